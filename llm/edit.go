@@ -1,0 +1,49 @@
+package llm
+
+import (
+	"encoding/json/jsontext"
+	"slices"
+	"strings"
+)
+
+// TextPart returns a new part that holds text.
+func TextPart(text string) Part {
+	// Invalid UTF-8 is reported and replaced; the replacement is what we want.
+	literal, _ := jsontext.AppendQuote(nil, text)
+	return Part{Kind: Text, Literal: literal}
+}
+
+// Text decodes the part's Literal.
+func (p Part) Text() string {
+	// Parse has checked the syntax; what is left is invalid UTF-8, replaced here.
+	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(p.Literal)), p.Literal)
+	return string(text)
+}
+
+// Text joins the message's Text parts with blank lines.
+func (m Message) Text() string {
+	var texts []string
+	for _, p := range m.Parts {
+		if p.Kind == Text {
+			texts = append(texts, p.Text())
+		}
+	}
+	return strings.Join(texts, "\n\n")
+}
+
+// Has reports whether the message has a part of that kind.
+func (m Message) Has(kind PartKind) bool {
+	return slices.ContainsFunc(m.Parts, func(p Part) bool { return p.Kind == kind })
+}
+
+// Clone returns a copy whose messages, parts and tools may be edited.
+func (r *Request) Clone() *Request {
+	clone := *r
+	clone.Tools = slices.Clone(r.Tools)
+	clone.Extra = slices.Clone(r.Extra)
+	clone.Messages = slices.Clone(r.Messages)
+	for i := range clone.Messages {
+		clone.Messages[i].Parts = slices.Clone(clone.Messages[i].Parts)
+	}
+	return &clone
+}
