@@ -1,6 +1,10 @@
 package llm
 
-import "time"
+import (
+	"time"
+
+	"github.com/reprise-proxy/reprise/llm/internal/rawjson"
+)
 
 // Format is a chat API's wire format. Implementations hold no state.
 type Format interface {
@@ -67,10 +71,13 @@ type Event struct {
 	Data []byte
 	// Raw is the event as it came, with the blank line that ends it.
 	Raw []byte
+	// Partial marks a piece of an event that is too long or was cut short. It
+	// has only Raw, and the stream's answer cannot be assembled.
+	Partial bool
 }
 
 // MaxDepth is how deeply a request's JSON may nest.
-const MaxDepth = 200
+const MaxDepth = rawjson.MaxDepth
 
 // SyntaxError reports a request body that cannot be read as JSON. Its text
 // gives the cause and the offset, and quotes none of the body.

@@ -3,6 +3,8 @@
 // planning, budgets and sessions are written once.
 package llm
 
+import "github.com/reprise-proxy/reprise/llm/internal/rawjson"
+
 // Role says who speaks in a message.
 type Role string
 
@@ -80,6 +82,9 @@ type ToolDefinition struct {
 	Raw  []byte
 	// Marker asks Encode to end a provider cache prefix after this tool.
 	Marker Marker
+	// Source is a format's index of Raw, which saves reading it again. It is
+	// ignored once Raw is replaced.
+	Source rawjson.Value `json:"-"`
 }
 
 // Message is one message, or one item of the Responses API.
@@ -95,6 +100,9 @@ type Message struct {
 	// TopLevel marks a system prompt that came from, and returns to, a field
 	// of its own. Its Raw is that field's value.
 	TopLevel bool
+	// Source is a format's index of Raw, which saves reading it again. It is
+	// ignored once Raw is replaced.
+	Source rawjson.Value `json:"-"`
 }
 
 // PartKind says what a Part holds.

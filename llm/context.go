@@ -1,0 +1,213 @@
+package llm
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/reprise-proxy/reprise/llm/internal/rawjson"
+)
+
+// Question returns the last Text part of a conversation that ends with a
+// message from the user. After a tool result or a prefill there is none.
+func (r *Request) Question() (Part, bool) {
+	if i := r.questionIndex(); i >= 0 {
+		return r.Messages[len(r.Messages)-1].Parts[i], true
+	}
+	return Part{}, false
+}
+
+// questionIndex is the Question's place in the last message, or -1.
+func (r *Request) questionIndex() int {
+	if len(r.Messages) == 0 {
+		return -1
+	}
+	last := &r.Messages[len(r.Messages)-1]
+	if last.Role != User || last.Has(ToolResult) {
+		return -1
+	}
+	for i := len(last.Parts) - 1; i >= 0; i-- {
+		if last.Parts[i].Kind == Text {
+			return i
+		}
+	}
+	return -1
+}
+
+var contextBuffers = sync.Pool{New: func() any { return bufio.NewWriter(nil) }}
+
+// WriteContext writes everything that can change the answer, except the
+// Question's text and Identity, to a hash. Requests that are not Uncacheable
+// write the same bytes only if they differ in nothing but spacing, the order of
+// the members of the body, a message or a part, and members that never change
+// an answer. Errors from w are not reported.
+func (r *Request) WriteContext(w io.Writer) {
+	c := contextWriter{contextBuffers.Get().(*bufio.Writer)}
+	c.Reset(w)
+	// Each record is a letter, then values that carry their length or are
+	// compact JSON, then a line feed, which compact JSON cannot hold.
+	if r.Format != nil {
+		c.WriteString(r.Format.Name())
+	}
+	c.WriteByte('\n')
+	for _, field := range r.Fields {
+		c.WriteByte('F')
+		c.sizedString(field.Name)
+		rawjson.WriteCompact(c.Writer, field.Raw)
+		c.WriteByte('\n')
+	}
+	for _, tool := range r.Tools {
+		c.tool(tool)
+	}
+	for i := range r.Messages {
+		question := -1
+		if i == len(r.Messages)-1 {
+			question = r.questionIndex()
+		}
+		c.message(&r.Messages[i], question)
+	}
+	c.Flush()
+	c.Reset(nil)
+	contextBuffers.Put(c.Writer)
+}
+
+type contextWriter struct{ *bufio.Writer }
+
+func (c contextWriter) size(n int) { c.Write(binary.AppendUvarint(c.AvailableBuffer(), uint64(n))) }
+
+func (c contextWriter) sized(b []byte) {
+	c.size(len(b))
+	c.Write(b)
+}
+
+func (c contextWriter) sizedString(s string) {
+	c.size(len(s))
+	c.WriteString(s)
+}
+
+// indexOf returns raw as a parsed value, which source usually is already.
+func indexOf(raw []byte, source rawjson.Value) rawjson.Value {
+	if !rawjson.Same(raw, source.Raw()) {
+		source, _ = rawjson.Parse(raw)
+	}
+	return source
+}
+
+func (c contextWriter) tool(tool ToolDefinition) {
+	if source := indexOf(tool.Raw, tool.Source); source.IsObject() {
+		c.WriteByte('T')
+		for member := range source.All() {
+			if !isMarker(member) {
+				c.name(member)
+				rawjson.WriteCompact(c.Writer, member.Raw())
+			}
+		}
+	} else {
+		c.WriteByte('t')
+		c.sized(tool.Raw)
+	}
+	c.WriteByte('\n')
+}
+
+func (c contextWriter) message(m *Message, question int) {
+	if m.TopLevel {
+		c.WriteByte('S')
+	}
+	var omitted []byte
+	if question >= 0 {
+		omitted = m.Parts[question].Literal
+	}
+	switch source := indexOf(m.Raw, m.Source); {
+	case m.Edited || !source.Exists():
+		c.builtMessage(m, question)
+	case m.TopLevel:
+		c.WriteByte('M')
+		c.content(source, omitted)
+	default:
+		c.WriteByte('M')
+		c.envelope(source, omitted, true)
+	}
+	c.WriteByte('\n')
+}
+
+// builtMessage writes all that Encode could read from a message that did not
+// come from a client as it is.
+func (c contextWriter) builtMessage(m *Message, question int) {
+	c.WriteByte('B')
+	c.sizedString(string(m.Role))
+	c.sized(m.Raw)
+	c.size(len(m.Parts))
+	for i, part := range m.Parts {
+		c.WriteByte(byte(part.Kind))
+		c.sized(part.Raw)
+		c.sizedString(part.CallID)
+		c.sizedString(part.ToolName)
+		if i == question {
+			part.Literal = nil
+		}
+		c.sized(part.Literal)
+	}
+}
+
+func (c contextWriter) content(content rawjson.Value, omitted []byte) {
+	if !content.IsArray() {
+		c.leaf(content, omitted)
+		return
+	}
+	c.WriteByte('[')
+	for part := range content.All() {
+		c.WriteByte(',')
+		c.envelope(part, omitted, false)
+	}
+	c.WriteByte(']')
+}
+
+// envelope writes a message or a part, with its members sorted unless their
+// order could decide which of two names a provider reads.
+func (c contextWriter) envelope(object rawjson.Value, omitted []byte, isMessage bool) {
+	if !object.IsObject() {
+		c.leaf(object, omitted)
+		return
+	}
+	members := make([]rawjson.Value, 0, 8)
+	for member := range object.All() {
+		if !isMarker(member) {
+			members = append(members, member)
+		}
+	}
+	if !object.HasAmbiguousNames() {
+		slices.SortFunc(members, func(a, b rawjson.Value) int { return bytes.Compare(a.Name(), b.Name()) })
+	}
+	c.WriteByte('{')
+	for _, member := range members {
+		c.name(member)
+		if isMessage && string(member.Name()) == "content" {
+			c.content(member, omitted)
+		} else {
+			c.leaf(member, omitted)
+		}
+	}
+	c.WriteByte('}')
+}
+
+func (c contextWriter) name(member rawjson.Value) {
+	c.WriteString(`,"`)
+	c.Write(member.Name())
+	c.WriteString(`":`)
+}
+
+func (c contextWriter) leaf(v rawjson.Value, omitted []byte) {
+	if rawjson.Same(v.Raw(), omitted) {
+		c.WriteByte('?')
+		return
+	}
+	rawjson.WriteCompact(c.Writer, v.Raw())
+}
+
+func isMarker(member rawjson.Value) bool {
+	name := member.Name()
+	return string(name) == "cache_control" || string(name) == "prompt_cache_breakpoint"
+}
