@@ -1,0 +1,108 @@
+package local
+
+import (
+	"errors"
+	"math"
+	"math/rand/v2"
+	"slices"
+)
+
+// blockSize is how many values are mixed together. Vectors are padded to a
+// multiple of it.
+const blockSize = 128
+
+// signBlock has one bit for each value of a block.
+type signBlock [blockSize / 64]uint64
+
+var errNoDirection = errors.New("the vector is empty, zero or not finite")
+
+// flips are arbitrary signs that keep a regular vector from lining up with the
+// transform's own pattern.
+var flips = func() (flips [blockSize]float32) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for i := range flips {
+		flips[i] = float32(2*random.IntN(2) - 1)
+	}
+	return flips
+}()
+
+// rotate writes the vector to buffer, scaled to length 1 and turned by a
+// Walsh-Hadamard transform. That keeps every cosine and evens out the values,
+// so that sign bits and bytes also suit a model with a few dominant dimensions.
+func rotate(buffer, values []float32) ([]float32, error) {
+	var squares float64
+	for _, v := range values {
+		squares += float64(v) * float64(v)
+	}
+	if squares == 0 || math.IsNaN(squares) || math.IsInf(squares, 0) {
+		return nil, errNoDirection
+	}
+	scale := float32(1 / math.Sqrt(squares*blockSize))
+	size := (len(values) + blockSize - 1) / blockSize * blockSize
+	buffer = slices.Grow(buffer[:0], size)[:size]
+	for i, v := range values {
+		buffer[i] = v * scale * flips[i%blockSize]
+	}
+	clear(buffer[len(values):])
+	for start := 0; start < size; start += blockSize {
+		hadamard((*[blockSize]float32)(buffer[start:]))
+	}
+	return buffer, nil
+}
+
+func hadamard(block *[blockSize]float32) {
+	const half = blockSize / 2
+	for width := 1; width < blockSize; width *= 2 {
+		in := *block
+		for i := range half {
+			a, b := in[2*i], in[2*i+1]
+			block[i], block[half+i] = a+b, a-b
+		}
+	}
+}
+
+// quantise returns bytes that, times scale, are a vector of length 1 in nearly
+// the same direction.
+func quantise(rotated []float32) (values []int8, scale float32) {
+	var largest uint32 // the bits of positive floats are ordered as they are
+	for _, v := range rotated {
+		largest = max(largest, math.Float32bits(v)&^(1<<31))
+	}
+	step := math.MaxInt8 / math.Float32frombits(largest)
+	values = make([]int8, len(rotated))
+	squares := 0
+	for i, v := range rotated {
+		n := int(v*step+128.5) - 128
+		values[i] = int8(n)
+		squares += n * n
+	}
+	return values, float32(1 / math.Sqrt(float64(squares)))
+}
+
+func appendSigns(signs []signBlock, rotated []float32) []signBlock {
+	for start := 0; start < len(rotated); start += blockSize {
+		block := (*[blockSize]float32)(rotated[start:])
+		var low, high uint64
+		for i := range 64 {
+			low = low<<1 | uint64(math.Float32bits(block[i])>>31)
+			high = high<<1 | uint64(math.Float32bits(block[64+i])>>31)
+		}
+		signs = append(signs, signBlock{low, high})
+	}
+	return signs
+}
+
+// cosine compares the point with a rotated vector.
+func (p *point) cosine(rotated []float32) float64 {
+	var a, b, c, d float32
+	for start := 0; start < len(rotated); start += blockSize {
+		q, v := (*[blockSize]float32)(rotated[start:]), (*[blockSize]int8)(p.values[start:])
+		for i := 0; i < blockSize-3; i += 4 {
+			a += q[i] * float32(v[i])
+			b += q[i+1] * float32(v[i+1])
+			c += q[i+2] * float32(v[i+2])
+			d += q[i+3] * float32(v[i+3])
+		}
+	}
+	return max(-1, min(1, float64((a+b+c+d)*p.scale)))
+}

@@ -1,0 +1,212 @@
+// Package local is the embedded back end: a Store in one SQLite file, and an
+// Index in memory.
+package local
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"math"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/maypok86/otter/v2"
+
+	"github.com/reprise-proxy/reprise/cache"
+	"github.com/reprise-proxy/reprise/cache/codec"
+)
+
+const (
+	// hotBytes bounds the decoded entries that are kept in memory.
+	hotBytes = 16 << 20
+	// entryOverhead is about what a decoded entry takes beyond its stored bytes.
+	entryOverhead = 400
+)
+
+var errClosed = errors.New("the store is closed")
+
+// Store is a cache.Store in a folder that one process uses at a time.
+type Store struct {
+	opts cache.StoreOptions
+	db   *database
+
+	catalogue      catalogue
+	hot            *otter.Cache[*record, *cache.Entry]
+	flags          flags
+	epoch          atomic.Uint64
+	entries, bytes atomic.Int64
+
+	// The writer is whoever has put a token in turn.
+	turn       chan struct{}
+	budget     *budget
+	lastID     int64
+	needsScrub bool
+
+	closing chan struct{}
+	sweeper sync.WaitGroup
+	close   func() error
+}
+
+var _ cache.Store = (*Store)(nil)
+
+// OpenStore opens or creates the store in dir.
+func OpenStore(dir string, opts cache.StoreOptions) (*Store, error) {
+	if opts.Now == nil {
+		opts.Now = time.Now
+	}
+	if opts.MaxBytes <= 0 {
+		opts.MaxBytes = math.MaxInt64
+	}
+	db, err := openDatabase(dir)
+	if err != nil {
+		return nil, fmt.Errorf("open the cache in %s: %w", dir, err)
+	}
+	s := &Store{
+		opts:      opts,
+		db:        db,
+		catalogue: catalogue{byKey: map[cache.Key]*record{}},
+		flags:     flags{until: map[string]int64{}},
+		turn:      make(chan struct{}, 1),
+		budget:    newBudget(opts.MaxBytes, opts.TenantShare),
+		closing:   make(chan struct{}),
+	}
+	if err := errors.Join(s.loadRecords(), s.loadFlags()); err != nil {
+		return nil, fmt.Errorf("read the cache in %s: %w", dir, errors.Join(err, db.close()))
+	}
+	s.hot = otter.Must(&otter.Options[*record, *cache.Entry]{
+		MaximumWeight: hotBytes,
+		Weigher: func(_ *record, e *cache.Entry) uint32 {
+			return uint32(min(entryOverhead+len(e.Body)+2*(len(e.Question)+len(e.Text)), math.MaxInt32))
+		},
+	})
+	s.epoch.Store(1)
+	s.close = sync.OnceValue(s.shutDown)
+	s.sweeper.Go(s.sweepUntilClosed)
+	return s, nil
+}
+
+func (s *Store) loadRecords() error {
+	rows, err := s.db.pool.Query(`SELECT id, head, length(payload), ifnull(length(vector), 0)
+		FROM entries LEFT JOIN vectors USING (id) ORDER BY id`)
+	if err != nil {
+		return err
+	}
+	var (
+		head                    sql.RawBytes
+		payloadSize, vectorSize int64
+		records, damaged        []*record
+	)
+	err = eachRow(rows, []any{&s.lastID, &head, &payloadSize, &vectorSize}, func() {
+		e, err := codec.DecodeHead(head)
+		if err != nil {
+			damaged = append(damaged, &record{position: position{id: s.lastID}, vectorSize: vectorSize})
+			return
+		}
+		r := newRecord(s.lastID, e, int64(len(head))+payloadSize)
+		r.vectorSize = vectorSize
+		s.budget.add(r)
+		records = append(records, r)
+	})
+	if err != nil {
+		return err
+	}
+	s.count(s.catalogue.apply(nil, records))
+	// No purge could select a row without a head, so it must not stay.
+	return s.db.deleteRows(damaged)
+}
+
+func (s *Store) count(entries int) {
+	s.entries.Store(int64(entries))
+	s.bytes.Store(s.budget.total)
+}
+
+func (s *Store) now() int64 { return s.opts.Now().UnixNano() }
+
+// write runs change as the only writer.
+func (s *Store) write(ctx context.Context, change func() error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+		return change()
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-s.closing:
+		return errClosed
+	}
+}
+
+// Get implements cache.Store.
+func (s *Store) Get(ctx context.Context, keys ...cache.Key) ([]*cache.Entry, error) {
+	entries := make([]*cache.Entry, len(keys))
+	var now int64
+	for i, key := range keys {
+		r := s.catalogue.find(key)
+		if r == nil {
+			continue
+		}
+		if now == 0 {
+			now = s.now()
+		}
+		if r.discard <= now {
+			continue
+		}
+		if !r.used.Load() { // a store on every hit would make cores contend
+			r.used.Store(true)
+		}
+		e, ok := s.hot.GetIfPresent(r)
+		if !ok {
+			var err error
+			if e, err = s.read(ctx, r); err != nil {
+				return nil, err
+			}
+			if e != nil {
+				s.hot.Set(r, e)
+			}
+		}
+		entries[i] = e
+	}
+	return entries, nil
+}
+
+// read returns a record's entry from the file, or nil if it has just been
+// removed or does not open with our key.
+func (s *Store) read(ctx context.Context, r *record) (*cache.Entry, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	var head, payload []byte
+	err := s.db.readEntry.QueryRow(r.id).Scan(&head, &payload)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("read an entry: %w", err)
+	}
+	if e, err := codec.Decode(head, payload, s.opts.Key); err == nil && e.Key == r.key {
+		return e, nil
+	}
+	return nil, nil
+}
+
+// Epoch implements cache.Store.
+func (s *Store) Epoch(context.Context) (uint64, error) { return s.epoch.Load(), nil }
+
+// Stats implements cache.Store.
+func (s *Store) Stats(context.Context) (cache.StoreStats, error) {
+	return cache.StoreStats{Entries: s.entries.Load(), Bytes: s.bytes.Load()}, nil
+}
+
+// Close waits for the write in progress, and frees the folder.
+func (s *Store) Close() error { return s.close() }
+
+func (s *Store) shutDown() error {
+	close(s.closing)
+	s.sweeper.Wait()
+	s.turn <- struct{}{}
+	s.hot.StopAllGoroutines()
+	return s.db.close()
+}
