@@ -1,0 +1,142 @@
+//go:build goexperiment.simd
+
+package bert
+
+import (
+	"math"
+	"simd"
+)
+
+// SIMD reports whether this build uses the processor's vector instructions.
+const SIMD = true
+
+// multiplyPanel sets rows × panelWidth cells of dst to the product of a, which
+// is rows × depth, and b, which is depth × panelWidth.
+func multiplyPanel(dst, a, b matrix, rows, depth int) {
+	var zero simd.Float32s
+	lanes := zero.Len()
+	for column := 0; column < panelWidth; column += 2 * lanes {
+		for r0 := 0; r0 < rows; r0 += 4 {
+			// A last tile that is short repeats its last row.
+			r1, r2, r3 := min(r0+1, rows-1), min(r0+2, rows-1), min(r0+3, rows-1)
+			a0, a1 := a.values[r0*a.stride:][:depth], a.values[r1*a.stride:][:depth]
+			a2, a3 := a.values[r2*a.stride:][:depth], a.values[r3*a.stride:][:depth]
+			var left0, left1, left2, left3, right0, right1, right2, right3 simd.Float32s
+			at := column
+			for k := range a0 {
+				pair := b.values[at : at+2*lanes]
+				at += b.stride
+				left, right := simd.LoadFloat32s(pair), simd.LoadFloat32s(pair[lanes:])
+				x := simd.BroadcastFloat32s(a0[k])
+				left0, right0 = left.MulAdd(x, left0), right.MulAdd(x, right0)
+				x = simd.BroadcastFloat32s(a1[k])
+				left1, right1 = left.MulAdd(x, left1), right.MulAdd(x, right1)
+				x = simd.BroadcastFloat32s(a2[k])
+				left2, right2 = left.MulAdd(x, left2), right.MulAdd(x, right2)
+				x = simd.BroadcastFloat32s(a3[k])
+				left3, right3 = left.MulAdd(x, left3), right.MulAdd(x, right3)
+			}
+			left0.Store(dst.values[r0*dst.stride+column:])
+			left1.Store(dst.values[r1*dst.stride+column:])
+			left2.Store(dst.values[r2*dst.stride+column:])
+			left3.Store(dst.values[r3*dst.stride+column:])
+			right0.Store(dst.values[r0*dst.stride+column+lanes:])
+			right1.Store(dst.values[r1*dst.stride+column+lanes:])
+			right2.Store(dst.values[r2*dst.stride+column+lanes:])
+			right3.Store(dst.values[r3*dst.stride+column+lanes:])
+		}
+	}
+}
+
+func add(x, y []float32) {
+	var sum simd.Float32s
+	for i := 0; i < len(x); i += sum.Len() {
+		sum = simd.LoadFloat32s(x[i:]).Add(simd.LoadFloat32s(y[i:]))
+		sum.Store(x[i:])
+	}
+}
+
+// addAndNorm sets x to the layer norm of x+y.
+func addAndNorm(x, y []float32, n norm) {
+	add(x, y)
+	var sum, squares simd.Float32s
+	for i := 0; i < len(x); i += sum.Len() {
+		sum = sum.Add(simd.LoadFloat32s(x[i:]))
+	}
+	mean := simd.BroadcastFloat32s(total(sum) / Width)
+	for i := 0; i < len(x); i += sum.Len() {
+		v := simd.LoadFloat32s(x[i:]).Sub(mean)
+		squares = v.MulAdd(v, squares)
+	}
+	scale := simd.BroadcastFloat32s(float32(1 / math.Sqrt(float64(total(squares))/Width+normEpsilon)))
+	for i := 0; i < len(x); i += sum.Len() {
+		v := simd.LoadFloat32s(x[i:]).Sub(mean).Mul(scale)
+		v.MulAdd(simd.LoadFloat32s(n.gain[i:]), simd.LoadFloat32s(n.bias[i:])).Store(x[i:])
+	}
+}
+
+func total(v simd.Float32s) (sum float32) {
+	var lanes [panelWidth / 2]float32
+	v.Store(lanes[:])
+	for _, lane := range lanes[:v.Len()] {
+		sum += lane
+	}
+	return sum
+}
+
+// gelu sets each x to x·Φ(x), with erfc from Abramowitz and Stegun 7.1.28,
+// which is off by less than 3e-7.
+func gelu(x []float32) {
+	c1, c2, c3 := simd.BroadcastFloat32s(0.0705230784), simd.BroadcastFloat32s(0.0422820123), simd.BroadcastFloat32s(0.0092705272)
+	c4, c5, c6 := simd.BroadcastFloat32s(0.0001520143), simd.BroadcastFloat32s(0.0002765672), simd.BroadcastFloat32s(0.0000430638)
+	one, half, rootHalf := simd.BroadcastFloat32s(1), simd.BroadcastFloat32s(0.5), simd.BroadcastFloat32s(1/math.Sqrt2)
+	limit := simd.BroadcastFloat32s(6) // past it erfc is nothing, and its power would overflow
+	var zero simd.Float32s
+	for i := 0; i < len(x); i += zero.Len() {
+		v := simd.LoadFloat32s(x[i:])
+		size := v.Abs()
+		z := size.Mul(rootHalf).Min(limit)
+		p := c6.MulAdd(z, c5).MulAdd(z, c4).MulAdd(z, c3).MulAdd(z, c2).MulAdd(z, c1).MulAdd(z, one)
+		p = p.Mul(p)
+		p = p.Mul(p)
+		p = p.Mul(p)
+		p = p.Mul(p)
+		v.Max(zero).Sub(size.Mul(half).Div(p)).Store(x[i:])
+	}
+}
+
+// softmax turns the first n values of a row of whole panels into weights that
+// add up to 1. It overwrites the rest.
+func softmax(row []float32, n int) {
+	top := row[0]
+	for _, v := range row[:n] {
+		if v > top {
+			top = v
+		}
+	}
+	var sum simd.Float32s
+	row = row[:(n+sum.Len()-1)/sum.Len()*sum.Len()]
+	for i := n; i < len(row); i++ {
+		row[i] = -math.MaxFloat32
+	}
+	// e^x is 2^whole · 2^fraction: the first goes into the exponent bits, and
+	// the second, with a fraction within ±½, is a short Taylor series.
+	const l = math.Ln2
+	c1, c2, c3 := simd.BroadcastFloat32s(l), simd.BroadcastFloat32s(l*l/2), simd.BroadcastFloat32s(l*l*l/6)
+	c4, c5 := simd.BroadcastFloat32s(l*l*l*l/24), simd.BroadcastFloat32s(l*l*l*l*l/120)
+	one, half, log2e := simd.BroadcastFloat32s(1), simd.BroadcastFloat32s(0.5), simd.BroadcastFloat32s(math.Log2E)
+	shift, floor := simd.BroadcastFloat32s(top), simd.BroadcastFloat32s(-40) // keeps clear of slow subnormal numbers
+	for i := 0; i < len(row); i += sum.Len() {
+		x := simd.LoadFloat32s(row[i:]).Sub(shift).Max(floor).Mul(log2e)
+		whole := x.Sub(half).ConvertToInt32()
+		f := x.Sub(whole.ConvertToFloat32())
+		power := c5.MulAdd(f, c4).MulAdd(f, c3).MulAdd(f, c2).MulAdd(f, c1).MulAdd(f, one)
+		power = power.ToBits().Add(whole.ShiftAllLeft(23).ToBits()).BitsToFloat32()
+		power.Store(row[i:])
+		sum = sum.Add(power)
+	}
+	scale := simd.BroadcastFloat32s(1 / total(sum))
+	for i := 0; i < len(row); i += sum.Len() {
+		simd.LoadFloat32s(row[i:]).Mul(scale).Store(row[i:])
+	}
+}

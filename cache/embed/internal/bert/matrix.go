@@ -1,0 +1,27 @@
+package bert
+
+import "slices"
+
+// panelWidth is how many columns of a product a kernel computes in one call.
+// It is a whole number of vector pairs on every processor, and one head.
+const panelWidth = headWidth
+
+// matrix holds rows that start stride values apart.
+type matrix struct {
+	values []float32
+	stride int
+}
+
+// resize reuses the memory, and leaves the values undefined.
+func (m *matrix) resize(rows, columns int) {
+	m.values, m.stride = slices.Grow(m.values[:0], rows*columns)[:rows*columns], columns
+}
+
+func (m matrix) rows() int { return len(m.values) / m.stride }
+
+func (m matrix) row(i int) []float32 { return m.values[i*m.stride:][:m.stride] }
+
+// from returns the part of m below and to the right of a cell.
+func (m matrix) from(row, column int) matrix {
+	return matrix{m.values[row*m.stride+column:], m.stride}
+}

@@ -1,0 +1,165 @@
+package embed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/reprise-proxy/reprise/cache"
+)
+
+const (
+	firstRetry = 2 * time.Second
+	lastRetry  = 10 * time.Minute
+)
+
+type loadFunc func(context.Context, spec) (model, error)
+
+// slot keeps one model loaded, or knows why it is not.
+type slot struct {
+	spec      spec
+	load      loadFunc
+	log       *slog.Logger
+	state     atomic.Pointer[slotState]
+	tried     chan struct{} // closed after the first try
+	markTried func()
+}
+
+type slotState struct {
+	engine *engine
+	err    error
+}
+
+func newSlot(s spec, load loadFunc, log *slog.Logger) *slot {
+	tried := make(chan struct{})
+	slot := &slot{spec: s, load: load, log: log.With("model", s.name), tried: tried, markTried: sync.OnceFunc(func() { close(tried) })}
+	slot.fail(fmt.Errorf("still loading: %w", cache.ErrBusy))
+	return slot
+}
+
+func (s *slot) get() (*engine, error) {
+	state := s.state.Load()
+	return state.engine, state.err
+}
+
+func (s *slot) fail(err error) {
+	s.state.Store(&slotState{err: fmt.Errorf("%s: %w", s.spec.name, err)})
+}
+
+func (s *slot) wait(ctx context.Context) error {
+	select {
+	case <-s.tried:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// keepLoaded runs until ctx ends.
+func (s *slot) keepLoaded(ctx context.Context) {
+	defer s.markTried()
+	defer s.fail(errClosed)
+	for pause := firstRetry; ctx.Err() == nil; pause = min(2*pause, lastRetry) {
+		err := s.serve(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		s.fail(err)
+		s.markTried()
+		s.log.Warn("the embedding model is unavailable, so its questions get exact hits only", "error", err, "retry_in", pause)
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// serve loads the model and offers it until ctx ends or its file changes.
+func (s *slot) serve(ctx context.Context) (err error) {
+	defer catchPanic(&err)
+	start := time.Now()
+	m, err := s.load(ctx, s.spec)
+	if err != nil {
+		return err
+	}
+	defer m.Close()
+	e := &engine{name: s.spec.name, model: m, stale: make(chan struct{}, 1)}
+	if err := e.warmUp(); err != nil {
+		return err
+	}
+	s.state.Store(&slotState{engine: e})
+	s.log.Info("embedding model ready", "took", time.Since(start).Round(time.Millisecond))
+	debug.FreeOSMemory() // loading leaves more garbage than model
+	s.markTried()
+	select {
+	case <-e.stale:
+		return errChanged
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// engine is a model in service. It never panics.
+type engine struct {
+	name  string
+	model model
+	stale chan struct{} // asks the slot to load the model again
+	// perToken is the time that a pass takes for each token, lately. The
+	// queue's lock guards it.
+	perToken time.Duration
+}
+
+func (e *engine) tokenize(text string) (ids []int, err error) {
+	defer catchPanic(&err)
+	return e.model.tokenize(text)
+}
+
+func (e *engine) encode(texts [][]int) (vectors []cache.Vector, err error) {
+	defer catchPanic(&err)
+	means, err := e.model.encode(texts)
+	if errors.Is(err, errChanged) {
+		select {
+		case e.stale <- struct{}{}:
+		default:
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	vectors = make([]cache.Vector, len(texts))
+	for i := range vectors {
+		if vectors[i], err = unitVector(e.name, means[i]); err != nil {
+			return nil, err
+		}
+	}
+	return vectors, nil
+}
+
+// warmUp proves that the model runs, and takes the first measure of its speed.
+func (e *engine) warmUp() error {
+	ids, err := e.tokenize("How long does it take to answer a question of the usual length?")
+	if err != nil {
+		return err
+	}
+	var times [3]time.Duration
+	for i := range times {
+		start := time.Now()
+		if _, err := e.encode([][]int{ids}); err != nil {
+			return err
+		}
+		times[i] = time.Since(start)
+	}
+	e.perToken = min(times[0], times[1], times[2]) / time.Duration(len(ids))
+	return nil
+}
+
+// observe folds a pass into perToken. One stalled pass moves it little.
+func (e *engine) observe(took time.Duration, tokens int) {
+	sample := min(took/time.Duration(tokens), 3*e.perToken+time.Microsecond)
+	e.perToken += (sample - e.perToken) / 8
+}
