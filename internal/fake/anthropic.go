@@ -48,7 +48,7 @@ func anthropicBlocks(r Reply) []block {
 	var blocks []block
 	if r.Reasoning != "" {
 		const shape = `{"type":"thinking","thinking":%s,"signature":%q}`
-		signature := newID("signed")
+		signature := sign(r.Reasoning)
 		blocks = append(blocks, block{
 			fmt.Sprintf(shape, quote(r.Reasoning), signature), fmt.Sprintf(shape, `""`, ""),
 			append(blockDeltas("thinking_delta", "thinking", r.Reasoning),

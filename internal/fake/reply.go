@@ -3,6 +3,7 @@ package fake
 import (
 	"cmp"
 	"compress/gzip"
+	"crypto/sha256"
 	"encoding/json/jsontext"
 	"fmt"
 	"io"
@@ -156,6 +157,9 @@ func (r Reply) send(w http.ResponseWriter, b body) {
 		zipper.Close()
 	}
 }
+
+// sign stands in for the signature or ciphertext that goes with reasoning.
+func sign(reasoning string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(reasoning))) }
 
 // quote returns text as a JSON string.
 func quote(text string) string {

@@ -113,7 +113,7 @@ func reasoningItem(text string) item {
 	summary := it.growPart("reasoning_summary_part", `"summary_index":0,`, `{"type":"summary_text","text":%s}`,
 		"reasoning_summary_text", "", "text", text)
 	it.empty = fmt.Sprintf(`{"id":%q,"type":"reasoning","summary":[]}`, it.id)
-	it.whole = fmt.Sprintf(`{"id":%q,"type":"reasoning","summary":[%s],"encrypted_content":%q}`, it.id, summary, newID("sealed"))
+	it.whole = fmt.Sprintf(`{"id":%q,"type":"reasoning","summary":[%s],"encrypted_content":%q}`, it.id, summary, sign(text))
 	return it
 }
 
