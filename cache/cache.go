@@ -1,0 +1,168 @@
+package cache
+
+import (
+	"context"
+	"log/slog"
+	"regexp"
+	"sync"
+	"time"
+
+	"github.com/maypok86/otter/v2"
+
+	"github.com/reprise-proxy/reprise/cache/match"
+)
+
+// Options configure a Cache.
+type Options struct {
+	// OpenStore and OpenIndex receive the hooks that keep the two in step.
+	OpenStore func(onRemove func(Removal, []Key)) (Store, error)
+	OpenIndex func(onEmpty func()) (Index, error)
+	// SharedIndex says that the index outlives this process and is reached
+	// over the network.
+	SharedIndex bool
+	// Embedder is nil for a cache that matches exactly only.
+	Embedder Embedder
+	// Models are the names that Embedder puts in its vectors.
+	Models []string
+	// Params returns the matching parameters for one of Models.
+	Params func(model string) match.Params
+
+	TTL       time.Duration
+	KeepStale time.Duration
+	// ShareAcrossUsers leaves the end user out of keys.
+	ShareAcrossUsers bool
+	// IgnoreContext matches context that is left out of keys. It may be nil.
+	IgnoreContext *regexp.Regexp
+
+	// AuditEvery is how many would-be semantic hits there are to one audit.
+	AuditEvery int
+	// Judge labels semantic hits, to hold them under MaxWrong. It may be nil.
+	Judge    Judge
+	MaxWrong float64
+
+	StoreTimeout    time.Duration
+	EmbedderTimeout time.Duration
+	JudgeTimeout    time.Duration
+
+	Observer Observer
+	Logger   *slog.Logger
+	Now      func() time.Time
+}
+
+// Observer counts what happens inside a Cache.
+type Observer interface {
+	Removed(cause Removal, entries int)
+	DependencyFailed(name string)
+	Embedded(took time.Duration)
+	Audited(verdict Verdict)
+}
+
+// Cache answers queries from its Store and Index. A dependency that fails or
+// is slow costs hits, and nothing else.
+type Cache struct {
+	opts  Options
+	store Store
+	index Index
+
+	storeBreaker, indexBreaker, embedderBreaker, judgeBreaker *breaker
+
+	indexer     *indexer
+	evidence    *evidence
+	credentials *otter.Cache[Key, credentialState]
+	// These remember work that can be done again.
+	known        *otter.Cache[knownKey, *match.Known]
+	byWords      *otter.Cache[Key, Key]
+	instructions *otter.Cache[instructionKey, bool]
+
+	// ctx ends when the Cache is closed.
+	ctx     context.Context
+	stop    context.CancelFunc
+	workers sync.WaitGroup
+}
+
+// Open returns a Cache. Its index fills in the background; see Ready.
+func Open(opts Options) (*Cache, error) {
+	c := &Cache{
+		opts:         opts,
+		evidence:     newEvidence(),
+		credentials:  otter.Must(&otter.Options[Key, credentialState]{MaximumSize: 100_000}),
+		known:        otter.Must(&otter.Options[knownKey, *match.Known]{MaximumSize: 5_000}),
+		byWords:      otter.Must(&otter.Options[Key, Key]{MaximumSize: 100_000}),
+		instructions: otter.Must(&otter.Options[instructionKey, bool]{MaximumSize: 20_000}),
+	}
+	c.ctx, c.stop = context.WithCancel(context.Background())
+	c.indexer = newIndexer(c)
+	c.addBreakers()
+
+	var err error
+	if c.index, err = opts.OpenIndex(c.indexer.requestRebuild); err != nil {
+		c.stop()
+		return nil, err
+	}
+	if c.store, err = opts.OpenStore(c.removed); err != nil {
+		c.stop()
+		c.index.Close()
+		return nil, err
+	}
+	c.indexer.start()
+	return c, nil
+}
+
+func (c *Cache) addBreakers() {
+	c.storeBreaker = c.newBreaker("store", c.opts.StoreTimeout, func(ctx context.Context) error {
+		_, err := c.store.Epoch(ctx)
+		return err
+	})
+	c.indexBreaker = c.newBreaker("index", c.opts.StoreTimeout, func(ctx context.Context) error {
+		_, err := c.index.Populated(ctx, Key{})
+		return err
+	})
+	c.embedderBreaker = c.newBreaker("embedder", c.opts.EmbedderTimeout, func(ctx context.Context) error {
+		_, err := c.opts.Embedder.Embed(ctx, "Are you there?")
+		return err
+	})
+	c.judgeBreaker = c.newBreaker("judge", c.opts.JudgeTimeout, func(ctx context.Context) error {
+		_, err := c.opts.Judge(ctx, Case{Question: "Are you there?", StoredQuestion: "Are you there?", Answer: "Yes."})
+		return err
+	})
+}
+
+func (c *Cache) removed(cause Removal, keys []Key) {
+	c.opts.Observer.Removed(cause, len(keys))
+	c.indexer.forget(keys)
+}
+
+// Ready is closed once the store and the index have opened or failed.
+func (c *Cache) Ready() <-chan struct{} { return c.indexer.ready }
+
+// Health returns the last error of each dependency by name, nil if it works.
+func (c *Cache) Health() map[string]error {
+	health := map[string]error{"store": c.storeBreaker.health()}
+	if c.opts.Embedder != nil {
+		health["index"], health["embedder"] = c.indexBreaker.health(), c.embedderBreaker.health()
+	}
+	if c.opts.Judge != nil {
+		health["judge"] = c.judgeBreaker.health()
+	}
+	return health
+}
+
+// Store returns the entry store, for an operator's reads. Changes go through
+// the Cache, which keeps the index in step.
+func (c *Cache) Store() Store { return c.store }
+
+// Stats returns the size of the store.
+func (c *Cache) Stats(ctx context.Context) (StoreStats, error) {
+	return call(ctx, c.storeBreaker, c.store.Stats)
+}
+
+// Close stops background work, and closes the store and the index.
+func (c *Cache) Close() error {
+	c.stop()
+	c.workers.Wait()
+	err := c.store.Close()
+	if indexErr := c.index.Close(); err == nil {
+		err = indexErr
+	}
+	return err
+}

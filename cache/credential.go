@@ -1,0 +1,99 @@
+package cache
+
+import (
+	"context"
+	"time"
+
+	"github.com/maypok86/otter/v2"
+)
+
+const (
+	// trustFor is how long a success at the provider vouches for a credential.
+	trustFor = time.Hour
+	// refusedFor is how long a credential that stopped working is remembered.
+	refusedFor = 30 * 24 * time.Hour
+	// recheckAfter bounds both the reads and writes of a credential's flag,
+	// and the time that a 401 takes to reach other replicas.
+	recheckAfter = time.Second
+)
+
+// credentialState is this process's view of a credential that has worked.
+type credentialState struct {
+	read, written time.Time
+	// refused holds even if the store could not be told.
+	refused bool
+}
+
+func trustedFlag(credential Key) string { return "trusted:" + credential.String() }
+func refusedFlag(credential Key) string { return "refused:" + credential.String() }
+
+func (c *Cache) hasFlag(ctx context.Context, name string) bool {
+	has, err := call(ctx, c.storeBreaker, func(ctx context.Context) (bool, error) { return c.store.HasFlag(ctx, name) })
+	return has && err == nil
+}
+
+// Trusted reports whether the provider accepted the credential within the
+// last hour, and has not refused it since. A hit never reaches the provider,
+// so without this a revoked key would go on reading the cache.
+func (c *Cache) Trusted(ctx context.Context, credential Key) bool {
+	now := c.opts.Now()
+	state, _ := c.credentials.GetIfPresent(credential)
+	if state.refused {
+		return false
+	}
+	if now.Sub(state.read) < recheckAfter {
+		return true
+	}
+	if !c.hasFlag(ctx, trustedFlag(credential)) {
+		return false
+	}
+	state, _ = c.credentials.Compute(credential, func(state credentialState, _ bool) (credentialState, otter.ComputeOp) {
+		state.read = now
+		return state, otter.WriteOp
+	})
+	return !state.refused
+}
+
+// Refused reports whether a credential that once worked has since had a 401.
+// It means something only for a credential that is not Trusted.
+func (c *Cache) Refused(ctx context.Context, credential Key) bool {
+	state, _ := c.credentials.GetIfPresent(credential)
+	return state.refused || c.hasFlag(ctx, refusedFlag(credential))
+}
+
+// Trust records a success at the provider.
+func (c *Cache) Trust(ctx context.Context, credential Key) {
+	now := c.opts.Now()
+	state, _ := c.credentials.GetIfPresent(credential)
+	if now.Sub(state.written) < recheckAfter {
+		return
+	}
+	c.credentials.Set(credential, credentialState{read: now, written: now})
+	if c.storeBreaker.health() != nil {
+		return // the request has waited for the store once already
+	}
+	// If this fails, a later request is forwarded and tries again.
+	_ = c.storeBreaker.do(ctx, func(ctx context.Context) error {
+		if now.Sub(state.written) > trustFor {
+			if err := c.store.ClearFlag(ctx, refusedFlag(credential)); err != nil {
+				return err
+			}
+		}
+		return c.store.SetFlag(ctx, trustedFlag(credential), trustFor)
+	})
+}
+
+// Distrust records a 401. A credential that never worked leaves nothing behind.
+func (c *Cache) Distrust(ctx context.Context, credential Key) {
+	if _, seen := c.credentials.GetIfPresent(credential); !seen && !c.hasFlag(ctx, trustedFlag(credential)) {
+		return
+	}
+	c.credentials.Set(credential, credentialState{refused: true})
+	// If this fails, each replica learns at its own next 401, or within the hour.
+	_ = c.storeBreaker.do(ctx, func(ctx context.Context) error {
+		if err := c.store.ClearFlag(ctx, trustedFlag(credential)); err != nil {
+			return err
+		}
+		return c.store.SetFlag(ctx, refusedFlag(credential), refusedFor)
+	})
+}

@@ -1,0 +1,99 @@
+package cache
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+
+	"github.com/reprise-proxy/reprise/llm"
+)
+
+// Scope is what separates requests beyond their bodies.
+type Scope struct {
+	Tenant string
+	// Upstream is the URL that the request goes to, with its query.
+	Upstream string
+	// Versions holds the headers that pick an API version.
+	Versions  string
+	Namespace string
+	// Tags are sorted and distinct.
+	Tags []string
+}
+
+// Digest hashes a list of strings so that no other list gives the same key.
+func Digest(parts ...string) Key {
+	return sha256.Sum256(appendSized(make([]byte, 0, 512), parts...))
+}
+
+func appendSized(b []byte, parts ...string) []byte {
+	for _, part := range parts {
+		b = append(binary.AppendUvarint(b, uint64(len(part))), part...)
+	}
+	return b
+}
+
+// UserDigest is how entries name an end user, so that the name is not stored.
+func UserDigest(user string) string {
+	if user == "" {
+		return ""
+	}
+	digest := Digest("user", user)
+	return hex.EncodeToString(digest[:16])
+}
+
+// scopePrefix starts the hashed form of every context.
+func (c *Cache) scopePrefix(scope Scope, identity string) []byte {
+	if c.opts.ShareAcrossUsers {
+		identity = ""
+	}
+	b := appendSized(make([]byte, 0, 256), scope.Tenant, identity, scope.Upstream, scope.Versions, scope.Namespace)
+	return appendSized(binary.AppendUvarint(b, uint64(len(scope.Tags))), scope.Tags...)
+}
+
+// keys returns the digest of all but the question, and the exact key.
+func (c *Cache) keys(scope Scope, req *llm.Request) (context, exact Key) {
+	hash := sha256.New()
+	hash.Write(c.scopePrefix(scope, req.Identity))
+	c.withoutIgnored(req).WriteContext(hash)
+	hash.Sum(context[:0])
+
+	question, _ := req.Question()
+	hash.Reset()
+	hash.Write(context[:])
+	hash.Write(question.Literal)
+	hash.Sum(exact[:0])
+	return context, exact
+}
+
+// withoutIgnored blanks the context that the operator declared irrelevant.
+func (c *Cache) withoutIgnored(req *llm.Request) *llm.Request {
+	if c.opts.IgnoreContext == nil {
+		return req
+	}
+	clone := req.Clone()
+	messages := clone.Messages
+	if _, ok := req.Question(); ok {
+		messages = messages[:len(messages)-1]
+	}
+	for i := range messages {
+		for j, part := range messages[i].Parts {
+			if part.Kind != llm.Text {
+				continue
+			}
+			if text := part.Text(); c.opts.IgnoreContext.MatchString(text) {
+				messages[i].Parts[j] = llm.TextPart(c.opts.IgnoreContext.ReplaceAllLiteralString(text, ""))
+				messages[i].Edited = true
+			}
+		}
+	}
+	// Should either step fail, the whole context counts, which is safe.
+	body, err := req.Format.Encode(clone)
+	if err != nil {
+		return req
+	}
+	blanked, err := req.Format.Parse(body)
+	if err != nil {
+		return req
+	}
+	return blanked
+}

@@ -1,0 +1,101 @@
+package cache
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/reprise-proxy/reprise/llm"
+)
+
+// ErrPinned reports a Save that left a pinned entry in its place.
+var ErrPinned = errors.New("the entry is pinned")
+
+// BeginFetch is called before the provider is. If a purge starts after it,
+// Save stores nothing.
+func (c *Cache) BeginFetch(ctx context.Context, q *Query) {
+	if !q.storeFailed {
+		var err error
+		q.epoch, err = call(ctx, c.storeBreaker, c.store.Epoch)
+		q.storeFailed = err != nil
+	}
+}
+
+// NewEntry returns the entry that holds an answer to the query. A ttl of zero
+// means the default.
+func (c *Cache) NewEntry(q *Query, answer *llm.Answer, ttl time.Duration) *Entry {
+	s := c.subjectOf(q)
+	e := c.blankEntry(q.Scope, q.Request.User, q.Request.Model, ttl)
+	e.Key, e.Partition, e.Question = q.Key, s.partition, s.text
+	e.ExactOnly = answer.ExactOnly || s.exactOnly != ""
+	e.Format, e.Body, e.Text, e.Usage = q.Request.Format.Name(), answer.Body, answer.Text, answer.Usage
+	return e
+}
+
+func (c *Cache) blankEntry(scope Scope, user, model string, ttl time.Duration) *Entry {
+	if ttl == 0 {
+		ttl = c.opts.TTL
+	}
+	now := c.opts.Now()
+	return &Entry{
+		Tenant: scope.Tenant, User: UserDigest(user), Model: model, Tags: scope.Tags,
+		Created: now, Expires: now.Add(ttl), Discard: now.Add(ttl + c.opts.KeepStale),
+	}
+}
+
+// Save stores a fresh answer, in place of any older one for the same request.
+// The next lookup finds it in both tiers.
+func (c *Cache) Save(ctx context.Context, q *Query, answer *llm.Answer, ttl time.Duration) (*Entry, error) {
+	if q.pinned {
+		return nil, ErrPinned
+	}
+	if q.storeFailed {
+		return nil, ErrUnavailable
+	}
+	e := c.NewEntry(q, answer, ttl)
+	if err := c.storeBreaker.do(ctx, func(ctx context.Context) error { return c.store.Put(ctx, q.epoch, e) }); err != nil {
+		return nil, err
+	}
+	if e.ExactOnly || c.opts.Embedder == nil {
+		return e, nil
+	}
+	if words, ok := wordsKey(e.Partition, q.subject.question); ok {
+		c.byWords.Set(words, e.Key)
+	}
+	if q.vector.Values != nil && !q.matcherFailed {
+		c.indexer.place(ctx, pointOf(e, q.vector))
+		return e, nil
+	}
+	indexed := c.indexer.enqueue(e)
+	// Other replicas cannot wait for this one's queue, so the reply does.
+	if c.opts.SharedIndex && !q.matcherFailed && c.embedderBreaker.health() == nil {
+		c.indexer.await(ctx, indexed, c.opts.StoreTimeout)
+	}
+	return e, nil
+}
+
+func pointOf(e *Entry, vector Vector) Point {
+	return Point{Key: e.Key, Partition: e.Partition, Vector: vector, Expires: e.Expires}
+}
+
+// Claim lets one replica at a time fetch the query's answer. It returns false
+// while another holds the claim. Without a shared store, or with a failing
+// one, every claim succeeds.
+func (c *Cache) Claim(ctx context.Context, q *Query, ttl time.Duration) (release func(), ok bool) {
+	claimer, shared := c.store.(Claimer)
+	if !shared || q.storeFailed {
+		return func() {}, true
+	}
+	free, err := call(ctx, c.storeBreaker, func(ctx context.Context) (func(context.Context), error) {
+		return claimer.Claim(ctx, q.Key, ttl)
+	})
+	if q.storeFailed = err != nil; q.storeFailed {
+		return func() {}, true
+	}
+	return func() {
+		// Nobody waits for this; a claim that is not freed lapses.
+		go func() {
+			_ = c.storeBreaker.try(c.ctx, func(ctx context.Context) error { free(ctx); return nil })
+		}()
+	}, free != nil
+}
