@@ -88,16 +88,8 @@ func (c contextWriter) sizedString(s string) {
 	c.WriteString(s)
 }
 
-// indexOf returns raw as a parsed value, which source usually is already.
-func indexOf(raw []byte, source rawjson.Value) rawjson.Value {
-	if !rawjson.Same(raw, source.Raw()) {
-		source, _ = rawjson.Parse(raw)
-	}
-	return source
-}
-
 func (c contextWriter) tool(tool ToolDefinition) {
-	if source := indexOf(tool.Raw, tool.Source); source.IsObject() {
+	if source, _ := tool.Source.For(tool.Raw); source.IsObject() {
 		c.WriteByte('T')
 		for member := range source.All() {
 			if !isMarker(member) {
@@ -120,7 +112,7 @@ func (c contextWriter) message(m *Message, question int) {
 	if question >= 0 {
 		omitted = m.Parts[question].Literal
 	}
-	switch source := indexOf(m.Raw, m.Source); {
+	switch source, _ := m.Source.For(m.Raw); {
 	case m.Edited || !source.Exists():
 		c.builtMessage(m, question)
 	case m.TopLevel:
@@ -139,8 +131,12 @@ func (c contextWriter) builtMessage(m *Message, question int) {
 	c.WriteByte('B')
 	c.sizedString(string(m.Role))
 	c.sized(m.Raw)
-	c.size(len(m.Parts))
-	for i, part := range m.Parts {
+	c.builtParts(m.Parts, question)
+}
+
+func (c contextWriter) builtParts(parts []Part, question int) {
+	c.size(len(parts))
+	for i, part := range parts {
 		c.WriteByte(byte(part.Kind))
 		c.sized(part.Raw)
 		c.sizedString(part.CallID)
@@ -149,6 +145,7 @@ func (c contextWriter) builtMessage(m *Message, question int) {
 			part.Literal = nil
 		}
 		c.sized(part.Literal)
+		c.builtParts(part.Attached, -1)
 	}
 }
 

@@ -23,6 +23,8 @@ const (
 type Request struct {
 	Format Format
 	Body   []byte
+	// Source is the format's index of Body, which saves reading it again.
+	Source rawjson.Value `json:"-"`
 
 	Model      string
 	Stream     bool
@@ -136,6 +138,8 @@ type Part struct {
 
 	CallID   string // of ToolCall and ToolResult
 	ToolName string // of ToolCall
+	// Attached holds what a ToolResult carries besides text, such as images.
+	Attached []Part
 
 	// Marker asks Encode to end a provider cache prefix after this part. The
 	// message must be marked Edited.

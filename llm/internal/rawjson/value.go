@@ -18,6 +18,15 @@ type Value struct {
 	index int32
 }
 
+// For returns the index of text: v if it was made from those very bytes, and
+// otherwise a new one.
+func (v Value) For(text []byte) (Value, error) {
+	if v.doc != nil && (Same(text, v.Raw()) || v.index == 0 && Same(text, v.doc.text)) {
+		return v, nil
+	}
+	return Parse(text)
+}
+
 // Raw returns the value's bytes.
 func (v Value) Raw() []byte {
 	if v.doc == nil {
@@ -212,4 +221,13 @@ func WriteCompact(w *bufio.Writer, raw []byte) {
 		}
 	}
 	w.Write(raw[start:])
+}
+
+// Compact returns a valid JSON value without the space between its tokens.
+func Compact(raw []byte) []byte {
+	out := bytes.NewBuffer(make([]byte, 0, len(raw)))
+	w := bufio.NewWriterSize(out, 64)
+	WriteCompact(w, raw)
+	w.Flush()
+	return out.Bytes()
 }
