@@ -1,4 +1,5 @@
-// Package codec turns entries and vectors into the bytes that stores keep.
+// Package codec turns entries and vectors into the bytes that stores keep,
+// and holds the few rules that all stores apply alike.
 //
 // An entry has two parts. Its head holds what a store selects and expires by,
 // and is never encrypted, so that a purge works without the key. Its payload
@@ -166,24 +167,6 @@ func Size(e *cache.Entry, key *seal.Key) int64 {
 		size += sealOverhead
 	}
 	return int64(size)
-}
-
-// LastOfEachKey drops the entries of a batch that a later one replaces.
-func LastOfEachKey(entries []*cache.Entry) []*cache.Entry {
-	if len(entries) < 2 {
-		return entries
-	}
-	last := make(map[cache.Key]int, len(entries))
-	for i, e := range entries {
-		last[e.Key] = i
-	}
-	kept := make([]*cache.Entry, 0, len(last))
-	for i, e := range entries {
-		if last[e.Key] == i {
-			kept = append(kept, e)
-		}
-	}
-	return kept
 }
 
 // DecodePoint returns the point of an entry, if it has one at this time. A

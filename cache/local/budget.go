@@ -24,12 +24,8 @@ type tenant struct {
 	queue queue
 }
 
-func newBudget(maxBytes int64, share float64) *budget {
-	b := &budget{max: maxBytes, share: maxBytes, tenants: map[tenantName]*tenant{}, overShare: map[*tenant]struct{}{}}
-	if share > 0 && share < 1 {
-		b.share = int64(share * float64(maxBytes))
-	}
-	return b
+func newBudget(maxBytes, share int64) *budget {
+	return &budget{max: maxBytes, share: share, tenants: map[tenantName]*tenant{}, overShare: map[*tenant]struct{}{}}
 }
 
 func (b *budget) charge(name tenantName, bytes int64) {

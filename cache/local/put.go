@@ -124,7 +124,7 @@ func (s *Store) reportVictims(victims []*record) {
 }
 
 func (s *Store) report(cause cache.Removal, keys []cache.Key) {
-	if s.opts.OnRemove != nil && len(keys) > 0 {
+	if len(keys) > 0 {
 		s.opts.OnRemove(cause, keys)
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"math"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/maypok86/otter/v2"
 
@@ -53,12 +52,7 @@ var _ cache.Store = (*Store)(nil)
 
 // OpenStore opens or creates the store in dir.
 func OpenStore(dir string, opts cache.StoreOptions) (*Store, error) {
-	if opts.Now == nil {
-		opts.Now = time.Now
-	}
-	if opts.MaxBytes <= 0 {
-		opts.MaxBytes = math.MaxInt64
-	}
+	opts = codec.WithDefaults(opts)
 	db, err := openDatabase(dir)
 	if err != nil {
 		return nil, fmt.Errorf("open the cache in %s: %w", dir, err)
@@ -69,7 +63,7 @@ func OpenStore(dir string, opts cache.StoreOptions) (*Store, error) {
 		catalogue: catalogue{byKey: map[cache.Key]*record{}},
 		flags:     flags{until: map[string]int64{}},
 		turn:      make(chan struct{}, 1),
-		budget:    newBudget(opts.MaxBytes, opts.TenantShare),
+		budget:    newBudget(opts.MaxBytes, codec.ShareBytes(opts)),
 		closing:   make(chan struct{}),
 	}
 	if err := errors.Join(s.loadRecords(), s.loadFlags()); err != nil {
