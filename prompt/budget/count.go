@@ -1,0 +1,142 @@
+package budget
+
+import (
+	"hash/maphash"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/maypok86/otter/v2"
+	"github.com/tiktoken-go/tokenizer/codec"
+
+	"github.com/reprise-proxy/reprise/llm"
+)
+
+// Counter counts tokens. The zero Counter makes a cautious estimate.
+type Counter uint8
+
+const (
+	estimated Counter = iota
+	o200k
+	cl100k
+)
+
+const (
+	messageOverhead = 4
+	toolOverhead    = 8
+	// attachmentTokens bounds what an image, a file or a reasoning block costs.
+	// Providers scale images down, and do not bill base64 as text.
+	attachmentTokens = 1600
+	// maxTokenized is the longest text, in bytes, that is counted exactly.
+	// Longer ones would hold a request up for seconds.
+	maxTokenized = 1 << 20
+)
+
+// The tables take tens of megabytes, so they load on first use.
+var tokenizers = [...]func() *codec.Codec{
+	o200k:  sync.OnceValue(codec.NewO200kBase),
+	cl100k: sync.OnceValue(codec.NewCl100kBase),
+}
+
+type countKey struct {
+	counter Counter
+	hash    uint64
+}
+
+// counted remembers counts, since every turn brings the same history again.
+var (
+	countSeed = maphash.MakeSeed()
+	counted   = sync.OnceValue(func() *otter.Cache[countKey, int] {
+		return otter.Must(&otter.Options[countKey, int]{MaximumSize: 100_000})
+	})
+)
+
+// CounterFor returns the model's own tokenizer if it is known, or the estimate.
+func CounterFor(model string) Counter { return familyOf(model).counter }
+
+// Message returns the tokens that a message takes in a prompt.
+func (c Counter) Message(m llm.Message) int {
+	n := messageOverhead
+	for _, p := range m.Parts {
+		n += c.part(p)
+	}
+	return n
+}
+
+func (c Counter) messages(messages []llm.Message) (n int) {
+	for _, m := range messages {
+		n += c.Message(m)
+	}
+	return n
+}
+
+func (c Counter) part(p llm.Part) int {
+	switch p.Kind {
+	case llm.Text, llm.Refusal:
+		return c.remember(p.Literal, p.Text)
+	case llm.ToolCall, llm.ToolResult:
+		if len(p.Literal) == 0 {
+			return toolOverhead + min(len(p.Raw)/3, attachmentTokens)
+		}
+		return toolOverhead + len(p.ToolName)/3 + c.remember(p.Literal, p.Text)
+	case llm.Image:
+		return attachmentTokens
+	default:
+		return min(len(p.Raw)/3, attachmentTokens)
+	}
+}
+
+// definitions counts the tools and the output schema.
+func (c Counter) definitions(req *llm.Request) (n int) {
+	for _, tool := range req.Tools {
+		n += toolOverhead + c.remember(tool.Raw, func() string { return string(tool.Raw) })
+	}
+	if req.Structured {
+		for _, field := range req.Fields {
+			n += c.remember(field.Raw, func() string { return string(field.Raw) })
+		}
+	}
+	return n
+}
+
+func (c Counter) remember(raw []byte, text func() string) int {
+	key := countKey{c, maphash.Bytes(countSeed, raw)}
+	n, known := counted().GetIfPresent(key)
+	if !known {
+		n = c.Text(text())
+		counted().Set(key, n)
+	}
+	return n
+}
+
+// Text returns the tokens in text.
+func (c Counter) Text(text string) int {
+	if c != estimated && len(text) <= maxTokenized {
+		if n, err := tokenizers[c]().Count(text); err == nil {
+			return n
+		}
+	}
+	return estimate(text)
+}
+
+// estimate errs high: some tokenizers spend a token on every digit, and more
+// than one on a character outside Latin script.
+func estimate(text string) int {
+	tenths := 0
+	for _, r := range text {
+		switch {
+		case r == ' ':
+			tenths += 2
+		case 'a' <= r && r <= 'z':
+			tenths += 3
+		case r < utf8.RuneSelf:
+			tenths += 10
+		case r < 0x800:
+			tenths += 7
+		case r < 0x10000:
+			tenths += 13
+		default:
+			tenths += 30
+		}
+	}
+	return (tenths + 9) / 10
+}

@@ -1,0 +1,271 @@
+package budget
+
+import (
+	"context"
+	"slices"
+
+	"github.com/reprise-proxy/reprise/llm"
+)
+
+// Cut stands for the start of a conversation that prompts no longer hold. A
+// session keeps it, so as not to read or summarize that part again.
+type Cut struct {
+	Messages int    `json:"messages"`
+	Tokens   int    `json:"tokens"`
+	Summary  string `json:"summary,omitzero"`
+}
+
+// Options say how a request is fitted.
+type Options struct {
+	Limits Limits
+	// From is what has been cut from the request already, under the same Policy.
+	From Cut
+	// Summarize is needed by the strategies that summarize.
+	Summarize Summarizer
+	// Summaries is for callers that do not keep the Cut.
+	Summaries Summaries
+}
+
+// Result is a request that fits, and an account of it.
+type Result struct {
+	// Request is the one given if nothing had to change, or else an edited copy.
+	Request *llm.Request
+	// Kept and Trimmed are the tokens that were sent and left out.
+	Kept, Trimmed   Layers
+	TrimmedMessages int
+	Summarized      bool
+	// SummaryError says why history was cut without a summary of all of it.
+	SummaryError error
+
+	// Cut is the next request's From. Remaining counts the messages after it,
+	// up to the end of the request that was given.
+	Cut       Cut
+	Remaining int
+}
+
+// defaultReserve is the room left for an answer whose length has no limit.
+const defaultReserve = 4096
+
+type fitter struct {
+	Options
+	req     *llm.Request
+	counter Counter
+	window  int
+
+	// The request is the system prompt, history, then the input from question on.
+	historyStart, question int
+	history                history
+	passages               []passage
+	counts                 Layers
+	loopTokens             int // of the tool calls and results after the question
+	summaryRoom            int
+}
+
+// Fit trims req to the limits and to its model's window. History gives way
+// first, then retrieved passages from the last one up. It returns an
+// *OverError if the rest does not fit. req is not changed.
+func Fit(ctx context.Context, req *llm.Request, options Options) (*Result, error) {
+	f := &fitter{Options: options, req: req, counter: CounterFor(req.Model)}
+	f.window = orUnlimited(options.Limits.window(req.Model))
+	f.measure()
+	if err := f.check(); err != nil {
+		return nil, err
+	}
+	result := &Result{Kept: f.counts}
+	keptPassages := f.fitPassages(result)
+
+	// The standing cut does not depend on the tool loop in progress, so that
+	// it never moves inside one.
+	fixed := f.counts.System + result.Kept.Context + f.counts.Input + f.reserve()
+	start := f.cutHistory(ctx, result, f.allowance(f.window-fixed+f.loopTokens))
+	summary := summaryMessages(result.Cut.Summary)
+	room := roundDown(f.window-fixed, f.window/16)
+	squeezed := f.counter.messages(summary)+f.history.size(start, f.history.turns()).tokens > f.window-fixed
+	if squeezed {
+		if f.counter.messages(summary) > room {
+			summary = nil
+		}
+		for start < f.history.turns() && f.counter.messages(summary)+f.history.size(start, f.history.turns()).tokens > room {
+			start++
+		}
+	}
+
+	dropped := f.history.size(0, start)
+	result.Summarized = summary != nil
+	result.TrimmedMessages = f.From.Messages + dropped.messages
+	result.Trimmed.History = f.From.Tokens + dropped.tokens
+	result.Kept.History = f.history.size(start, f.history.turns()).tokens + f.counter.messages(summary)
+	result.Request = f.rewrite(result, summary, dropped.messages, f.passages[keptPassages:], squeezed)
+	return result, nil
+}
+
+func (f *fitter) measure() {
+	messages := f.req.Messages
+	for f.historyStart < len(messages) && messages[f.historyStart].Role == llm.System {
+		f.historyStart++
+	}
+	f.question = max(len(messages)-1, f.historyStart)
+	for f.question > f.historyStart && !OpensTurn(messages[f.question]) {
+		f.question--
+	}
+	f.loopTokens = f.counter.messages(messages[min(f.question+1, len(messages)):])
+	// Instructions placed right before the question are about it.
+	for f.question > f.historyStart && messages[f.question-1].Role == llm.System {
+		f.question--
+	}
+	f.history = newHistory(messages[f.historyStart:f.question], f.counter)
+
+	inSystem := findPassages(messages, 0, f.historyStart, f.counter)
+	inInput := findPassages(messages, f.question, len(messages), f.counter)
+	f.passages = slices.Concat(inSystem, inInput)
+	f.counts = Layers{
+		System:  f.counter.definitions(f.req) + f.counter.messages(messages[:f.historyStart]) - passageTokens(inSystem),
+		History: f.From.Tokens + f.history.size(0, f.history.turns()).tokens,
+		Context: passageTokens(f.passages),
+		Input:   f.counter.messages(messages[f.question:]) - passageTokens(inInput),
+		Output:  f.req.MaxOutput,
+	}
+	if limit := f.Limits.Output; limit > 0 && limit < orUnlimited(f.req.MaxOutput) {
+		f.counts.Output = limit
+	}
+}
+
+func (f *fitter) check() error {
+	switch c := f.counts; {
+	case c.System > orUnlimited(f.Limits.System):
+		return &OverError{"system budget", f.Limits.System, c}
+	case c.Input > orUnlimited(f.Limits.Input):
+		return &OverError{"input budget", f.Limits.Input, c}
+	case c.System+c.Input+c.Output > f.window:
+		// An estimate is no ground to refuse what the provider may accept.
+		if f.Limits.Window > 0 || f.counter != estimated && f.window != unlimited {
+			return &OverError{"context window", f.window, c}
+		}
+	}
+	return nil
+}
+
+func (f *fitter) reserve() int {
+	if f.counts.Output > 0 {
+		return min(f.counts.Output, f.window)
+	}
+	return min(defaultReserve, f.window/8)
+}
+
+// fitPassages returns how many passages stay.
+func (f *fitter) fitPassages(result *Result) int {
+	room := min(orUnlimited(f.Limits.Context), f.window-f.counts.System-f.counts.Input-f.reserve())
+	kept := len(f.passages)
+	for kept > 0 && result.Kept.Context > room {
+		kept--
+		result.Kept.Context -= f.passages[kept].tokens
+		result.Trimmed.Context += f.passages[kept].tokens
+	}
+	return kept
+}
+
+// roundDown keeps the room for history the same while questions vary in length.
+func roundDown(room, step int) int {
+	if step == 0 || room < step {
+		return max(room, 0)
+	}
+	return room - room%step
+}
+
+func (f *fitter) allowance(room int) allowance {
+	whole := size{min(orUnlimited(f.Limits.History), roundDown(room, f.window/16)), orUnlimited(f.Limits.Messages)}
+	a := allowance{whole: whole, rest: whole}
+	if f.Limits.Strategy.summarizes() {
+		wrapping := f.counter.messages(summaryMessages(" ")) + 1
+		room := min(max(whole.tokens/5, 2*minSummaryTokens), maxSummaryTokens, whole.tokens/2-wrapping)
+		if room >= minSummaryTokens {
+			f.summaryRoom = room
+			a.rest.tokens -= room + wrapping
+		}
+	}
+	a.keep = size{a.rest.tokens / 2, a.rest.messages / 2}
+	return a
+}
+
+// cutHistory moves result.Cut as far as it is covered, and returns the first
+// turn that the prompt keeps.
+func (f *fitter) cutHistory(ctx context.Context, result *Result, a allowance) (start int) {
+	window := a
+	if f.summaryRoom > 0 && f.Limits.Strategy == Summary {
+		a.keep = size{}
+	}
+	cuts := f.history.cuts(a, f.From.Messages > 0)
+	summary, covered := f.From.Summary, 0
+	if len(cuts) > 0 {
+		start = cuts[len(cuts)-1]
+		covered = start
+	}
+	if len(cuts) > 0 && f.summaryRoom > 0 {
+		steps := maxSteps
+		if f.req.SignedReasoning && slices.ContainsFunc(f.req.Messages[f.question:], hasReasoning) {
+			steps = 0 // a new summary would invalidate the reasoning in progress
+		}
+		summary, covered, result.SummaryError = f.summarize(ctx, summary, cuts, steps)
+	}
+	if covered < start {
+		// Without a summary of it, keep as much as the window strategy would.
+		start = max(covered, slices.Max(append(f.history.cuts(window, f.From.Messages > 0), 0)))
+	}
+	done := f.history.size(0, covered)
+	result.Cut = Cut{f.From.Messages + done.messages, f.From.Tokens + done.tokens, summary}
+	result.Remaining = len(f.req.Messages) - f.historyStart - done.messages
+	return start
+}
+
+func (f *fitter) rewrite(result *Result, summary []llm.Message, dropped int, passages []passage, squeezed bool) *llm.Request {
+	// Signed reasoning is valid only after the very prefix that produced it.
+	// Under a context budget, an earlier question may have been sent trimmed.
+	prefixChanged := result.TrimmedMessages > 0 || len(passages) > 0 || f.Limits.Context > 0
+	stale := f.req.SignedReasoning && prefixChanged
+	if !stale && dropped == 0 && summary == nil && len(passages) == 0 && f.counts.Output == f.req.MaxOutput {
+		return f.req
+	}
+	req := f.req.Clone()
+	if f.counts.Output != req.MaxOutput {
+		req.SetMaxOutput = f.counts.Output
+	}
+	removePassages(req.Messages, passages)
+	earlier, input := req.Messages[f.historyStart+dropped:f.question], req.Messages[f.question:]
+	if stale {
+		earlier = WithoutReasoning(earlier)
+		if squeezed {
+			input = WithoutReasoning(input)
+		}
+	}
+	req.Messages = slices.Concat(req.Messages[:f.historyStart], summary, earlier, input)
+	return req
+}
+
+func hasReasoning(m llm.Message) bool { return m.Has(llm.Reasoning) }
+
+// WithoutReasoning returns messages without their Reasoning parts, and without
+// the messages that held nothing else.
+func WithoutReasoning(messages []llm.Message) []llm.Message {
+	kept := make([]llm.Message, 0, len(messages))
+	detached := false
+	for _, m := range messages {
+		detached = detached && m.Role == llm.Assistant
+		if hasReasoning(m) {
+			m.Parts = slices.DeleteFunc(slices.Clone(m.Parts), func(p llm.Part) bool { return p.Kind == llm.Reasoning })
+			m.Edited = true
+			if len(m.Parts) == 0 {
+				detached = true
+				continue
+			}
+		}
+		if detached && !m.Has(llm.Other) {
+			// Its id would make the provider ask for the reasoning that led to it.
+			m = llm.Message{Role: m.Role, Parts: slices.Clone(m.Parts)}
+			for i := range m.Parts {
+				m.Parts[i].Raw = nil
+			}
+		}
+		kept = append(kept, m)
+	}
+	return kept
+}

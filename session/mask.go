@@ -1,0 +1,140 @@
+package session
+
+import (
+	"bytes"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
+	"regexp"
+	"strings"
+)
+
+const maskedSecret, maskedCard = "[secret]", "[card]"
+
+// lenient reads what providers accept.
+var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+
+const secretNames = `pass(?:word|wd|phrase)|kata sandi|パスワード|secret(?:[_ -]?(?:access[_ -]?)?key)?|api[_ -]?key|(?:access|auth|refresh)[_ -]?token`
+
+var (
+	// secretForms are credentials that can be told by their look.
+	secretForms = regexp.MustCompile(strings.Join([]string{
+		`-----BEGIN [A-Z ]*PRIVATE KEY-----(?s:.*?)(?:-----END [A-Z ]*PRIVATE KEY-----|$)`,
+		`\b(?:sk|rk)[-_][\w-]{16,}`,
+		`\b(?:gh[pousr]_|github_pat_|glpat-|hf_|xox[abprs]-|AIza)[\w-]{20,}`,
+		`\b(?:AKIA|ASIA)[A-Z0-9]{16}\b`,
+		`\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*`,
+	}, "|"))
+	// secretLabels are told by what precedes them, which the first group keeps.
+	secretLabels = regexp.MustCompile(`(?i)((?:` + secretNames + `)["']?\s*[:=：]\s*["']?)[^\s"',;]{4,}` +
+		`|(\bbearer\s+)[\w.~+/=-]{16,}|(://[^\s:/@]+:)[^\s/@]+(@)`)
+	secretMember = regexp.MustCompile(`(?i)(?:` + secretNames + `)$`)
+	digitRun     = regexp.MustCompile(`[0-9０-９](?:[ \x{a0}\x{3000}－-]?[0-9０-９]){12,}`)
+	digitGroup   = regexp.MustCompile(`[0-9０-９]+`)
+)
+
+// opaqueMembers hold ids and encoded data, which a change would only break.
+var opaqueMembers = setOf([]string{
+	"id", "call_id", "tool_call_id", "tool_use_id", "signature", "thought_signature", "encrypted_content", "file_data", "digest",
+})
+
+func (s *Store) mask(data []byte) []byte {
+	if !s.options.Mask {
+		return data
+	}
+	return maskJSON(data, true)
+}
+
+// maskJSON masks the values in a JSON text and leaves its other bytes alone.
+// Only in an envelope, as opposed to JSON that a user wrote, are members opaque.
+func maskJSON(data []byte, envelope bool) []byte {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), lenient)
+	var out []byte
+	var member string
+	copied := 0
+	for kind := decoder.PeekKind(); kind != 0; kind = decoder.PeekKind() {
+		if kind != '"' && kind != '0' {
+			_, _ = decoder.ReadToken() // an error shows in the next PeekKind
+			continue
+		}
+		raw, err := decoder.ReadValue()
+		if err != nil {
+			break
+		}
+		text := string(raw)
+		if kind == '"' {
+			unquoted, _ := jsontext.AppendUnquote(nil, raw) // invalid UTF-8 is replaced
+			text = string(unquoted)
+		}
+		parent, position := decoder.StackIndex(decoder.StackDepth())
+		if parent != '{' {
+			member = ""
+		} else if position%2 == 1 {
+			member = text
+			continue
+		}
+		if masked := maskValue(member, text, envelope); masked != text && (kind == '"' || !strings.ContainsAny(text, ".eE")) {
+			end := int(decoder.InputOffset())
+			out, _ = jsontext.AppendQuote(append(out, data[copied:end-len(raw)]...), masked)
+			copied = end
+		}
+	}
+	if out == nil {
+		return data
+	}
+	return append(out, data[copied:]...)
+}
+
+func maskValue(member, text string, envelope bool) string {
+	encoded := !strings.ContainsAny(text, " \n") && (strings.HasPrefix(text, "data:") || member == "data" && len(text) > 64)
+	switch {
+	case envelope && (opaqueMembers[member] || encoded):
+		return text
+	case text != "" && secretMember.MatchString(member):
+		return maskedSecret
+	case strings.HasPrefix(text, "{") && jsontext.Value(text).IsValid(lenient):
+		// A call's arguments must stay JSON.
+		return string(maskJSON([]byte(text), false))
+	}
+	text = secretForms.ReplaceAllLiteralString(text, maskedSecret)
+	text = secretLabels.ReplaceAllString(text, "${1}${2}${3}"+maskedSecret+"${4}")
+	return digitRun.ReplaceAllStringFunc(text, maskCards)
+}
+
+// maskCards masks the card numbers in a run of groups of digits. An expiry
+// date or another card may follow in the same run.
+func maskCards(run string) string {
+	groups := digitGroup.FindAllStringIndex(run, -1)
+	var out strings.Builder
+	copied := 0
+	for first := 0; first < len(groups); first++ {
+		var digits []int
+		for last := first; last < len(groups) && len(digits) <= maxCardDigits; last++ {
+			for _, r := range run[groups[last][0]:groups[last][1]] {
+				digits = append(digits, int(r&0xf)) // of ASCII and full-width digits alike
+			}
+			if isCard(digits) {
+				out.WriteString(run[copied:groups[first][0]] + maskedCard)
+				copied, first = groups[last][1], last
+				break
+			}
+		}
+	}
+	return out.String() + run[copied:]
+}
+
+const minCardDigits, maxCardDigits = 13, 19
+
+// isCard checks the length, the issuers' range and the Luhn sum.
+func isCard(digits []int) bool {
+	if len(digits) < minCardDigits || len(digits) > maxCardDigits || digits[0] < 2 || digits[0] > 6 {
+		return false
+	}
+	sum := 0
+	for i, digit := range digits {
+		if (len(digits)-i)%2 == 0 {
+			digit = digit*2/10 + digit*2%10
+		}
+		sum += digit
+	}
+	return sum%10 == 0
+}

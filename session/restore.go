@@ -1,0 +1,124 @@
+package session
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json/v2"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/reprise-proxy/reprise/llm"
+	"github.com/reprise-proxy/reprise/prompt/budget"
+)
+
+// checkpoint stands for the messages before a session's cut, which are not read.
+type checkpoint struct {
+	Cut budget.Cut `json:"cut"`
+	// Digest covers every one of them.
+	Digest []byte `json:"digest"`
+}
+
+func (t tx) checkpoint(h header) (c checkpoint, err error) {
+	data, err := t.unseal(h.cutState, h.id)
+	if err != nil {
+		return c, err
+	}
+	return c, json.Unmarshal(data, &c)
+}
+
+// restore sets Request to req with rows, the whole conversation since the cut,
+// in place of its own messages.
+func (t *Turn) restore(req *llm.Request, system, rows []row) error {
+	rows = withoutUnpaired(rows)
+	if len(rows) == 0 {
+		return &InputError{"no_message", "the request has no new message, and the session has none to answer"}
+	}
+	messages, err := t.adopt(system)
+	if err != nil {
+		return err
+	}
+	for len(rows) > 0 {
+		// A format may merge or split the messages of a turn, but not turns.
+		n := 1
+		for n < len(rows) && rows[n].format == rows[0].format && !budget.OpensTurn(rows[n].Message) &&
+			(rows[n].seq < t.reasoningFrom) == (rows[0].seq < t.reasoningFrom) {
+			n++
+		}
+		adopted, err := t.adopt(rows[:n])
+		if err != nil {
+			return err
+		}
+		for range adopted {
+			t.seqs = append(t.seqs, rows[0].seq)
+		}
+		messages, rows = append(messages, adopted...), rows[n:]
+	}
+
+	// Parsing the whole again gives the very request that a client without a
+	// session would have sent.
+	whole := req.Clone()
+	whole.Messages = messages
+	body, err := t.format.Encode(whole)
+	if err != nil {
+		return inputError(err)
+	}
+	if t.Request, err = t.format.Parse(body); err != nil {
+		return inputError(err)
+	}
+	if t.digest != nil {
+		t.Request.Fields = append(t.Request.Fields, llm.Field{Name: "reprise.earlier_messages", Raw: fmt.Appendf(nil, `"%x"`, t.digest)})
+	}
+	return nil
+}
+
+// adopt returns rows of one format as messages of the turn's.
+func (t *Turn) adopt(rows []row) ([]llm.Message, error) {
+	messages := make([]llm.Message, len(rows))
+	for i, r := range rows {
+		messages[i] = r.Message
+	}
+	switch {
+	case len(rows) == 0:
+		return nil, nil
+	case rows[0].format != t.format.Name():
+		adopted, err := t.format.Adopt(messages)
+		return adopted, inputError(err)
+	case rows[0].seq < t.reasoningFrom:
+		return budget.WithoutReasoning(messages), nil
+	}
+	return messages, nil
+}
+
+func inputError(err error) error {
+	if convert, ok := errors.AsType[*llm.ConvertError](err); ok {
+		return &InputError{"not_convertible", "the session cannot continue in this API: " + convert.Error()}
+	}
+	if syntax, ok := errors.AsType[*llm.SyntaxError](err); ok {
+		return &InputError{"invalid_message", syntax.Error()}
+	}
+	return err
+}
+
+// SaveCut records how far fitting Request has cut it, so that later turns read
+// only the rest. remaining is the number of Request's messages after the cut.
+func (t *Turn) SaveCut(ctx context.Context, cut budget.Cut, remaining int) error {
+	if cut == t.From || remaining < 1 || remaining > len(t.seqs) {
+		return nil
+	}
+	seq := t.seqs[len(t.seqs)-remaining] - 1
+	digest := t.digest
+	for _, r := range t.history {
+		if r.seq <= seq {
+			sum := sha256.Sum256(slices.Concat(digest, []byte(r.format), r.Raw))
+			digest = sum[:]
+		}
+	}
+	state, err := json.Marshal(checkpoint{cut, digest})
+	if err != nil {
+		return err
+	}
+	return t.store.call(ctx, func(tx tx) error {
+		return t.update(tx, "cut_policy = ?, cut_seq = ?, cut_state = ?", t.policy, seq, tx.seal(tx.mask(state), t.session))
+	})
+}

@@ -1,0 +1,269 @@
+// Package session is conversation memory: it saves each turn and restores the
+// history for the next. It also keeps the responses that Reprise gave ids of
+// its own. It knows no HTTP and no particular wire format.
+package session
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+	"uuid"
+
+	"github.com/sony/gobreaker/v2"
+	"golang.org/x/sync/singleflight"
+
+	"github.com/reprise-proxy/reprise/internal/seal"
+	"github.com/reprise-proxy/reprise/llm"
+)
+
+const (
+	// callTimeout bounds a request's wait for the database.
+	callTimeout = 8 * time.Second
+	// optionalTimeout does so where the request can go on without it.
+	optionalTimeout  = time.Second
+	migrationTimeout = 2 * time.Minute
+)
+
+// Errors that are the caller's to handle. Beside these and *InputError, an
+// error means that the database could not be used.
+var (
+	ErrBusy     = errors.New("another turn is running in this session")
+	ErrLost     = errors.New("the session was cleared, or a retry took over this turn")
+	ErrNotFound = errors.New("not found")
+)
+
+// InputError reports a request that was refused and has changed nothing.
+type InputError struct {
+	Code    string // a short fixed word
+	Message string
+}
+
+func (e *InputError) Error() string { return e.Message }
+
+// Options configure a Store.
+type Options struct {
+	// URL is Memory, sqlite:PATH, mysql://… or postgres://….
+	URL string
+	// Formats are those in which messages may have been stored.
+	Formats []llm.Format
+	// Key encrypts what is saved. Nil saves it in the clear.
+	Key *seal.Key
+	// Mask replaces secrets and card numbers in what is saved.
+	Mask bool
+	// Retention is how long an idle session is kept. Zero is for ever.
+	Retention time.Duration
+	// Now and Logger default to the real clock and slog's default.
+	Now    func() time.Time
+	Logger *slog.Logger
+}
+
+// Store keeps sessions in a SQL database. It is safe for concurrent use, also
+// by several processes.
+type Store struct {
+	options Options
+	db      database
+	keeper  *sql.Conn
+	formats map[string]llm.Format
+	// process starts the lease tokens of this Store; running maps them to turns.
+	process string
+	running sync.Map
+
+	ready     atomic.Bool
+	preparing singleflight.Group
+	breaker   *gobreaker.CircuitBreaker[struct{}]
+
+	life       context.Context
+	stop       context.CancelFunc
+	background sync.WaitGroup
+}
+
+// Open returns at once, and fails only for a malformed URL. The database is
+// reached and migrated in the background, and again on use until that works.
+func Open(options Options) (*Store, error) {
+	db, err := openDatabase(options.URL)
+	if err != nil {
+		return nil, err
+	}
+	if options.Now == nil {
+		options.Now = time.Now
+	}
+	if options.Logger == nil {
+		options.Logger = slog.Default()
+	}
+	s := &Store{options: options, db: db, formats: map[string]llm.Format{}, process: uuid.New().String()}
+	for _, format := range options.Formats {
+		s.formats[format.Name()] = format
+	}
+	s.breaker = gobreaker.NewCircuitBreaker[struct{}](gobreaker.Settings{
+		Timeout:     2 * time.Second,
+		ReadyToTrip: func(counts gobreaker.Counts) bool { return counts.ConsecutiveFailures >= 3 },
+	})
+	s.life, s.stop = context.WithCancel(context.Background())
+	s.background.Go(s.sweepRegularly)
+	return s, nil
+}
+
+// Close ends background work and closes the database.
+func (s *Store) Close() error {
+	s.stop()
+	s.background.Wait()
+	<-s.preparing.DoChan("", func() (any, error) { return nil, s.life.Err() })
+	if s.keeper != nil {
+		s.keeper.Close()
+	}
+	return s.db.Close()
+}
+
+// Health reports why the database cannot be used now, or nil.
+func (s *Store) Health(ctx context.Context) error {
+	if err := s.await(ctx); err != nil {
+		return err
+	}
+	return s.db.PingContext(ctx)
+}
+
+// await waits for the schema. Callers share one attempt, which outlives them.
+func (s *Store) await(ctx context.Context) error {
+	if s.ready.Load() {
+		return nil
+	}
+	attempt := s.preparing.DoChan("", func() (any, error) {
+		if s.ready.Load() {
+			return nil, nil
+		}
+		ctx, cancel := context.WithTimeout(s.life, migrationTimeout)
+		defer cancel()
+		err := s.db.reach(ctx, s.prepare)
+		s.ready.Store(err == nil)
+		return nil, err
+	})
+	select {
+	case result := <-attempt:
+		return result.Err
+	case <-ctx.Done():
+		return fmt.Errorf("open the session database: %w", ctx.Err())
+	}
+}
+
+// reach runs then once a server answers. One that accepts connections and says
+// nothing must not use up the time allowed for a migration.
+func (db database) reach(ctx context.Context, then func(context.Context) error) error {
+	if db.dialect != sqliteDialect {
+		ping, cancel := context.WithTimeout(ctx, connectTimeout)
+		defer cancel()
+		if err := db.PingContext(ping); err != nil {
+			return err
+		}
+	}
+	return then(ctx)
+}
+
+func (s *Store) now() int64 { return s.options.Now().UnixMilli() }
+
+// detach lets a write finish although the client has gone.
+func detach(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
+}
+
+// tx is a transaction whose queries are written with ? placeholders.
+type tx struct {
+	*Store
+	ctx context.Context
+	sql *sql.Tx
+}
+
+// call runs one request's transaction.
+func (s *Store) call(ctx context.Context, run func(tx) error) error {
+	ctx, cancel := detach(ctx)
+	defer cancel()
+	return s.transact(ctx, run)
+}
+
+// optional runs a transaction that a request can do without, and that must
+// therefore not keep it waiting on a database that is down.
+func (s *Store) optional(ctx context.Context, run func(tx) error) error {
+	_, err := s.breaker.Execute(func() (struct{}, error) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), optionalTimeout)
+		defer cancel()
+		return struct{}{}, s.transact(ctx, run)
+	})
+	return err
+}
+
+func (s *Store) transact(ctx context.Context, run func(tx) error) error {
+	if err := s.await(ctx); err != nil {
+		return err
+	}
+	t, err := s.db.BeginTx(ctx, &sql.TxOptions{Isolation: s.db.dialect.isolation})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = t.Rollback() }() // does nothing after Commit
+	statements := ctx
+	if s.db.dialect == sqliteDialect {
+		// Watching a context costs two goroutines a statement, and a local file
+		// does not hang. The transaction as a whole still ends with ctx.
+		statements = context.Background()
+	}
+	if err := run(tx{s, statements, t}); err != nil {
+		return err
+	}
+	return t.Commit()
+}
+
+// count runs a statement and returns the number of rows that it matched.
+func (t tx) count(query string, args ...any) (int, error) {
+	result, err := t.sql.ExecContext(t.ctx, t.db.dialect.bind(query), args...)
+	if err != nil {
+		return 0, err
+	}
+	n, err := result.RowsAffected()
+	return int(n), err
+}
+
+func (t tx) exec(query string, args ...any) error {
+	_, err := t.count(query, args...)
+	return err
+}
+
+func (t tx) row(query string, args ...any) *sql.Row {
+	return t.sql.QueryRowContext(t.ctx, t.db.dialect.bind(query), args...)
+}
+
+// each calls scan for every row of a query.
+func (t tx) each(query string, args []any, scan func(*sql.Rows) error) error {
+	rows, err := t.sql.QueryContext(t.ctx, t.db.dialect.bind(query), args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := scan(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+// sealedMark starts encrypted data. What is stored in the clear is JSON, which
+// cannot start with it, so a key can be introduced on an existing database.
+const sealedMark = 1
+
+func (s *Store) seal(data []byte, label string) []byte {
+	if s.options.Key == nil {
+		return data
+	}
+	return s.options.Key.Seal([]byte{sealedMark}, data, []byte(label))
+}
+
+func (s *Store) unseal(data []byte, label string) ([]byte, error) {
+	if len(data) == 0 || data[0] != sealedMark {
+		return data, nil
+	}
+	return s.options.Key.Open(data[1:], []byte(label))
+}

@@ -1,0 +1,135 @@
+package session
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json/v2"
+
+	"github.com/reprise-proxy/reprise/llm"
+	"github.com/reprise-proxy/reprise/prompt/budget"
+)
+
+// Turn is one request in a session. Its methods are for one goroutine.
+type Turn struct {
+	// Replay is the Answer.Body that this turn has had already. If it is set,
+	// nothing else is, and there is nothing to finish.
+	Replay []byte
+	// Request is the client's request with the history restored. What was cut
+	// earlier is missing from its Messages, and covered by one of its Fields.
+	Request *llm.Request
+	// From is that earlier cut.
+	From budget.Cut
+
+	store         *Store
+	ref           Ref
+	format        llm.Format
+	model, policy string
+	key           sql.NullString
+	question      mark
+	signed        bool
+	masked        bool
+	lease
+
+	session string
+	// system is nil unless it replaces the stored one.
+	system, history, input, replaces []row
+	// The input is numbered from first, and the answer from next.
+	first, next   int64
+	reasoningFrom int64
+	// after is the last message before Request's, and digest covers up to it.
+	after  int64
+	digest []byte
+	// seqs holds the place of each of Request's messages after the system prompt.
+	seqs []int64
+}
+
+// Commit saves the answer and ends the turn. After an error, call End.
+func (t *Turn) Commit(ctx context.Context, answer *llm.Answer) error {
+	rows, masked, err := t.store.newRows(t.format, t.model, answer.Messages)
+	if err != nil {
+		return err
+	}
+	number(rows, t.next, t.first, Complete, t.key)
+	if t.key.Valid && len(rows) > 0 {
+		reply, err := json.Marshal(savedReply{t.question[:], t.format.Name(), t.store.mask(answer.Body)}, lenient)
+		if err != nil {
+			return err
+		}
+		rows[len(rows)-1].reply = t.store.seal(reply, t.session)
+	}
+	if t.signed && (masked || t.masked) {
+		// The provider signed what it saw, which is not what it will see next.
+		t.reasoningFrom = t.next + int64(len(rows))
+	}
+	err = t.store.call(ctx, func(tx tx) error {
+		if err := t.finish(tx, Complete); err != nil {
+			return err
+		}
+		if n := len(t.replaces); n > 0 {
+			if err := tx.setStatus(t.session, Replaced, t.replaces[0].seq, t.replaces[n-1].seq); err != nil {
+				return err
+			}
+		}
+		return tx.insert(t.session, rows)
+	})
+	if err == nil {
+		t.release()
+	}
+	return err
+}
+
+// End ends a turn without an answer, as Unanswered, Aborted or Rejected. It
+// does nothing to a turn that has ended.
+func (t *Turn) End(ctx context.Context, status Status) error {
+	return t.end(ctx, func(tx tx) error { return t.finish(tx, status) })
+}
+
+// Discard ends a turn and deletes its messages, for a caller that turned out to
+// have no right to save any.
+func (t *Turn) Discard(ctx context.Context) error {
+	return t.end(ctx, func(tx tx) error {
+		if err := t.update(tx, "lease_holder = '', lease_until = 0"); err != nil {
+			return err
+		}
+		if err := tx.exec("DELETE FROM chat_messages WHERE session_id = ? AND seq >= ?", t.session, t.first); err != nil {
+			return err
+		}
+		return tx.exec("DELETE FROM chat_sessions WHERE id = ? AND NOT EXISTS (SELECT 1 FROM chat_messages WHERE session_id = ?)",
+			t.session, t.session)
+	})
+}
+
+func (t *Turn) end(ctx context.Context, write func(tx) error) error {
+	if t.released() {
+		return nil
+	}
+	defer t.release()
+	return t.store.call(ctx, write)
+}
+
+func (t *Turn) finish(tx tx, status Status) error {
+	var err error
+	if status == Rejected {
+		err = t.update(tx, "lease_holder = '', lease_until = 0")
+	} else {
+		err = t.update(tx, "lease_holder = '', lease_until = 0, updated_at = ?, reasoning_from = ?", tx.now(), t.reasoningFrom)
+	}
+	if err != nil {
+		return err
+	}
+	if len(t.system) > 0 && status != Rejected {
+		if err := tx.replaceSystem(t.session, t.system); err != nil {
+			return err
+		}
+	}
+	return tx.setStatus(t.session, status, t.first, t.next-1)
+}
+
+// update changes the session's row, provided that this turn still holds it.
+func (t *Turn) update(tx tx, assignments string, args ...any) error {
+	n, err := tx.count("UPDATE chat_sessions SET "+assignments+" WHERE id = ? AND lease_holder = ?", append(args, t.session, t.token)...)
+	if err == nil && n == 0 {
+		return ErrLost
+	}
+	return err
+}
