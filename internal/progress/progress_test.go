@@ -1,0 +1,30 @@
+package progress
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func run(steps int, each time.Duration) string {
+	var out strings.Builder
+	line := Start(&out, "embedding", steps)
+	now := line.started
+	line.now = func() time.Time { return now }
+	for range steps {
+		now = now.Add(each)
+		line.Step()
+	}
+	line.End()
+	return out.String()
+}
+
+func TestShortWorkShowsNothing(t *testing.T) {
+	assert.Empty(t, run(100, time.Millisecond))
+}
+
+func TestLongWorkShowsTheCountAndTheTimeLeft(t *testing.T) {
+	assert.Equal(t, "embedding: 3 of 5, about 2s left\nembedding: 5 of 5\n", run(5, time.Second))
+}
