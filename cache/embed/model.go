@@ -45,7 +45,7 @@ func (s spec) files() []modelFile { return []modelFile{s.tokenizer, s.weights} }
 type model interface {
 	// tokenize returns cache.ErrUnembeddable for a text that encode would misread.
 	tokenize(text string) ([]int, error)
-	encode(texts [][]int) ([][]float32, error)
+	encode(texts [][]int, cores int) ([][]float32, error)
 	io.Closer
 }
 
@@ -70,8 +70,8 @@ func loadMiniLM(s spec, vocabulary, weights *checkedFile) (*miniLM, error) {
 	return &miniLM{tokenizer, encoder, weights}, nil
 }
 
-func (m *miniLM) encode(texts [][]int) ([][]float32, error) {
-	vectors, err := m.encoder.Encode(texts)
+func (m *miniLM) encode(texts [][]int, cores int) ([][]float32, error) {
+	vectors, err := m.encoder.Encode(texts, cores)
 	// The encoder has just read word embeddings from the file.
 	if m.weights.changed() {
 		return nil, errChanged

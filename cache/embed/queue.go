@@ -213,8 +213,9 @@ func (q *queue) run(batch []*job) (rest time.Duration) {
 		texts[i] = j.ids
 		tokens += len(j.ids)
 	}
+	cores := q.coresForPass()
 	start := time.Now()
-	vectors, err := engine.encode(texts)
+	vectors, err := engine.encode(texts, cores)
 	took := time.Since(start)
 	for i, vector := range vectors {
 		batch[i].vector = vector
@@ -231,6 +232,17 @@ func (q *queue) run(batch []*job) (rest time.Duration) {
 		q.finish(j, err)
 	}
 	return took * (q.load.slowdown() - 1)
+}
+
+// coresForPass gives all cores to a pass that is alone. Several passes are
+// better off with one each.
+func (q *queue) coresForPass() int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.working == 1 && q.load.slowdown() == 1 {
+		return q.cores
+	}
+	return 1
 }
 
 func (q *queue) finish(j *job, err error) {

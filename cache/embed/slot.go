@@ -119,9 +119,9 @@ func (e *engine) tokenize(text string) (ids []int, err error) {
 	return e.model.tokenize(text)
 }
 
-func (e *engine) encode(texts [][]int) (vectors []cache.Vector, err error) {
+func (e *engine) encode(texts [][]int, cores int) (vectors []cache.Vector, err error) {
 	defer catchPanic(&err)
-	means, err := e.model.encode(texts)
+	means, err := e.model.encode(texts, cores)
 	if errors.Is(err, errChanged) {
 		select {
 		case e.stale <- struct{}{}:
@@ -149,7 +149,7 @@ func (e *engine) warmUp() error {
 	var times [3]time.Duration
 	for i := range times {
 		start := time.Now()
-		if _, err := e.encode([][]int{ids}); err != nil {
+		if _, err := e.encode([][]int{ids}, 1); err != nil {
 			return err
 		}
 		times[i] = time.Since(start)

@@ -2,10 +2,14 @@ package embed
 
 import (
 	"io"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/gomlx/go-huggingface/tokenizers/api"
 	"github.com/gomlx/go-huggingface/tokenizers/hftokenizer"
-	"golang.org/x/text/unicode/norm"
+	"github.com/tidwall/gjson"
 
 	"github.com/reprise-proxy/reprise/cache"
 )
@@ -15,41 +19,72 @@ import (
 const maxTokenBytes = 32
 
 type tokenizer struct {
+	// normalize does what Python's tokenizers do and hftokenizer leaves out.
+	normalize func(string) string
 	pieces    *hftokenizer.Tokenizer
-	unknown   int
+	unknownID int
 	maxTokens int
-	nfkc      bool
 }
 
+// newTokenizer reads a tokenizer.json.
 func newTokenizer(file io.Reader, maxTokens int) (*tokenizer, error) {
 	content, err := io.ReadAll(file)
 	if err != nil {
 		return nil, err
 	}
-	pieces, err := hftokenizer.NewFromContent(nil, content)
-	if err != nil {
+	t := &tokenizer{normalize: dropInvisible, maxTokens: maxTokens}
+	if encoded := gjson.GetBytes(content, "normalizer.precompiled_charsmap"); encoded.Exists() {
+		table, err := parseCharMap(encoded.Str)
+		if err != nil {
+			return nil, err
+		}
+		t.normalize = table.apply
+	}
+	if t.pieces, err = hftokenizer.NewFromContent(nil, content); err != nil {
 		return nil, err
 	}
-	unknown, err := pieces.SpecialTokenID(api.TokUnknown)
-	return &tokenizer{pieces, unknown, maxTokens, maxTokens == 128}, err
+	if t.unknownID, err = t.pieces.SpecialTokenID(api.TokUnknown); err != nil {
+		return nil, err
+	}
+	return t, t.pieces.With(api.EncodeOptions{AddSpecialTokens: true, IncludeSpans: true})
+}
+
+func dropInvisible(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r >= utf8.RuneSelf && unicode.In(r, unicode.Cf, unicode.Co) {
+			return -1
+		}
+		return r
+	}, text)
 }
 
 func (t *tokenizer) tokenize(text string) ([]int, error) {
-	if len(text) > t.maxTokens*maxTokenBytes {
+	if len(text) > t.maxTokens*maxTokenBytes || !utf8.ValidString(text) {
 		return nil, cache.ErrUnembeddable
 	}
-	if t.nfkc {
-		text = norm.NFKC.String(text)
+	text = t.normalize(text)
+	tokens := t.pieces.EncodeWithAnnotations(text)
+	if len(tokens.IDs) > t.maxTokens || t.mostlyUnknown(text, tokens) {
+		return nil, cache.ErrUnembeddable
 	}
-	ids := t.pieces.Encode(text)
-	unknown := 0
-	for _, id := range ids {
-		if id == t.unknown {
-			unknown++
+	return tokens.IDs, nil
+}
+
+// mostlyUnknown counts characters as well as tokens, since one unknown token
+// can stand for a whole sentence.
+func (t *tokenizer) mostlyUnknown(text string, tokens api.AnnotatedEncoding) bool {
+	words := tokens.IDs[1 : len(tokens.IDs)-1] // without the start and end marks
+	if !slices.Contains(words, t.unknownID) {
+		return len(words) == 0
+	}
+	unknownTokens, unknownCharacters := 0, 0
+	for i, id := range tokens.IDs {
+		if id == t.unknownID {
+			unknownTokens++
+			unknownCharacters += characters(text[tokens.Spans[i].Start:tokens.Spans[i].End])
 		}
 	}
-	if len(ids) > t.maxTokens || 2*unknown >= len(ids)-2 {
-		return nil, cache.ErrUnembeddable
-	}
-	return ids, nil
+	return 2*unknownTokens >= len(words) || 2*unknownCharacters >= characters(text)
 }
+
+func characters(text string) int { return utf8.RuneCountInString(text) - strings.Count(text, " ") }

@@ -1,27 +1,31 @@
 package bert
 
-// dense is a linear layer. Its weights lie panel after panel, in the order in
-// which a pass reads them.
-type dense struct {
+// dense is a linear layer.
+type dense interface {
+	// apply sets each row of dst to the layer's output for that row of src.
+	apply(dst, src matrix, scratch *quantized)
+}
+
+// quantized holds rows as 16-bit integers, two to a word: value i of a row in
+// the low half, and value i+len/2 in the high half.
+type quantized struct {
+	pairs []int32
+	units []float32 // for each row, the value that 1 stands for
+	sums  tile
+}
+
+// floatDense runs on any processor. Its weights lie panel after panel, in the
+// order in which a pass reads them.
+type floatDense struct {
 	weights, bias []float32
 }
 
-type denseScratch struct{}
-
-// newDense takes a row of weights for each output.
-func newDense(weights, bias []float32) dense {
-	in := len(weights) / len(bias)
-	d := dense{weights: make([]float32, len(weights)), bias: bias}
-	for out := range bias {
-		panel := d.weights[out/panelWidth*panelWidth*in:]
-		for i, weight := range weights[out*in:][:in] {
-			panel[i*panelWidth+out%panelWidth] = weight
-		}
-	}
-	return d
+// newFloatDense takes a row of weights for each output.
+func newFloatDense(weights matrix, bias []float32) floatDense {
+	return floatDense{inPanels(weights.values, len(bias)), bias}
 }
 
-func (d dense) apply(dst, src matrix, _ *denseScratch) {
+func (d floatDense) apply(dst, src matrix, _ *quantized) {
 	rows, in := src.rows(), src.stride
 	for out := 0; out < len(d.bias); out += panelWidth {
 		multiplyPanel(dst.from(0, out), src, matrix{d.weights[out*in:], panelWidth}, rows, in)
@@ -30,3 +34,19 @@ func (d dense) apply(dst, src matrix, _ *denseScratch) {
 		add(dst.row(row), d.bias)
 	}
 }
+
+// inPanels transposes each run of panelWidth rows.
+func inPanels[T any](values []T, rows int) []T {
+	panels, columns := make([]T, len(values)), len(values)/rows
+	for row := range rows {
+		panel := panels[row/panelWidth*panelWidth*columns:]
+		for i, value := range values[row*columns:][:columns] {
+			panel[i*panelWidth+row%panelWidth] = value
+		}
+	}
+	return panels
+}
+
+const tileRows = 4
+
+type tile [tileRows][panelWidth]int32

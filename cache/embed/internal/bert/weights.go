@@ -95,7 +95,7 @@ func (w *weightFile) dense(in, out int, names ...string) dense {
 		weights = append(weights, w.read(name+".weight", out, in)...)
 		bias = append(bias, w.read(name+".bias", out)...)
 	}
-	return newDense(weights, bias)
+	return newDense(matrix{weights, in}, bias)
 }
 
 func (w *weightFile) norm(name string) norm {
