@@ -3,8 +3,9 @@
 package prefix
 
 import (
-	"slices"
-	"strings"
+	"crypto/sha256"
+	"fmt"
+	"sync"
 	"time"
 
 	"github.com/reprise-proxy/reprise/llm"
@@ -20,38 +21,117 @@ type Options struct {
 	Now func() time.Time
 }
 
-// Planner plans the requests to one upstream. It is safe for concurrent use.
-type Planner struct{ options Options }
+// Planner plans the requests to one upstream. It is safe for concurrent use,
+// and keeps a bounded number of hashes and no text.
+type Planner struct {
+	options Options
+
+	mu         sync.Mutex
+	toolOrders table[[]uint8]
+	sightings  table[sighting]
+	decisions  table[decision]
+	prefixes   table[sent]
+	records    table[record]
+	refusals   table[struct{}]
+}
 
 // NewPlanner returns a Planner that has learned nothing yet.
-func NewPlanner(options Options) *Planner { return &Planner{options: options} }
+func NewPlanner(options Options) *Planner {
+	if options.Now == nil {
+		options.Now = time.Now
+	}
+	return &Planner{options: options}
+}
 
 // Plan is a request as it should be forwarded.
 type Plan struct {
-	// Request is an edited clone for Format.Encode, or the very request that
-	// was planned when there is nothing to gain.
+	// Request is an edited copy for Format.Encode, or the very request that
+	// was planned when there is nothing to gain. Clone it before editing it.
 	Request *llm.Request
-	// Moved is set when blocks or tools changed places.
+	// Moved is set when the prompt is laid out differently.
 	Moved bool
 	// Added is set when Request holds something that a provider might refuse:
 	// a marker, a field or a late system message.
 	Added bool
+
+	draft *draft
 }
 
 // WithoutAdditions returns the same plan with only its moves, for one retry.
-func (pl Plan) WithoutAdditions() *llm.Request { return pl.Request }
+func (pl Plan) WithoutAdditions() *llm.Request {
+	if !pl.Added {
+		return pl.Request
+	}
+	if req, moved, _ := pl.draft.write(false); moved {
+		return req
+	}
+	return pl.draft.source
+}
 
-// Plan lays out req, which it never modifies.
-func (p *Planner) Plan(_ string, req *llm.Request) Plan {
-	byName := func(a, b llm.ToolDefinition) int { return strings.Compare(a.Name, b.Name) }
-	if req.HasMarkers || slices.IsSortedFunc(req.Tools, byName) {
+// Plan lays out req, which it never modifies. A client that steers the
+// provider's cache with markers of its own is left to do so.
+func (p *Planner) Plan(tenant string, req *llm.Request) Plan {
+	if req.HasMarkers || len(req.Messages) == 0 {
 		return Plan{Request: req}
 	}
-	clone := req.Clone()
-	slices.SortStableFunc(clone.Tools, byName)
-	return Plan{Request: clone, Moved: true}
+	scope := scopeOf(tenant, req.Model)
+	d := &draft{
+		planner: p, source: req, rules: p.options.Profile.rules(req), now: p.options.Now(),
+		scope: scope, context: scope,
+	}
+	d.plan()
+
+	additions := !p.wasRefused(scope)
+	planned, moved, added := d.write(additions)
+	if additions && d.rules.marker != llm.NoMarker {
+		added = d.mark(planned) || added
+	}
+	if additions && d.wantsRoutingKey() {
+		planned.Extra = append(planned.Extra, llm.Field{Name: "prompt_cache_key", Raw: d.routingKey(planned)})
+		added = true
+	}
+	if !moved && !added {
+		planned = req
+	}
+	return Plan{Request: planned, Moved: moved, Added: added, draft: d}
 }
 
 // Refused stops additions to that tenant's requests for that model. Call it
 // when a plan got 400 or 422 and its retry without additions succeeded.
-func (p *Planner) Refused(_, _ string) {}
+func (p *Planner) Refused(tenant, model string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.refusals.put(scopeOf(tenant, model), struct{}{})
+}
+
+func (p *Planner) wasRefused(scope uint64) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	_, refused := p.refusals.get(scope)
+	return refused
+}
+
+func scopeOf(tenant, model string) uint64 { return chain(hashText(tenant), hashText(model)) }
+
+// wantsRoutingKey holds only where stamps move, which they do from the first
+// request on. A key that appeared later would lead away from a warm cache.
+func (d *draft) wantsRoutingKey() bool {
+	if !d.rules.routingKey || d.source.HasCacheKey || len(d.sections) == 0 {
+		return false
+	}
+	s := d.sections[0]
+	return s.stamps > 0 && s.layout.order[len(s.layout.order)-s.stamps] < len(s.blocks)-s.stamps
+}
+
+// routingKey hashes less than the shortest cacheable prefix, so any two prompts
+// that could share one get the same key, on every replica.
+func (d *draft) routingKey(req *llm.Request) []byte {
+	head := make([]byte, 0, d.rules.minimum*bytesPerToken/2)
+	add := func(text []byte) { head = append(head, text[:min(len(text), cap(head)-len(head))]...) }
+	for _, tool := range req.Tools {
+		add(tool.Raw)
+	}
+	add(req.Messages[0].Parts[0].Literal)
+	sum := sha256.Sum256(head)
+	return fmt.Appendf(nil, `"reprise-%x"`, sum[:12])
+}

@@ -1,0 +1,199 @@
+package prefix
+
+import (
+	"slices"
+	"strings"
+)
+
+// Reasons why a block stays. The empty reason lets it move.
+const (
+	stayPointer   = "text points by position"
+	stayData      = "the text is data for a task"
+	stayFramed    = "it belongs to a heading, lead-in, list or example"
+	stayOpenEnd   = "the text's last block would take it in"
+	staySeries    = "it is one of a series"
+	stayProse     = "it may be part of the text around it"
+	stayLanguage  = "the language is not one whose positional words are known"
+	stayTooLittle = "too few tokens would be gained"
+)
+
+const (
+	maxQuestionBytes  = 1500
+	maxStatementBytes = 400
+	edgeBytes         = 400 // of a document: where instructions about it stand
+)
+
+// stampBlocked says why stamps cannot go from block first to the zone's end.
+func (z *zone) stampBlocked(first int, moving []bool) string {
+	last := lastStaying(moving)
+	if z.blocks[len(z.blocks)-1].open || z.endsPointingForward(last) {
+		return stayOpenEnd
+	}
+	for i := range z.blocks {
+		c := z.classes(i)
+		switch {
+		case c.has(pointsAtPlace), i > first && c.has(pointsBack):
+			return stayPointer
+		case i < last && moving[i+1] && c.has(pointsForward):
+			return stayPointer
+		case z.introducesData(i):
+			return stayData
+		}
+	}
+	return ""
+}
+
+// endsPointingForward reports whether the last paragraph of block i points at
+// what comes after it.
+func (z *zone) endsPointingForward(i int) bool {
+	text := z.textOf(i)
+	line := text[strings.LastIndexByte(text, '\n')+1:]
+	return z.classes(i).has(pointsForward) && words().classes(line).has(pointsForward)
+}
+
+// introducesData reports whether block i says something like "Translate this:".
+func (z *zone) introducesData(i int) bool {
+	if !z.classes(i).has(namesTask) {
+		return false
+	}
+	for line := range strings.Lines(z.textOf(i)) {
+		line = strings.TrimSpace(line)
+		if c := words().classes(line); c.has(namesTask) && (c.has(points) || leadsIn(line)) {
+			return true
+		}
+	}
+	return false
+}
+
+// learnedBlocked says why blocks that were seen to vary cannot go to the
+// zone's end. They may say anything, so this is stricter than stampBlocked.
+func (z *zone) learnedBlocked(moving []bool) string {
+	first := slices.Index(moving, true)
+	if reason := z.stampBlocked(first, moving); reason != "" {
+		return reason
+	}
+	var all class
+	for i := range z.blocks {
+		c := z.classes(i)
+		all |= c
+		if i > first && !moving[i] {
+			// Inside a document, "the following steps" points within it.
+			c = 0
+			if text := z.textOf(i); moving[i-1] {
+				c = words().classes(text[:min(len(text), edgeBytes)])
+			}
+			if text := z.textOf(i); i+1 == len(moving) || moving[i+1] {
+				c |= words().classes(text[max(0, len(text)-edgeBytes):])
+			}
+		}
+		if c.has(pointsForward) || moving[i] && c.has(points) {
+			return stayPointer
+		}
+		if c.has(namesTask) {
+			return stayData
+		}
+	}
+	if !all.has(common | asks) {
+		return stayLanguage
+	}
+	return ""
+}
+
+// attached says why blocks from up to to cannot be lifted from their place.
+func (z *zone) attached(from, to int) string {
+	if from > 0 && to < len(z.blocks) && z.blocks[from-1].list && z.blocks[to].list {
+		return stayFramed
+	}
+	if from > 0 && z.isCaption(from-1) {
+		return stayFramed
+	}
+	// A heading leaves only with its whole section, and without subsections.
+	depth := 0
+	for i := from; i < to; i++ {
+		if b := z.blocks[i]; b.heading {
+			depth = z.depth(i)
+		} else if b.framed && depth == 0 {
+			return stayFramed
+		}
+	}
+	if depth > 0 && (to == len(z.blocks) || !z.blocks[to].heading || z.depth(to) > depth) {
+		return stayFramed
+	}
+	for i := range from {
+		parent := depth > 0 && i > 0 && z.blocks[i].heading && z.depth(i) < depth
+		if parent || z.classes(i).has(namesExample) {
+			return stayFramed
+		}
+	}
+	return ""
+}
+
+// depth is the level of the heading that opens block i.
+func (z *zone) depth(i int) int {
+	line := firstLine(z.textOf(i))
+	return max(1, len(line)-len(strings.TrimLeft(line, "#")))
+}
+
+// isCaption reports whether block i is a few words that may name the next.
+func (z *zone) isCaption(i int) bool {
+	text := strings.TrimSpace(z.textOf(i))
+	return len(text) <= maxLabelBytes && !z.blocks[i].heading && !z.blocks[i].list && !endsSentence(text) &&
+		!strings.ContainsAny(text, ":：>\n") && z.blocks[i].stamp == noStamp
+}
+
+// standsAlone says why blocks from up to to, which vary, are not a statement
+// of their own. A paragraph that differs may be an edit to the document around
+// it, so it takes a label or a question to show that it is not. rivals counts
+// the other texts in which the rest of the zone has been seen.
+func (z *zone) standsAlone(from, to, rivals int) string {
+	if z.inSeries(from, to) {
+		return staySeries
+	}
+	labelled := true
+	for i := from; i < to; i++ {
+		labelled = labelled && (z.blocks[i].stamp >= clock || words().classes(labelOf(z.textOf(i))).has(namesSubject))
+	}
+	if labelled {
+		return ""
+	}
+	if from > 0 || slices.ContainsFunc(z.blocks[:to], func(b block) bool { return b.heading }) {
+		return stayProse
+	}
+	text := z.text[:z.blocks[to-1].end]
+	beforeDocument := z.blocks[to].heading || strings.HasPrefix(firstLine(z.textOf(to)), "<")
+	if hasQuestionMark(text) && len(text) <= maxQuestionBytes && (to == 1 || beforeDocument) {
+		return ""
+	}
+	short := to == 1 && len(text) <= maxStatementBytes && !z.blocks[0].list && !z.blocks[to].framed
+	sentence := endsSentence(text) || z.classes(0).has(asks|namesSubject)
+	if short && (beforeDocument || sentence && rivals >= 2) {
+		return ""
+	}
+	return stayProse
+}
+
+// inSeries reports whether a label among blocks from up to to also opens a
+// block outside them, as with examples, turns of a dialogue or log entries.
+func (z *zone) inSeries(from, to int) bool {
+	labels := map[string]bool{}
+	for i := from; i < to; i++ {
+		if label := labelOf(z.textOf(i)); label != "" {
+			labels[label] = true
+		}
+	}
+	for i := 0; i < len(z.blocks) && len(labels) > 0; i++ {
+		if (i < from || i >= to) && labels[labelOf(z.textOf(i))] {
+			return true
+		}
+	}
+	return false
+}
+
+// lastStaying returns the last block that does not move, or -1.
+func lastStaying(moving []bool) int {
+	last := len(moving) - 1
+	for last >= 0 && moving[last] {
+		last--
+	}
+	return last
+}

@@ -1,0 +1,134 @@
+package prefix
+
+import "strings"
+
+// maxBlocks bounds the work and the memory spent on one text. Past it, the
+// middle of the text counts as a single block.
+const maxBlocks = 256
+
+// block is the smallest thing that may move: a paragraph, together with
+// whatever cannot be parted from it.
+type block struct {
+	span
+	stamp stamp
+
+	heading bool // it begins with a heading
+	list    bool // it holds a list, a table, a quotation or a fence
+	// framed is set when something earlier may govern it: a heading, a
+	// lead-in or a divider.
+	framed bool
+	// open is set when text put after it would become part of it.
+	open bool
+
+	classes class // valid once scanned
+	scanned bool
+}
+
+// splitter cuts a text into blocks, a line at a time.
+type splitter struct {
+	text     string
+	blocks   []block
+	elements []span // those that begin after the last line read
+	enclosed int    // where the elements already begun end
+	fence    string
+
+	last       string // the last line that was not blank
+	gap        bool   // a blank line came after it
+	indent     int    // of the current block's first line
+	inList     bool   // the last paragraph was part of a list
+	framed     bool
+	afterTitle bool // the last line was the title of the whole text
+	pastTop    bool // something other than stamps and the title has been read
+}
+
+func split(text string) []block {
+	s := splitter{text: text, elements: elements(text)}
+	at := 0
+	for raw := range strings.Lines(text) {
+		if line := strings.TrimSpace(raw); line == "" {
+			s.gap = true
+		} else {
+			s.read(line, at, strings.Index(raw, line[:1]))
+		}
+		at += len(raw)
+	}
+	if len(s.blocks) == 0 {
+		return nil
+	}
+	s.blocks[len(s.blocks)-1].open = s.fence != "" || s.enclosed > len(text) || s.needsSequel()
+	blocks := s.blocks
+	for i := range blocks {
+		if b := &blocks[i]; !b.list && !b.open {
+			b.stamp = stampOf(text[b.start:b.end])
+		}
+	}
+	return blocks
+}
+
+func (s *splitter) read(line string, at, indent int) {
+	inside := s.fence != "" || at < s.enclosed
+	if len(s.blocks) == 0 || !inside && s.breaksBefore(line, indent) {
+		s.begin(block{span: span{start: at}, heading: isHeading(line), framed: s.framed})
+		s.indent = indent
+	}
+	b := &s.blocks[len(s.blocks)-1]
+	b.end = at + indent + len(line)
+	for ; len(s.elements) > 0 && s.elements[0].start < b.end; s.elements = s.elements[1:] {
+		s.enclosed = max(s.enclosed, s.elements[0].end)
+	}
+	s.fence = fenceAfter(s.fence, line)
+	s.afterTitle = !s.pastTop && s.isTitle(line, at)
+	if !inside {
+		item := isItem(line)
+		s.inList = item || s.inList && (!s.gap || indent > s.indent)
+		b.list = b.list || item || s.fence != ""
+		s.framed = s.framed || !s.afterTitle && (isHeading(line) || isRule(line)) || s.gap && leadsIn(s.last)
+	}
+	s.pastTop = s.pastTop || !s.afterTitle && stampOf(line) == noStamp
+	s.last, s.gap = line, false
+}
+
+// begin starts a block, and keeps their number within maxBlocks.
+func (s *splitter) begin(b block) {
+	if len(s.blocks) == maxBlocks {
+		const middle, merged = maxBlocks / 2, maxBlocks / 4
+		s.blocks[middle].end, s.blocks[middle].list = s.blocks[middle+merged].end, true
+		s.blocks = append(s.blocks[:middle+1], s.blocks[middle+merged+1:]...)
+	}
+	s.blocks = append(s.blocks, b)
+}
+
+// breaksBefore reports whether line, outside any fence or element, begins a block.
+func (s *splitter) breaksBefore(line string, indent int) bool {
+	switch {
+	case s.afterTitle:
+		return stampOf(line) != noStamp
+	case s.needsSequel(), words().continues(line):
+		return false
+	case !s.gap:
+		return !s.pastTop && s.stampStandsAlone(line)
+	case !s.pastTop:
+		return true
+	}
+	return indent <= s.indent && (!s.inList || !isItem(line))
+}
+
+func (s *splitter) needsSequel() bool { return leadsIn(s.last) || isHeading(s.last) || isRule(s.last) }
+
+// stampStandsAlone reports whether the stamps that open the text end before
+// line, although no blank line says so.
+func (s *splitter) stampStandsAlone(line string) bool {
+	if stampOf(line) != noStamp || isRule(line) || 'a' <= line[0] && line[0] <= 'z' && labelOf(line) == "" {
+		return false
+	}
+	// "Date: …" before "From: …" is the head of a letter.
+	return stampOf(s.last) != bareClock || labelOf(line) == "" || isHeading(line)
+}
+
+// isTitle reports whether line names the whole text. A stamp under such a
+// title is still under it at the text's end.
+func (s *splitter) isTitle(line string, at int) bool {
+	rest := s.text[at+len(line):]
+	return strings.HasPrefix(line, "# ") && !words().classes(line).has(namesSubject|namesExample) &&
+		strings.Contains(rest, "\n## ") && !strings.Contains(rest, "\n# ")
+}

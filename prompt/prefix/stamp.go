@@ -1,0 +1,90 @@
+package prefix
+
+import (
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// stamp says whether a text is nothing but a clock or an id. Such text changes
+// from request to request, which is known from its form without learning.
+type stamp uint8
+
+const (
+	noStamp   stamp = iota
+	bareClock       // "Date: 2027-01-02", which could also date a letter or a log entry
+	clock           // "Today is 2027-01-02"
+	identity        // "Request ID: 7f3a"
+)
+
+const maxStampBytes = 300
+
+var dateOrTime = regexp.MustCompile(`\d[:：]\d\d|\d[-/.]\d\d?[-/.]\d|\b20\d\d\b|\d{10}|\d[時时시]`)
+
+// stampOf accepts only text whose every word belongs to a stamp, so a rule
+// that merely holds a date is never taken for one.
+func stampOf(text string) stamp {
+	if len(text) > maxStampBytes || !strings.ContainsAny(text, "0123456789") {
+		return noStamp
+	}
+	var found class
+	valued := false
+	for field := range strings.FieldsFuncSeq(text, separatesFields) {
+		if isValue(field) {
+			valued = true
+		} else if c, ok := stampClasses(strings.ToLower(field)); ok {
+			found |= c
+		} else if !valued || !isZoneName(field) {
+			return noStamp
+		}
+	}
+	switch {
+	case found.has(stampID):
+		return identity
+	case !dateOrTime.MatchString(text):
+		return noStamp
+	case found.has(stampNow):
+		return clock
+	}
+	return bareClock
+}
+
+func separatesFields(r rune) bool {
+	return unicode.IsSpace(r) || strings.ContainsRune(":=|,;<>()[]：（）、。", r)
+}
+
+func isValue(field string) bool {
+	return strings.ContainsAny(field, "0123456789") && !strings.ContainsFunc(field, func(r rune) bool { return r >= utf8.RuneSelf })
+}
+
+var zoneName = regexp.MustCompile(`^([A-Z]{1,4}T|WITA?|WIB|[A-Z][a-z]+(/[A-Z]\w+)+)\W*$`)
+
+func isZoneName(field string) bool { return zoneName.MatchString(field) }
+
+// stampClasses reads a field as a row of listed words, since Japanese and
+// Chinese put no spaces between them.
+func stampClasses(field string) (found class, ok bool) {
+	for run := range strings.FieldsFuncSeq(field, func(r rune) bool { return !unicode.IsLetter(r) }) {
+		for run != "" {
+			n := len(run)
+			for ; n > 0 && words().stamp[run[:n]] == 0; n-- {
+				if run[0] < 0xE0 && !strings.ContainsFunc(run[:n], func(r rune) bool { return r >= 0x800 }) {
+					return camelID(run)
+				}
+			}
+			if n == 0 {
+				return 0, false
+			}
+			found |= words().stamp[run[:n]]
+			run = run[n:]
+		}
+	}
+	return found, true
+}
+
+// camelID reads "requestid".
+func camelID(word string) (class, bool) {
+	owner, ok := strings.CutSuffix(word, "id")
+	return stampID, ok && len(owner) > 2 && words().stamp[owner] != 0
+}

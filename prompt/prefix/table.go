@@ -1,0 +1,38 @@
+package prefix
+
+import "hash/maphash"
+
+// tableSize is the most entries in one generation of a table.
+const tableSize = 1 << 15
+
+// table is a map of bounded size that forgets what has gone unused longest.
+// The caller locks it.
+type table[V any] struct{ young, old map[uint64]V }
+
+func (t *table[V]) get(key uint64) (V, bool) {
+	value, ok := t.young[key]
+	if !ok {
+		if value, ok = t.old[key]; ok {
+			t.put(key, value)
+		}
+	}
+	return value, ok
+}
+
+func (t *table[V]) put(key uint64, value V) {
+	if t.young == nil || len(t.young) >= tableSize {
+		t.young, t.old = map[uint64]V{}, t.young
+	}
+	t.young[key] = value
+}
+
+// Keys are hashes under a secret seed, so no prompt is kept and no tenant can
+// aim at another's entries.
+var seed = maphash.MakeSeed()
+
+func hashText(text string) uint64 { return maphash.String(seed, text) }
+
+func hashBytes(text []byte) uint64 { return maphash.Bytes(seed, text) }
+
+// chain hashes a sequence, one element at a time.
+func chain(before, next uint64) uint64 { return maphash.Comparable(seed, [2]uint64{before, next}) }

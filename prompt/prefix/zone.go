@@ -1,0 +1,166 @@
+package prefix
+
+import (
+	"encoding/json/jsontext"
+	"slices"
+	"strings"
+
+	"github.com/reprise-proxy/reprise/llm"
+)
+
+// zone is text within which blocks may change places: the system messages that
+// open a request, or one user message. Its parts are read as one text, since a
+// fence or an element may begin in one and end in another.
+type zone struct {
+	messages []llm.Message
+	text     string
+	sources  []source
+	blocks   []block
+	gap      string // the blank line between two blocks
+}
+
+// source says which part a span of the zone's text came from.
+type source struct {
+	span
+	message, part int
+}
+
+// layout is how a zone is written out.
+type layout struct {
+	order []int // blocks, by their index in the zone
+	cuts  []int // places in order before which a new part begins
+}
+
+// readZone returns nil unless the messages hold only text, and text that can
+// be written back without loss.
+func readZone(messages []llm.Message) *zone {
+	z := &zone{messages: messages, gap: "\n\n"}
+	text := make([]byte, 0, sizeOf(messages...))
+	for m, message := range messages {
+		if len(message.Parts) == 0 {
+			return nil
+		}
+		for p, part := range message.Parts {
+			if len(z.sources) > 0 {
+				text = append(text, z.gap...)
+			}
+			start := len(text)
+			var err error
+			if text, err = jsontext.AppendUnquote(text, part.Literal); err != nil || part.Kind != llm.Text {
+				return nil
+			}
+			z.sources = append(z.sources, source{span{start, len(text)}, m, p})
+		}
+	}
+	z.text = string(text)
+	if slices.ContainsFunc(z.sources, func(s source) bool { return strings.TrimSpace(z.text[s.start:s.end]) == "" }) {
+		return nil
+	}
+	if strings.Contains(z.text, "\r\n") {
+		z.gap = "\r\n\r\n"
+	}
+	z.blocks = split(z.text)
+	return z
+}
+
+func sizeOf(messages ...llm.Message) (size int) {
+	for _, message := range messages {
+		for _, part := range message.Parts {
+			size += len(part.Literal)
+		}
+	}
+	return size
+}
+
+func (z *zone) role() llm.Role { return z.messages[0].Role }
+
+func (z *zone) textOf(i int) string { return z.text[z.blocks[i].start:z.blocks[i].end] }
+
+// classes scans a block the first time that someone asks about its words.
+func (z *zone) classes(i int) class {
+	b := &z.blocks[i]
+	if !b.scanned {
+		b.classes, b.scanned = words().classes(z.textOf(i)), true
+	}
+	return b.classes
+}
+
+// piece is a part of the zone as it is written out.
+type piece struct {
+	source source
+	texts  []string
+	whole  bool // it is the source part, unchanged
+}
+
+// write returns the zone's messages in that layout. A block stays in a message
+// like its own, and a part or message that is not divided keeps its bytes.
+func (z *zone) write(l layout) []llm.Message {
+	var pieces []piece
+	for from := 0; from < len(l.order); {
+		to := from + 1
+		for to < len(l.order) && l.order[to] == l.order[to-1]+1 && !slices.Contains(l.cuts, to) {
+			to++
+		}
+		run := span{z.blocks[l.order[from]].start, z.blocks[l.order[to-1]].end}
+		gap := z.gap
+		if from > 0 && l.order[from] == l.order[from-1]+1 {
+			gap = z.text[z.blocks[l.order[from-1]].end:run.start]
+		}
+		pieces = z.appendRun(pieces, run, gap, slices.Contains(l.cuts, from))
+		from = to
+	}
+	return z.assemble(pieces)
+}
+
+// appendRun adds blocks that were already neighbours, which may span parts.
+func (z *zone) appendRun(pieces []piece, run span, gap string, cut bool) []piece {
+	first, _ := slices.BinarySearchFunc(z.sources, run.start, func(s source, at int) int { return s.end - at })
+	for _, s := range z.sources[first:] {
+		if s.start >= run.end {
+			break
+		}
+		own := span{max(s.start, run.start), min(s.end, run.end)}
+		// White space at the edge of a part travels with the block beside it.
+		if strings.TrimSpace(z.text[s.start:own.start]) == "" {
+			own.start = s.start
+		}
+		if strings.TrimSpace(z.text[own.end:s.end]) == "" {
+			own.end = s.end
+		}
+		text := z.text[own.start:own.end]
+		switch last := len(pieces) - 1; {
+		case last < 0 || own == s.span:
+			pieces = append(pieces, piece{s, []string{text}, own == s.span})
+		case pieces[last].source == s && !cut:
+			pieces[last].texts = append(pieces[last].texts, gap, text)
+		case pieces[last].source.message == s.message:
+			// Some providers join parts with nothing between them.
+			pieces = append(pieces, piece{source: s, texts: []string{gap, text}})
+		default:
+			pieces = append(pieces, piece{source: s, texts: []string{text}})
+		}
+	}
+	return pieces
+}
+
+func (z *zone) assemble(pieces []piece) []llm.Message {
+	var messages []llm.Message
+	for len(pieces) > 0 {
+		index := pieces[0].source.message
+		original := z.messages[index]
+		message := original
+		message.Parts = nil
+		for ; len(pieces) > 0 && pieces[0].source.message == index; pieces = pieces[1:] {
+			p := pieces[0]
+			part := original.Parts[p.source.part]
+			if !p.whole {
+				part = llm.TextPart(strings.Join(p.texts, ""))
+			}
+			message.Edited = message.Edited || !p.whole || p.source.part != len(message.Parts)
+			message.Parts = append(message.Parts, part)
+		}
+		message.Edited = message.Edited || len(message.Parts) != len(original.Parts)
+		messages = append(messages, message)
+	}
+	return messages
+}
