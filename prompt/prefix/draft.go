@@ -82,7 +82,8 @@ func hashPart(role llm.Role, part llm.Part) uint64 {
 // planZone reports whether the messages were planned as a zone.
 func (d *draft) planZone(group []llm.Message) bool {
 	system := d.position == 0 && group[0].Role == llm.System
-	user := group[0].Role == llm.User && !d.source.SignedReasoning && d.rules.worthMoving(sizeOf(group...))
+	user := group[0].Role == llm.User && d.rules.worthMoving(sizeOf(group...)) &&
+		(!d.source.SignedReasoning || d.position == systemLength(d.source.Messages))
 	if !system && !user {
 		return false
 	}
@@ -106,6 +107,11 @@ func (d *draft) planZone(group []llm.Message) bool {
 	}
 	if !d.source.SignedReasoning {
 		s.layout = d.learn(z, s.layout.order, s.notes)
+	} else if user && d.opensWithQuestion(s) {
+		s.layout.order = append(s.layout.order[1:], 0)
+		if d.canMark(group[0]) {
+			s.layout.cuts = []int{len(z.blocks) - 1}
+		}
 	}
 	s.stamps, s.late = len(stamps), s.late && len(stamps) > 0
 	if s.stamps > 0 && d.canMark(group[0]) && d.rules.cacheable(d.size+len(z.text)) {
@@ -114,6 +120,23 @@ func (d *draft) planZone(group []llm.Message) bool {
 	s.layout.order = append(s.layout.order, stamps...)
 	d.sections = append(d.sections, s)
 	return true
+}
+
+// opensWithQuestion goes by form alone, for a request whose layout must not
+// depend on what was learned: a short request, then a document with a title.
+func (d *draft) opensWithQuestion(s section) bool {
+	if len(s.blocks) < 2 || !s.opensDocument(1) || s.opensDocument(0) {
+		return false
+	}
+	if size := len(s.text) - s.blocks[1].start; !d.rules.worthMoving(size) || !d.rules.cacheable(d.size+size) {
+		return false
+	}
+	moving := make([]bool, len(s.blocks))
+	moving[0] = true
+	if s.notes[0] = s.standsAlone(0, 1, 0); s.notes[0] == "" {
+		s.notes[0] = d.meaningBlocked(s.zone, moving)
+	}
+	return s.notes[0] == ""
 }
 
 // movingStamps says which blocks of the system prompt end it as stamps. Short

@@ -71,14 +71,11 @@ func Explain(options Options, samples []Sample) Report {
 		req := sample.Request
 		plan := planner.Plan("", req)
 		r := RequestReport{
-			Name: sample.Name, Format: req.Format.Name(), Model: req.Model,
+			Name: sample.Name, Format: req.Format.Name(), Model: req.Model, Untouched: untouched(req),
 			Minimum: options.Profile.rules(req).minimum, Blocks: describe(req, plan.draft), Additions: additions(plan),
 		}
 		for _, b := range r.Blocks {
 			r.Tokens += b.Tokens
-		}
-		if req.HasMarkers {
-			r.Untouched = "the client sets its own cache markers"
 		}
 		if i > 0 {
 			r.AsSent, r.Planned = compare(samples[i-1].Request, req), compare(previous.Request, plan.Request)
@@ -134,7 +131,7 @@ func (s section) describe() []BlockReport {
 		case stamp && b.Moves:
 			b.Reason = "a clock or id goes last"
 		case b.Moves:
-			b.Reason = "it varies, and the text after it recurs"
+			b.Reason = "it varies, or asks about the text after it"
 		}
 		blocks[i], furthest = b, max(furthest, i)
 	}

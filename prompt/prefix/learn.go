@@ -43,8 +43,11 @@ type lesson struct {
 func (d *draft) learn(z *zone, blocks []int, notes []string) layout {
 	l := lesson{blocks: blocks, hashes: make([]uint64, len(blocks))}
 	context := chain(d.context, hashText(string(z.role())))
+	copies := make(map[uint64]uint64, len(blocks)) // equal paragraphs are told apart by number
 	for i, b := range blocks {
-		l.hashes[i] = chain(context, hashText(z.textOf(b)))
+		hash := chain(context, hashText(z.textOf(b)))
+		copies[hash]++
+		l.hashes[i] = hash + copies[hash]
 	}
 	key := l.key(identityOrder(len(blocks)))
 	chosen, known := d.planner.recall(key, &l, d.now)
@@ -102,14 +105,11 @@ func (p *Planner) recall(key uint64, l *lesson, now time.Time) (decision, bool) 
 	return decision{}, false
 }
 
-// follower identifies the next block that differs from block i.
 func (l *lesson) follower(i int) uint64 {
-	for _, hash := range l.hashes[i+1:] {
-		if hash != l.hashes[i] {
-			return hash
-		}
+	if i+1 == len(l.hashes) {
+		return 0
 	}
-	return 0
+	return l.hashes[i+1]
 }
 
 // settle records a decision, unless a concurrent request got there first.
@@ -217,6 +217,11 @@ func (d *draft) blocked(z *zone, l *lesson, moved []uint8) string {
 	for i, b := range l.blocks {
 		moving[b] = slices.Contains(moved, uint8(i))
 	}
+	return d.meaningBlocked(z, moving)
+}
+
+// meaningBlocked also reads the messages before the zone.
+func (d *draft) meaningBlocked(z *zone, moving []bool) string {
 	if reason := z.learnedBlocked(moving); reason != "" {
 		return reason
 	}

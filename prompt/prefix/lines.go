@@ -113,7 +113,8 @@ func labelOf(text string) string {
 	return strings.Join(label, " ")
 }
 
+// firstLine cuts a line that is longer than any stamp or label.
 func firstLine(text string) string {
-	line, _, _ := strings.Cut(text, "\n")
+	line, _, _ := strings.Cut(text[:min(len(text), 2*maxStampBytes)], "\n")
 	return strings.TrimSpace(line)
 }

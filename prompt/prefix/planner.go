@@ -68,10 +68,9 @@ func (pl Plan) WithoutAdditions() *llm.Request {
 	return pl.draft.source
 }
 
-// Plan lays out req, which it never modifies. A client that steers the
-// provider's cache with markers of its own is left to do so.
+// Plan lays out req, which it never modifies.
 func (p *Planner) Plan(tenant string, req *llm.Request) Plan {
-	if req.HasMarkers || len(req.Messages) == 0 {
+	if untouched(req) != "" {
 		return Plan{Request: req}
 	}
 	scope := scopeOf(tenant, req.Model)
@@ -94,6 +93,17 @@ func (p *Planner) Plan(tenant string, req *llm.Request) Plan {
 		planned = req
 	}
 	return Plan{Request: planned, Moved: moved, Added: added, draft: d}
+}
+
+// untouched says why a request is forwarded as it came, if it is.
+func untouched(req *llm.Request) string {
+	switch {
+	case req.HasMarkers:
+		return "the client sets its own cache markers"
+	case len(req.Messages) == 0, req.Uncacheable == "shape", req.Uncacheable == "names", req.Uncacheable == "size":
+		return "parts of it could not be read"
+	}
+	return ""
 }
 
 // Refused stops additions to that tenant's requests for that model. Call it

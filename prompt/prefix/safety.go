@@ -160,8 +160,11 @@ func (z *zone) standsAlone(from, to, rivals int) string {
 		return stayProse
 	}
 	text := z.text[:z.blocks[to-1].end]
-	beforeDocument := z.blocks[to].heading || strings.HasPrefix(firstLine(z.textOf(to)), "<")
-	if hasQuestionMark(text) && len(text) <= maxQuestionBytes && (to == 1 || beforeDocument) {
+	if isItem(firstLine(z.textOf(0))) || !z.blocks[to].heading && hasQuestionMark(firstLine(z.textOf(to))) {
+		return stayProse // an item of a list, or what a fixed question asks about
+	}
+	beforeDocument := z.opensDocument(to)
+	if hasQuestionMark(text) && len(text) <= maxQuestionBytes && (to == 1 || beforeDocument || z.blocks[to].heading) {
 		return ""
 	}
 	short := to == 1 && len(text) <= maxStatementBytes && !z.blocks[0].list && !z.blocks[to].framed
@@ -170,6 +173,12 @@ func (z *zone) standsAlone(from, to, rivals int) string {
 		return ""
 	}
 	return stayProse
+}
+
+// opensDocument reports whether block i begins with a title or an element.
+func (z *zone) opensDocument(i int) bool {
+	line := firstLine(z.textOf(i))
+	return strings.HasPrefix(line, "# ") || strings.HasPrefix(line, "<")
 }
 
 // inSeries reports whether a label among blocks from up to to also opens a

@@ -1,6 +1,9 @@
 package prefix
 
-import "strings"
+import (
+	"strings"
+	"unicode"
+)
 
 // maxBlocks bounds the work and the memory spent on one text. Past it, the
 // middle of the text counts as a single block.
@@ -48,7 +51,7 @@ func split(text string) []block {
 		if line := strings.TrimSpace(raw); line == "" {
 			s.gap = true
 		} else {
-			s.read(line, at, strings.Index(raw, line[:1]))
+			s.read(line, at, len(raw)-len(strings.TrimLeftFunc(raw, unicode.IsSpace)))
 		}
 		at += len(raw)
 	}
