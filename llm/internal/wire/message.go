@@ -230,3 +230,8 @@ func neutralParts(format llm.Format, parts []llm.Part) ([]llm.Part, error) {
 	}
 	return neutral, nil
 }
+
+// HasReasoning reports whether any of the messages holds reasoning.
+func HasReasoning(messages []llm.Message) bool {
+	return slices.ContainsFunc(messages, func(m llm.Message) bool { return m.Has(llm.Reasoning) })
+}

@@ -160,7 +160,7 @@ func ReadTools(req *llm.Request, list rawjson.Value, name func(tool rawjson.Valu
 // ReadMessages reads a list of messages in the place of any read before, and
 // keeps a top-level system prompt first.
 func ReadMessages(req *llm.Request, list rawjson.Value, read func(rawjson.Value) llm.Message) {
-	system := slices.DeleteFunc(req.Messages, func(m llm.Message) bool { return !m.TopLevel })
+	system := KeepSystem(req.Messages)
 	if !list.IsArray() {
 		req.Messages = system
 		Pass(req, true, "shape")
@@ -175,6 +175,11 @@ func ReadMessages(req *llm.Request, list rawjson.Value, read func(rawjson.Value)
 		req.Messages = append(req.Messages, message)
 	}
 	req.HasMarkers = req.HasMarkers || HasMarkers(list)
+}
+
+// KeepSystem drops all messages but a top-level system prompt.
+func KeepSystem(messages []llm.Message) []llm.Message {
+	return slices.DeleteFunc(messages, func(m llm.Message) bool { return !m.TopLevel })
 }
 
 // ReadSystem reads a top-level system prompt, and reports whether there is one.
