@@ -87,7 +87,7 @@ func (d *draft) planZone(group []llm.Message) bool {
 	if !system && !user {
 		return false
 	}
-	z := readZone(group)
+	z := readZone(group, d.scan)
 	if z == nil {
 		return false
 	}
@@ -202,12 +202,29 @@ func (d *draft) allowsLateSystem() bool {
 		!req.SignedReasoning && !req.Retained && req.PreviousResponse == ""
 }
 
+// scan remembers its results: reading the words is the dearest step, and the
+// text that it is asked about is text that recurs.
+func (d *draft) scan(text string) class {
+	p, key := d.planner, chain(d.scope, hashText(text))
+	p.mu.Lock()
+	found, ok := p.scans.get(key)
+	p.mu.Unlock()
+	if ok {
+		return found
+	}
+	found = words().scan(text)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.scans.put(key, found)
+	return found
+}
+
 // earlierClasses reads the instructions before the current message, which may
 // make data of it or point into it.
 func (d *draft) earlierClasses() class {
 	for ; d.scanned < d.position; d.scanned++ {
 		if message := d.source.Messages[d.scanned]; message.Role == llm.System || message.Role == llm.User {
-			d.earlier |= words().classes(message.Text())
+			d.earlier |= d.scan(message.Text())
 		}
 	}
 	return d.earlier

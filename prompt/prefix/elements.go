@@ -52,12 +52,15 @@ func elements(text string) []span {
 // readTag reads the tag that text begins with. The name is empty if there is
 // none, or if the tag has no content.
 func readTag(text string) (name string, closing bool, after string) {
-	end := strings.IndexAny(text[1:], "<>") + 1
-	if end == 0 || text[end] == '<' || text[end-1] == '/' {
+	end := 1
+	for end < len(text) && text[end] != '<' && text[end] != '>' {
+		end++
+	}
+	if end == len(text) || text[end] == '<' || text[end-1] == '/' {
 		return "", false, ""
 	}
 	name, closing = strings.CutPrefix(text[1:end], "/")
-	if space := strings.IndexAny(name, " \t\r\n"); space >= 0 {
+	if space := strings.IndexFunc(name, func(r rune) bool { return r <= ' ' }); space >= 0 {
 		name = name[:space]
 	}
 	if name == "" || startsWord[name[0]] == 0 || name == "br" || name == "hr" {

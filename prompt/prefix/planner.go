@@ -28,6 +28,7 @@ type Planner struct {
 
 	mu         sync.Mutex
 	toolOrders table[[]uint8]
+	scans      table[class]
 	sightings  table[sighting]
 	decisions  table[decision]
 	prefixes   table[sent]

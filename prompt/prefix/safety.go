@@ -26,7 +26,7 @@ const (
 // stampBlocked says why stamps cannot go from block first to the zone's end.
 func (z *zone) stampBlocked(first int, moving []bool) string {
 	last := lastStaying(moving)
-	if z.blocks[len(z.blocks)-1].open || z.endsPointingForward(last) {
+	if z.blocks[len(z.blocks)-1].open || z.classes(last).has(endsForward) {
 		return stayOpenEnd
 	}
 	for i := range z.blocks {
@@ -36,33 +36,11 @@ func (z *zone) stampBlocked(first int, moving []bool) string {
 			return stayPointer
 		case i < last && moving[i+1] && c.has(pointsForward):
 			return stayPointer
-		case z.introducesData(i):
+		case c.has(introducesData):
 			return stayData
 		}
 	}
 	return ""
-}
-
-// endsPointingForward reports whether the last paragraph of block i points at
-// what comes after it.
-func (z *zone) endsPointingForward(i int) bool {
-	text := z.textOf(i)
-	line := text[strings.LastIndexByte(text, '\n')+1:]
-	return z.classes(i).has(pointsForward) && words().classes(line).has(pointsForward)
-}
-
-// introducesData reports whether block i says something like "Translate this:".
-func (z *zone) introducesData(i int) bool {
-	if !z.classes(i).has(namesTask) {
-		return false
-	}
-	for line := range strings.Lines(z.textOf(i)) {
-		line = strings.TrimSpace(line)
-		if c := words().classes(line); c.has(namesTask) && (c.has(points) || leadsIn(line)) {
-			return true
-		}
-	}
-	return false
 }
 
 // learnedBlocked says why blocks that were seen to vary cannot go to the

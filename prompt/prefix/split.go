@@ -35,13 +35,14 @@ type splitter struct {
 	enclosed int    // where the elements already begun end
 	fence    string
 
-	last       string // the last line that was not blank
-	gap        bool   // a blank line came after it
-	indent     int    // of the current block's first line
-	inList     bool   // the last paragraph was part of a list
-	framed     bool
-	afterTitle bool // the last line was the title of the whole text
-	pastTop    bool // something other than stamps and the title has been read
+	last        string // the last line that was not blank
+	gap         bool   // a blank line came after it
+	needsSequel bool   // it is a heading, a divider or a lead-in
+	indent      int    // of the current block's first line
+	inList      bool   // the last paragraph was part of a list
+	framed      bool
+	afterTitle  bool // the last line was the title of the whole text
+	pastTop     bool // something other than stamps and the title has been read
 }
 
 func split(text string) []block {
@@ -58,20 +59,21 @@ func split(text string) []block {
 	if len(s.blocks) == 0 {
 		return nil
 	}
-	s.blocks[len(s.blocks)-1].open = s.fence != "" || s.enclosed > len(text) || s.needsSequel()
-	blocks := s.blocks
-	for i := range blocks {
-		if b := &blocks[i]; !b.list && !b.open {
+	s.blocks[len(s.blocks)-1].open = s.fence != "" || s.enclosed > len(text) || s.needsSequel
+	for i := range s.blocks {
+		if b := &s.blocks[i]; !b.list && !b.open {
 			b.stamp = stampOf(text[b.start:b.end])
 		}
 	}
-	return blocks
+	return s.blocks
 }
 
 func (s *splitter) read(line string, at, indent int) {
 	inside := s.fence != "" || at < s.enclosed
-	if len(s.blocks) == 0 || !inside && s.breaksBefore(line, indent) {
-		s.begin(block{span: span{start: at}, heading: isHeading(line), framed: s.framed})
+	heading, item := !inside && isHeading(line), !inside && isItem(line)
+	divides := heading || !inside && isRule(line)
+	if len(s.blocks) == 0 || !inside && s.breaksBefore(line, indent, item) {
+		s.begin(block{span: span{start: at}, heading: heading, framed: s.framed})
 		s.indent = indent
 	}
 	b := &s.blocks[len(s.blocks)-1]
@@ -82,13 +84,12 @@ func (s *splitter) read(line string, at, indent int) {
 	s.fence = fenceAfter(s.fence, line)
 	s.afterTitle = !s.pastTop && s.isTitle(line, at)
 	if !inside {
-		item := isItem(line)
 		s.inList = item || s.inList && (!s.gap || indent > s.indent)
 		b.list = b.list || item || s.fence != ""
-		s.framed = s.framed || !s.afterTitle && (isHeading(line) || isRule(line)) || s.gap && leadsIn(s.last)
+		s.framed = s.framed || !s.afterTitle && divides || s.gap && s.needsSequel
 	}
 	s.pastTop = s.pastTop || !s.afterTitle && stampOf(line) == noStamp
-	s.last, s.gap = line, false
+	s.last, s.gap, s.needsSequel = line, false, divides || leadsIn(line)
 }
 
 // begin starts a block, and keeps their number within maxBlocks.
@@ -102,21 +103,19 @@ func (s *splitter) begin(b block) {
 }
 
 // breaksBefore reports whether line, outside any fence or element, begins a block.
-func (s *splitter) breaksBefore(line string, indent int) bool {
+func (s *splitter) breaksBefore(line string, indent int, item bool) bool {
 	switch {
 	case s.afterTitle:
 		return stampOf(line) != noStamp
-	case s.needsSequel(), words().continues(line):
+	case s.needsSequel, !s.gap && s.pastTop, words().continues(line):
 		return false
 	case !s.gap:
-		return !s.pastTop && s.stampStandsAlone(line)
+		return s.stampStandsAlone(line)
 	case !s.pastTop:
 		return true
 	}
-	return indent <= s.indent && (!s.inList || !isItem(line))
+	return indent <= s.indent && (!s.inList || !item)
 }
-
-func (s *splitter) needsSequel() bool { return leadsIn(s.last) || isHeading(s.last) || isRule(s.last) }
 
 // stampStandsAlone reports whether the stamps that open the text end before
 // line, although no blank line says so.

@@ -25,7 +25,7 @@ var dateOrTime = regexp.MustCompile(`\d[:：]\d\d|\d[-/.]\d\d?[-/.]\d|\b20\d\d\b
 // stampOf accepts only text whose every word belongs to a stamp, so a rule
 // that merely holds a date is never taken for one.
 func stampOf(text string) stamp {
-	if len(text) > maxStampBytes || !strings.ContainsAny(text, "0123456789") {
+	if len(text) > maxStampBytes || !hasDigit(text) {
 		return noStamp
 	}
 	var found class
@@ -54,8 +54,10 @@ func separatesFields(r rune) bool {
 	return unicode.IsSpace(r) || strings.ContainsRune(":=|,;<>()[]：（）、。", r)
 }
 
+func hasDigit(text string) bool { return strings.ContainsAny(text, "0123456789") }
+
 func isValue(field string) bool {
-	return strings.ContainsAny(field, "0123456789") && !strings.ContainsFunc(field, func(r rune) bool { return r >= utf8.RuneSelf })
+	return hasDigit(field) && !strings.ContainsFunc(field, func(r rune) bool { return r >= utf8.RuneSelf })
 }
 
 var zoneName = regexp.MustCompile(`^([A-Z]{1,4}T|WITA?|WIB|[A-Z][a-z]+(/[A-Z]\w+)+)\W*$`)

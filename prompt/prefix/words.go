@@ -34,6 +34,10 @@ const (
 	stampID                         // "id"
 	stampFiller                     // any other word that a stamp may hold
 
+	// These are found by scan, from whole lines.
+	introducesData // "Translate this:"
+	endsForward    // the last line points at what comes after it
+
 	points     = pointsBack | pointsForward | pointsAtPlace
 	stampWords = stampNow | stampID | stampFiller
 )
@@ -60,7 +64,7 @@ const bucketBits = 14
 type lexicon struct {
 	index   [1 << bucketBits]uint16 // from a phrase's first three bytes to its bucket
 	buckets [][]phrase              // the first is empty
-	openers []phrase                // of class joins, which count only at the start
+	openers [256][]phrase           // of class joins, which count only at the start, by first byte
 	stamp   map[string]class
 }
 
@@ -93,7 +97,7 @@ func (l *lexicon) add(text string, c class) {
 	spellings := []string{text, foldASCII(string(unicode.ToUpper(first)) + text[size:]), foldASCII(strings.ToUpper(text))}
 	for _, p.text = range slices.Compact(spellings) {
 		if c == joins {
-			l.openers = append(l.openers, p)
+			l.openers[p.text[0]] = append(l.openers[p.text[0]], p)
 			continue
 		}
 		slot := &l.index[bucketOf(p.text)]
@@ -174,8 +178,27 @@ func (l *lexicon) classes(text string) (found class) {
 	return found
 }
 
+// scan is classes, with what the lines of text add.
+func (l *lexicon) scan(text string) class {
+	found := l.classes(text)
+	if found.has(pointsForward) && l.classes(text[strings.LastIndexByte(text, '\n')+1:]).has(pointsForward) {
+		found |= endsForward
+	}
+	if !found.has(namesTask) {
+		return found
+	}
+	for line := range strings.Lines(text) {
+		if c := l.classes(line); c.has(namesTask) && (c.has(points) || leadsIn(strings.TrimSpace(line))) {
+			return found | introducesData
+		}
+	}
+	return found
+}
+
 // continues reports whether text opens as the sequel of another paragraph.
-func (l *lexicon) continues(text string) bool { return match(l.openers, text, 0, 0) != 0 }
+func (l *lexicon) continues(text string) bool {
+	return match(l.openers[folded[text[0]]], text, 0, 0) != 0
+}
 
 // match returns the classes, other than known ones, of the phrases at text[at].
 func match(phrases []phrase, text string, at int, known class) (found class) {

@@ -17,6 +17,7 @@ type zone struct {
 	sources  []source
 	blocks   []block
 	gap      string // the blank line between two blocks
+	scan     func(text string) class
 }
 
 // source says which part a span of the zone's text came from.
@@ -33,8 +34,8 @@ type layout struct {
 
 // readZone returns nil unless the messages hold only text, and text that can
 // be written back without loss.
-func readZone(messages []llm.Message) *zone {
-	z := &zone{messages: messages, gap: "\n\n"}
+func readZone(messages []llm.Message, scan func(string) class) *zone {
+	z := &zone{messages: messages, scan: scan, gap: "\n\n"}
 	text := make([]byte, 0, sizeOf(messages...))
 	for m, message := range messages {
 		if len(message.Parts) == 0 {
@@ -80,7 +81,7 @@ func (z *zone) textOf(i int) string { return z.text[z.blocks[i].start:z.blocks[i
 func (z *zone) classes(i int) class {
 	b := &z.blocks[i]
 	if !b.scanned {
-		b.classes, b.scanned = words().classes(z.textOf(i)), true
+		b.classes, b.scanned = z.scan(z.textOf(i)), true
 	}
 	return b.classes
 }
