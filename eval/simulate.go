@@ -1,0 +1,248 @@
+package eval
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/reprise-proxy/reprise/cache"
+	"github.com/reprise-proxy/reprise/cache/match"
+	"github.com/reprise-proxy/reprise/internal/progress"
+)
+
+const (
+	// workers is how many questions are embedded, or settings tried, at once.
+	workers = 8
+	// shortlist is how many of the nearest earlier questions are found once for
+	// all settings. Which of them are stored depends on the setting.
+	shortlist = 256
+)
+
+// simulation holds the work that every setting shares.
+type simulation struct {
+	kind  Kind
+	turns []*turn
+}
+
+// turn is a sample on its way through the cache.
+type turn struct {
+	sample
+	index int
+	// setup marks the first half of a pair, which is stored and not counted.
+	setup     bool
+	partition partition
+
+	// question is nil where only an exact match would be served.
+	question *match.Question
+	known    *match.Known
+	vector   cache.Vector
+	// rivals are the earlier turns that the index would compare this one with,
+	// and nearest the first of them.
+	rivals  []*turn
+	nearest []neighbour
+}
+
+type partition struct {
+	pair int
+	rest string
+}
+
+type neighbour struct {
+	*turn
+	similarity float64
+}
+
+func newSimulation(ctx context.Context, d *Dataset, embedder cache.Embedder, status io.Writer) (*simulation, error) {
+	s := &simulation{kind: d.kind}
+	for i, next := range d.samples {
+		var own partition
+		if d.kind == Pairs {
+			own.pair = i
+			s.turns = append(s.turns, &turn{sample: sample{text: next.earlier}, index: len(s.turns), setup: true, partition: own})
+		}
+		s.turns = append(s.turns, &turn{sample: next, index: len(s.turns), partition: own})
+	}
+	err := forEach(ctx, status, "embedding questions", s.turns, func(ctx context.Context, t *turn) error {
+		return t.analyse(ctx, embedder)
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.findRivals()
+	return s, forEach(ctx, status, "finding neighbours", s.turns, func(_ context.Context, t *turn) error {
+		t.nearest = t.search(shortlist, func(*turn) bool { return true })
+		return nil
+	})
+}
+
+func forEach[T any](ctx context.Context, status io.Writer, label string, items []T, do func(context.Context, T) error) error {
+	line := progress.Start(status, label, len(items))
+	defer line.End()
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(workers)
+	for _, item := range items {
+		group.Go(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			defer line.Step()
+			return do(ctx, item)
+		})
+	}
+	return group.Wait()
+}
+
+func (t *turn) analyse(ctx context.Context, embedder cache.Embedder) error {
+	question, rest, ok := match.Split(t.text)
+	if !ok || match.MessageTreatsTextAsData(t.text) {
+		return nil
+	}
+	vector, err := embedder.Embed(ctx, question)
+	if errors.Is(err, cache.ErrUnembeddable) {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("embed a question: %w", err)
+	}
+	t.partition.rest, t.vector = rest, vector
+	t.question, t.known = match.NewQuestion(question), match.NewKnown(question, t.answer)
+	return nil
+}
+
+func (s *simulation) findRivals() {
+	type index struct {
+		partition  partition
+		model      string
+		dimensions int
+	}
+	earlier := map[index][]*turn{}
+	for _, t := range s.turns {
+		if t.question != nil {
+			own := index{t.partition, t.vector.Model, len(t.vector.Values)}
+			t.rivals = earlier[own]
+			earlier[own] = append(t.rivals, t)
+		}
+	}
+}
+
+// search returns the n nearest rivals that are stored, nearest first.
+func (t *turn) search(n int, stored func(*turn) bool) []neighbour {
+	var found []neighbour
+	for _, rival := range t.rivals {
+		if !stored(rival) {
+			continue
+		}
+		var cosine float32
+		for i, x := range t.vector.Values {
+			cosine += x * rival.vector.Values[i]
+		}
+		found = append(found, neighbour{rival, float64(cosine)})
+	}
+	slices.SortFunc(found, func(a, b neighbour) int {
+		return cmp.Or(cmp.Compare(b.similarity, a.similarity), a.index-b.index)
+	})
+	return slices.Clone(found[:min(len(found), n)])
+}
+
+// neighbours returns what the index would, given what is stored.
+func (t *turn) neighbours(stored []bool) []neighbour {
+	var found []neighbour
+	for _, n := range t.nearest {
+		if stored[n.index] {
+			if found = append(found, n); len(found) == match.MaxNeighbours {
+				return found
+			}
+		}
+	}
+	if len(t.nearest) == len(t.rivals) {
+		return found
+	}
+	return t.search(match.MaxNeighbours, func(rival *turn) bool { return stored[rival.index] })
+}
+
+// similarities returns each question's cosine to the nearest earlier one.
+func (s *simulation) similarities() []float64 {
+	var all []float64
+	for _, t := range s.turns {
+		if len(t.nearest) > 0 && !t.heldOut() {
+			all = append(all, t.nearest[0].similarity)
+		}
+	}
+	return all
+}
+
+// simulatedCache is the state of one run.
+type simulatedCache struct {
+	stored  []bool
+	byWords map[wordsKey]*turn
+}
+
+type wordsKey struct {
+	partition partition
+	words     string
+}
+
+// run asks every question once of a cold cache. Both parts share that cache,
+// so that it is as full as the file allows, and are counted apart.
+func (s *simulation) run(params func(model string) match.Params) (fit, heldOut Score) {
+	c := simulatedCache{make([]bool, len(s.turns)), map[wordsKey]*turn{}}
+	for _, t := range s.turns {
+		var served *turn
+		if t.question != nil {
+			// A semantic hit stores nothing.
+			if served = c.lookUp(t, params(t.vector.Model)); served == nil {
+				c.store(t)
+			}
+		}
+		if t.setup {
+			continue
+		}
+		score := &fit
+		if t.heldOut() {
+			score = &heldOut
+		}
+		score.count(served != nil, served != nil && s.wrong(t, served))
+	}
+	return fit.withRates(), heldOut.withRates()
+}
+
+func (c simulatedCache) lookUp(t *turn, params match.Params) *turn {
+	twin := c.byWords[wordsKey{t.partition, t.question.Words()}]
+	if twin != nil && !params.Plain && match.DecideByWords(t.question, twin.known).Serve {
+		return twin
+	}
+	found := t.neighbours(c.stored)
+	if len(found) == 0 {
+		return nil
+	}
+	neighbours := make([]match.Neighbour, len(found))
+	for i, n := range found {
+		neighbours[i] = match.Neighbour{Known: n.known, Similarity: n.similarity}
+	}
+	if decision := match.Decide(t.question, neighbours, params); decision.Serve {
+		return found[decision.Candidate].turn
+	}
+	return nil
+}
+
+func (c simulatedCache) store(t *turn) {
+	c.stored[t.index] = true
+	if words := t.question.Words(); words != "" {
+		c.byWords[wordsKey{t.partition, words}] = t
+	}
+}
+
+func (s *simulation) wrong(asked, served *turn) bool {
+	switch s.kind {
+	case Pairs:
+		return !asked.same
+	case Groups:
+		return asked.group != served.group
+	default:
+		return match.Agreement(asked.answer, served.answer) < match.Disagreement
+	}
+}
