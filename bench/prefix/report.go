@@ -22,14 +22,17 @@ func (r result) damaged() bool { return r.damage != "none" }
 // the provider's minimum is so high, that no order halves the cost.
 func (r result) halvable() bool { return r.hand.cost <= targetCost*r.direct.cost }
 
+// improvable is false where the best order saves under a hundredth.
+func (r result) improvable() bool { return r.damaged() && r.hand.cost < 0.99*r.direct.cost }
+
 // missed names the target that the result misses, if any.
 func (r result) missed() string {
 	switch {
 	case r.reprise.refused > 0:
 		return "the provider refused a request"
-	case !r.damaged() && r.reprise.cost > r.direct.cost:
+	case !r.improvable() && r.reprise.cost > r.direct.cost:
 		return "costs more than no proxy"
-	case r.damaged() && float64(r.reprise.cached) < targetShare*float64(r.hand.cached):
+	case r.improvable() && float64(r.reprise.cached) < targetShare*float64(r.hand.cached):
 		return "under 90% of the hand's cached tokens"
 	case r.damaged() && r.halvable() && r.reprise.cost > targetCost*r.direct.cost:
 		return "cost not halved"

@@ -65,6 +65,9 @@ func readRows(folder, name string) ([]row, error) {
 		} else if err != nil {
 			return nil, fmt.Errorf("read %s: %w", name, err)
 		}
+		for i := range r.Tools {
+			_ = r.Tools[i].Function.Parameters.Compact() // as on the wire; it was just read as valid
+		}
 		rows = append(rows, r)
 	}
 }

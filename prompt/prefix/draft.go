@@ -147,8 +147,9 @@ func (d *draft) movingStamps(s section) []bool {
 	moving := make([]bool, n)
 	for from, to := range stretches(n, func(i int) bool { return s.blocks[i].stamp != noStamp }) {
 		reason := s.stampAttached(from, to)
-		fill(moving[from:to], reason == "")
-		fill(s.notes[from:to], reason)
+		for i := from; i < to; i++ {
+			moving[i], s.notes[i] = reason == "", reason
+		}
 	}
 	first, last := slices.Index(moving, true), lastStaying(moving)
 	if last < 0 {
@@ -158,6 +159,9 @@ func (d *draft) movingStamps(s section) []bool {
 		return moving
 	}
 	gain, total := len(s.text)-s.blocks[first].end, d.size+len(s.text)
+	if d.canMark(s.messages[0]) && !d.canMarkTools() && first == 0 {
+		gain += d.size // the first marker that can cover the tools stands after this text
+	}
 	if s.late {
 		history := sizeOf(d.source.Messages[len(s.messages):]...)
 		gain, total = gain+history, total+history

@@ -28,7 +28,7 @@ func elements(text string) []span {
 				spans = append(spans, span{at, len(text) + 1})
 				break
 			}
-			spans = append(spans, span{at, at + length})
+			spans = append(spans, span{at, at + length + len("-->")})
 			at += length
 			continue
 		}

@@ -1,6 +1,7 @@
 package prefix
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -169,7 +170,7 @@ func (d *draft) movers(z *zone, l *lesson, notes []string) []uint8 {
 		first, end := l.blocks[from], l.blocks[to-1]+1
 		if reason := d.detachable(z, l, first, end, to == len(l.blocks)); reason != "" {
 			if to < len(l.blocks) {
-				fill(notes[first:end], reason)
+				note(notes[first:end], reason)
 			}
 			continue
 		}
@@ -184,7 +185,7 @@ func (d *draft) movers(z *zone, l *lesson, notes []string) []uint8 {
 		return small
 	}
 	for _, i := range moved {
-		notes[l.blocks[i]] = reason
+		note(notes[l.blocks[i]:][:1], reason)
 	}
 	return nil
 }
@@ -267,8 +268,9 @@ func stretches(n int, in func(int) bool) func(yield func(from, to int) bool) {
 	}
 }
 
-func fill[T any](values []T, value T) {
-	for i := range values {
-		values[i] = value
+// note gives a reason to the blocks that have none yet.
+func note(notes []string, reason string) {
+	for i := range notes {
+		notes[i] = cmp.Or(notes[i], reason)
 	}
 }

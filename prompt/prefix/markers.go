@@ -57,6 +57,8 @@ func (d *draft) canMark(message llm.Message) bool {
 	return d.rules.marker == llm.CacheControl || d.rules.marker == llm.Breakpoint && !message.TopLevel
 }
 
+func (d *draft) canMarkTools() bool { return d.source.Format.Name() == "anthropic" }
+
 func (d *draft) canMarkPart(message llm.Message, part llm.Part) bool {
 	if part.Kind == llm.Text {
 		input := message.Role != llm.Assistant || d.rules.marker == llm.CacheControl
@@ -72,7 +74,7 @@ func (d *draft) spots(req *llm.Request) []spot {
 	for _, tool := range req.Tools {
 		hash, size = chain(hash, hashBytes(tool.Raw)), size+len(tool.Raw)
 	}
-	if req.Format.Name() == "anthropic" && d.rules.cacheable(size) {
+	if d.canMarkTools() && d.rules.cacheable(size) {
 		spots = append(spots, spot{-1, len(req.Tools) - 1, hash, afterTools})
 	}
 	messages := req.Messages

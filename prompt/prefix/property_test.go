@@ -111,7 +111,7 @@ func mustParse(t testing.TB, format llm.Format, body []byte) *llm.Request {
 
 func TestTextThatPointsByPositionStaysPut(t *testing.T) {
 	back := []string{
-		"Use what is given above.", "ABOVE is what you need.", "See the above 2 lines.", "As mentioned\n  earlier, be exact.", "The first line is binding.",
+		"Use what is given above.", "ABOVE is what you need.", "See the above 2 lines.", "Given the above your reply is short.", "As mentioned\n  earlier, be exact.", "The first line is binding.",
 		"Gunakan informasi di atas.", "Lihat paragraf sebelumnya.", "上記の内容を使ってください。", "前述のとおりです。", "上の情報を見てください。",
 		"请参考上面的内容。", "위의 내용을 보세요.", "Usa lo de arriba.", "Voir ci-dessus.", "Siehe oben.", "Выше всё сказано.", "Xem ở trên.", "انظر أعلاه.",
 	}

@@ -127,6 +127,9 @@ func (z *zone) standsAlone(from, to, rivals int) string {
 	if z.inSeries(from, to) {
 		return staySeries
 	}
+	if isItem(firstLine(z.textOf(from))) {
+		return stayFramed
+	}
 	labelled := true
 	for i := from; i < to; i++ {
 		labelled = labelled && (z.blocks[i].stamp >= clock || words().classes(labelOf(z.textOf(i))).has(namesSubject))
@@ -138,8 +141,8 @@ func (z *zone) standsAlone(from, to, rivals int) string {
 		return stayProse
 	}
 	text := z.text[:z.blocks[to-1].end]
-	if isItem(firstLine(z.textOf(0))) || !z.blocks[to].heading && hasQuestionMark(firstLine(z.textOf(to))) {
-		return stayProse // an item of a list, or what a fixed question asks about
+	if !z.blocks[to].heading && hasQuestionMark(firstLine(z.textOf(to))) {
+		return stayProse // a fixed question asks about it
 	}
 	beforeDocument := z.opensDocument(to)
 	if hasQuestionMark(text) && len(text) <= maxQuestionBytes && (to == 1 || beforeDocument || z.blocks[to].heading) {

@@ -61,6 +61,7 @@ func TestAClockMovesPastTextThatOnlyLooksRisky(t *testing.T) {
 	for _, rest := range []string{
 		join("Follow the rules below.", policy),
 		join("Orders above $50 and bags above 23 kg need approval.", policy),
+		join("Fees above your allowance come on top of the fare.", "Cek transaksi sebelumnya.", policy),
 		join("1000円以上の注文は配送先の確認が必要です。", policy),
 		join("- Be brief.", "- Be kind.", policy),
 		join("Greet people as <name> and think in <thinking> tags.", policy),
@@ -78,6 +79,8 @@ func TestAClockMovesPastTextThatOnlyLooksRisky(t *testing.T) {
 		got := r.send(prompt{system: join(c.before, c.moved, c.after), turns: []string{"Hi"}})
 		assert.True(t, got.text(0) == join(c.before, c.after, c.moved), c.before+c.moved)
 	}
+	padded := r.send(prompt{system: "\n  " + join(clockAt(1), "  "+policy) + " \n", turns: []string{"Hi"}})
+	assert.Equal(t, "\n  "+join(policy, "  "+clockAt(1))+" \n", padded.text(0))
 	crlf := strings.ReplaceAll(policy, "\n", "\r\n")
 	assert.Equal(t, crlf+"\r\n\r\n"+clockAt(1), r.send(prompt{system: clockAt(1) + "\r\n\r\n" + crlf, turns: []string{"Hi"}}).text(0))
 }
@@ -120,7 +123,13 @@ func TestB38_WhatIsNotAFreeStandingStampStays(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			eachFormat(t, Options{}, func(t *testing.T, r *rig) {
 				body := string(prompt{system: system, turns: []string{"Hi"}}.body(r.format))
-				assert.True(t, r.sendBody([]byte(strings.Replace(body, "BROKEN", `\ud800`, 1))).unchanged())
+				for n := range 4 {
+					edit := strings.NewReplacer("BROKEN", `\ud800`, now, clockAt(10+n))
+					got := r.sendBody([]byte(edit.Replace(body)))
+					// Once it is seen to vary, all that stands before the policy may move as one.
+					head, _, _ := strings.Cut(edit.Replace(system), "\n\nStaff")
+					assert.True(t, got.unchanged() || n > 0 && head != clockAt(10+n) && strings.HasSuffix(got.text(0), head), "request %d", n)
+				}
 			})
 		})
 	}

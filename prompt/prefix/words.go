@@ -24,6 +24,7 @@ const (
 	pointsBack    class = 1 << iota // "above"
 	pointsForward                   // "the following"
 	pointsAtPlace                   // "the last line"
+	idiom                           // "above the limit": cancels a pointer that begins with it
 	namesTask                       // "translate": some text is data
 	namesExample                    // "example"
 	namesSubject                    // labels a fact about one request: "Question", "User"
@@ -43,8 +44,8 @@ const (
 )
 
 var classNames = map[string]class{
-	"back": pointsBack, "forward": pointsForward, "place": pointsAtPlace, "task": namesTask,
-	"example": namesExample, "subject": namesSubject, "asks": asks, "joins": joins, "common": common,
+	"back": pointsBack, "forward": pointsForward, "place": pointsAtPlace, "idiom": idiom,
+	"task": namesTask, "example": namesExample, "subject": namesSubject, "asks": asks, "joins": joins, "common": common,
 	"now": stampNow, "id": stampID, "stamp": stampFiller,
 }
 
@@ -218,7 +219,10 @@ func match(phrases []phrase, text string, at int, known class) (found class) {
 			found |= p.class
 		}
 	}
-	return found
+	if found.has(idiom) && !strings.HasSuffix(foldASCII(text[max(0, at-4):at+1]), "the a") { // but "the above" points
+		found &^= points
+	}
+	return found &^ idiom
 }
 
 // cutFolded removes prefix from text, in any case and wherever lines wrap.

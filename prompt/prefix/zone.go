@@ -4,6 +4,7 @@ import (
 	"encoding/json/jsontext"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/reprise-proxy/reprise/llm"
 )
@@ -110,7 +111,30 @@ func (z *zone) write(l layout) []llm.Message {
 		pieces = z.appendRun(pieces, run, gap, slices.Contains(l.cuts, from))
 		from = to
 	}
+	z.restoreMargins(pieces)
 	return z.assemble(pieces)
+}
+
+// restoreMargins keeps the white space around a divided part around it, so that
+// a move adds no tokens.
+func (z *zone) restoreMargins(pieces []piece) {
+	last := map[source]*piece{}
+	for i := range pieces {
+		p := &pieces[i]
+		if p.whole {
+			continue
+		}
+		if last[p.source] == nil {
+			text := z.text[p.source.start:p.source.end]
+			margin := text[:len(text)-len(strings.TrimLeftFunc(text, unicode.IsSpace))]
+			p.texts = slices.Insert(p.texts, 0, margin[:strings.LastIndexByte(margin, '\n')+1]) // an indent is its block's
+		}
+		last[p.source] = p
+	}
+	for s, p := range last {
+		text := z.text[s.start:s.end]
+		p.texts = append(p.texts, text[len(strings.TrimRightFunc(text, unicode.IsSpace)):])
+	}
 }
 
 // appendRun adds blocks that were already neighbours, which may span parts.
@@ -121,17 +145,11 @@ func (z *zone) appendRun(pieces []piece, run span, gap string, cut bool) []piece
 			break
 		}
 		own := span{max(s.start, run.start), min(s.end, run.end)}
-		// White space at the edge of a part travels with the block beside it.
-		if strings.TrimSpace(z.text[s.start:own.start]) == "" {
-			own.start = s.start
-		}
-		if strings.TrimSpace(z.text[own.end:s.end]) == "" {
-			own.end = s.end
-		}
+		whole := strings.TrimSpace(z.text[s.start:own.start]) == "" && strings.TrimSpace(z.text[own.end:s.end]) == ""
 		text := z.text[own.start:own.end]
 		switch last := len(pieces) - 1; {
-		case last < 0 || own == s.span:
-			pieces = append(pieces, piece{s, []string{text}, own == s.span})
+		case last < 0 || whole:
+			pieces = append(pieces, piece{s, []string{text}, whole})
 		case pieces[last].source == s && !cut:
 			pieces[last].texts = append(pieces[last].texts, gap, text)
 		case pieces[last].source.message == s.message:
