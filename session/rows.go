@@ -115,6 +115,9 @@ func (s *Store) parse(formatName string, native []byte, topLevel bool) (llm.Mess
 func (s *Store) newRows(format llm.Format, model string, messages []llm.Message) (rows []row, masked bool, err error) {
 	counter := budget.CounterFor(model)
 	for _, m := range messages {
+		if m.Role == "" {
+			return nil, false, &InputError{"invalid_message", "a message must be an object with a known role"}
+		}
 		if m, err = asObject(format, m); err != nil {
 			return nil, false, err
 		}

@@ -2,6 +2,8 @@ package budget
 
 import (
 	"hash/maphash"
+	"slices"
+	"strings"
 	"sync"
 	"unicode/utf8"
 
@@ -51,7 +53,20 @@ var (
 )
 
 // CounterFor returns the model's own tokenizer if it is known, or the estimate.
-func CounterFor(model string) Counter { return familyOf(model).counter }
+func CounterFor(model string) Counter {
+	// Gateways put a vendor in front, and fine-tuned models "ft:".
+	name := strings.TrimPrefix(model[strings.LastIndexByte(model, '/')+1:], "ft:")
+	startsWith := func(prefixes ...string) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+	}
+	switch {
+	case startsWith("gpt-5", "gpt-4.1", "gpt-4o", "chatgpt-4o", "gpt-oss", "o1", "o3", "o4"):
+		return o200k
+	case startsWith("gpt-4", "gpt-3.5", "gpt-35"):
+		return cl100k
+	}
+	return estimated
+}
 
 // Message returns the tokens that a message takes in a prompt.
 func (c Counter) Message(m llm.Message) int {
@@ -74,10 +89,11 @@ func (c Counter) part(p llm.Part) int {
 	case llm.Text, llm.Refusal:
 		return c.remember(p.Literal, p.Text)
 	case llm.ToolCall, llm.ToolResult:
-		if len(p.Literal) == 0 {
-			return toolOverhead + min(len(p.Raw)/3, attachmentTokens)
+		n := toolOverhead + len(p.ToolName)/3 + c.remember(p.Literal, p.Text)
+		for _, attached := range p.Attached {
+			n += c.part(attached)
 		}
-		return toolOverhead + len(p.ToolName)/3 + c.remember(p.Literal, p.Text)
+		return n
 	case llm.Image:
 		return attachmentTokens
 	default:

@@ -66,7 +66,7 @@ type fitter struct {
 // *OverError if the rest does not fit. req is not changed.
 func Fit(ctx context.Context, req *llm.Request, options Options) (*Result, error) {
 	f := &fitter{Options: options, req: req, counter: CounterFor(req.Model)}
-	f.window = orUnlimited(options.Limits.window(req.Model))
+	f.window = orUnlimited(options.Limits.window())
 	f.measure()
 	if err := f.check(); err != nil {
 		return nil, err

@@ -2,6 +2,7 @@
 package budget
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -49,9 +50,10 @@ type Limits struct {
 	Layers
 	// Messages limits history by its number of messages.
 	Messages int
-	// Window is the model's context window. Zero means the known one, if any.
-	Window   int
-	Strategy Strategy
+	// Window is the context window that was asked for. Without it, ModelWindow
+	// applies: the one that the model is known to have.
+	Window, ModelWindow int
+	Strategy            Strategy
 }
 
 // Any reports whether some limit is set.
@@ -91,20 +93,15 @@ func (l Limits) With(list string) (Limits, error) {
 
 // Policy names what decides where history is cut. A Cut holds only for as long
 // as this stays the same.
-func (l Limits) Policy(model string) string {
-	window := l.window(model)
+func (l Limits) Policy() string {
+	window := l.window()
 	if l.History > 0 && l.History <= window/2 {
 		window = 0 // the history budget decides, so a change of model keeps the summary
 	}
 	return fmt.Sprintf("%s/%d/%d/%d", l.Strategy, l.History, l.Messages, window)
 }
 
-func (l Limits) window(model string) int {
-	if l.Window > 0 {
-		return l.Window
-	}
-	return familyOf(model).window
-}
+func (l Limits) window() int { return cmp.Or(l.Window, l.ModelWindow) }
 
 // OverError reports a request whose parts that are never cut do not fit.
 type OverError struct {

@@ -68,6 +68,6 @@ func removePassages(messages []llm.Message, passages []passage) {
 		if !m.Edited {
 			m.Parts, m.Edited = slices.Clone(m.Parts), true
 		}
-		m.Parts[first.part] = llm.TextPart(kept.String())
+		m.Parts[first.part].Literal = llm.TextPart(kept.String()).Literal
 	}
 }

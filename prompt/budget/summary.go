@@ -93,7 +93,7 @@ func (f *fitter) summarize(ctx context.Context, summary string, cuts []int, step
 func (f *fitter) extend(ctx context.Context, summary string, messages []llm.Message) (string, error) {
 	text := transcript(messages)
 	// A cut under a very large budget may not fit the summarizer's window.
-	if limit := max(maxTranscriptBytes, 2*f.Limits.window(f.req.Model)); len(text) > limit {
+	if limit := max(maxTranscriptBytes, 2*f.Limits.window()); len(text) > limit {
 		text = strings.ToValidUTF8(text[:limit/2]+"\n[…]\n"+text[len(text)-limit/2:], "")
 	}
 	if summary != "" {
