@@ -44,13 +44,13 @@ func (o LocalOptions) download(ctx context.Context, s spec, f modelFile, target 
 	}
 	defer os.Remove(partial.Name())
 	o.logger().Info("downloading an embedding model", "model", s.name, "file", f.name, "size", humanize.Bytes(uint64(f.size)))
-	if err := errors.Join(o.fetch(ctx, s, f, partial), partial.Close()); err != nil {
+	if err := errors.Join(o.fetch(ctx, http.DefaultClient, s, f, partial), partial.Close()); err != nil {
 		return err
 	}
 	return os.Rename(partial.Name(), target)
 }
 
-func (o LocalOptions) fetch(ctx context.Context, s spec, f modelFile, dst io.Writer) error {
+func (o LocalOptions) fetch(ctx context.Context, client *http.Client, s spec, f modelFile, dst io.Writer) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	stall := time.AfterFunc(stallTimeout, func() { cancel(errStalled) })
@@ -62,7 +62,7 @@ func (o LocalOptions) fetch(ctx context.Context, s spec, f modelFile, dst io.Wri
 		return err
 	}
 	request.Close = true
-	response, err := http.DefaultClient.Do(request)
+	response, err := client.Do(request)
 	if err != nil {
 		return err
 	}

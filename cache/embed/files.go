@@ -5,8 +5,10 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -76,6 +78,9 @@ func (o LocalOptions) open(ctx context.Context, s spec, f modelFile) (*checkedFi
 	file, err := f.open(target)
 	if err == nil || plain {
 		return file, err
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
+		o.logger().Warn("replacing a model's file", "error", err)
 	}
 	if err := o.download(ctx, s, f, target); err != nil {
 		return nil, fmt.Errorf("download %s: %w", f.name, err)

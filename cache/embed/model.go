@@ -95,6 +95,6 @@ func (f *checkedFile) changed() bool {
 // catchPanic, when deferred, turns a panic into an error.
 func catchPanic(err *error) {
 	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("the model panicked: %v", cause)
+		*err = fmt.Errorf("the embedder panicked: %v", cause)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"runtime"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -14,60 +13,8 @@ import (
 	"github.com/reprise-proxy/reprise/cache"
 )
 
-const (
-	// maxQueued bounds the urgent line and the background line, each.
-	maxQueued = 1024
-	// batchTokens fills a pass. Beyond it, sharing the weights saves no more
-	// time and the first in the batch waits longer.
-	batchTokens = 64
-)
-
-// job is a text that one or more calls are waiting for.
-type job struct {
-	engine  *engine
-	text    string
-	ids     []int
-	cost    time.Duration // the estimated time on one core
-	line    *line         // nil once it runs
-	waiters int
-
-	done   chan struct{}
-	vector cache.Vector
-	err    error
-}
-
-// line is jobs in order of arrival.
-type line struct {
-	jobs []*job
-	cost time.Duration
-}
-
-func (l *line) push(j *job) {
-	l.jobs, l.cost, j.line = append(l.jobs, j), l.cost+j.cost, l
-}
-
-func (l *line) remove(j *job) {
-	i := slices.Index(l.jobs, j)
-	l.jobs, l.cost, j.line = slices.Delete(l.jobs, i, i+1), l.cost-j.cost, nil
-}
-
-// takeBatch removes the first job, and later ones that can share its pass.
-func (l *line) takeBatch() (batch []*job) {
-	tokens := 0
-	for _, j := range l.jobs {
-		if len(batch) > 0 && j.engine != batch[0].engine {
-			continue
-		}
-		if tokens += len(j.ids); len(batch) > 0 && tokens > batchTokens {
-			break
-		}
-		batch = append(batch, j)
-	}
-	for _, j := range batch {
-		l.remove(j)
-	}
-	return batch
-}
+// maxQueued bounds the urgent line and the background line, each.
+const maxQueued = 1024
 
 // queue runs passes, at most one on each core.
 type queue struct {
@@ -78,7 +25,8 @@ type queue struct {
 	mu                 sync.Mutex
 	jobs               map[string]*job // queued or running, by text
 	urgent, background line
-	working            int           // workers that are alive
+	working            int // workers that are alive
+	backgroundPasses   int
 	running            time.Duration // the cost of the passes under way
 	load               load
 	closed             bool
@@ -152,7 +100,9 @@ func (q *queue) timeToFinish(j *job) time.Duration {
 	if q.working < q.cores {
 		return j.cost
 	}
-	return (q.running+q.urgent.cost)/time.Duration(q.cores)*q.load.slowdown() + j.cost
+	wait := (q.running + q.urgent.cost) / time.Duration(q.cores) * q.load.slowdown()
+	// Without a margin, half of the passes at the end of a full line come too late.
+	return wait + wait/4 + j.cost
 }
 
 // add puts a new job in a line, or moves a queued one there.
@@ -165,9 +115,11 @@ func (q *queue) add(j *job, l *line) {
 		q.jobs[j.text] = j
 	}
 	l.push(j)
-	if q.working < q.cores {
-		q.working++
-		first := q.takeBatch()
+	if q.working == q.cores {
+		return
+	}
+	q.working++
+	if first := q.nextPass(); first != nil {
 		q.workers.Go(func() { q.work(first) })
 	}
 }
@@ -182,44 +134,61 @@ func (q *queue) leave(j *job) {
 	}
 }
 
-func (q *queue) takeBatch() []*job {
-	batch := q.urgent.takeBatch()
-	if batch == nil {
-		batch = q.background.takeBatch()
-	}
-	for _, j := range batch {
-		q.running += j.cost
-	}
-	return batch
+// pass is a batch that a worker has taken.
+type pass struct {
+	jobs       []*job
+	cores      int
+	background bool
 }
 
-// work runs batches until none is left.
-func (q *queue) work(batch []*job) {
-	for batch != nil {
-		time.Sleep(q.run(batch))
+// nextPass finds a worker its next pass, or counts the worker out.
+func (q *queue) nextPass() *pass {
+	p := &pass{jobs: q.urgent.takeBatch(), cores: 1}
+	switch {
+	case p.jobs != nil:
+		// Several passes are better off with a core each.
+		if q.working == 1 && q.load.slowdown() == 1 {
+			p.cores = q.cores
+		}
+	case len(q.background.jobs) > 0 && q.backgroundPasses < max(1, q.cores/2):
+		// Background work waits rather than be refused, so a flood of it never
+		// shows as overload. It gets half of the cores at most.
+		p.jobs, p.background = q.background.takeBatch(), true
+		q.backgroundPasses++
+	default:
+		q.working--
+		return nil
+	}
+	for _, j := range p.jobs {
+		q.running += j.cost
+	}
+	return p
+}
+
+// work runs passes until none is left for it.
+func (q *queue) work(p *pass) {
+	for p != nil {
+		time.Sleep(q.run(p))
 		runtime.Gosched() // the callers that were just woken go first
 		q.mu.Lock()
-		if batch = q.takeBatch(); batch == nil {
-			q.working--
-		}
+		p = q.nextPass()
 		q.mu.Unlock()
 	}
 }
 
 // run makes one pass, and returns how long its worker should rest.
-func (q *queue) run(batch []*job) (rest time.Duration) {
-	engine, texts, tokens := batch[0].engine, make([][]int, len(batch)), 0
-	for i, j := range batch {
+func (q *queue) run(p *pass) (rest time.Duration) {
+	engine, texts, tokens := p.jobs[0].engine, make([][]int, len(p.jobs)), 0
+	for i, j := range p.jobs {
 		texts[i] = j.ids
 		tokens += len(j.ids)
 	}
-	cores := q.coresForPass()
 	start := time.Now()
-	vectors, err := engine.encode(texts, cores)
+	vectors, err := engine.encode(texts, p.cores)
 	took := time.Since(start)
 	for i, vector := range vectors {
-		batch[i].vector = vector
-		q.recent.Set(batch[i].text, vector)
+		p.jobs[i].vector = vector
+		q.recent.Set(p.jobs[i].text, vector)
 	}
 
 	q.mu.Lock()
@@ -227,22 +196,14 @@ func (q *queue) run(batch []*job) (rest time.Duration) {
 	if err == nil {
 		engine.observe(took, tokens)
 	}
-	for _, j := range batch {
+	if p.background {
+		q.backgroundPasses--
+	}
+	for _, j := range p.jobs {
 		q.running -= j.cost
 		q.finish(j, err)
 	}
 	return took * (q.load.slowdown() - 1)
-}
-
-// coresForPass gives all cores to a pass that is alone. Several passes are
-// better off with one each.
-func (q *queue) coresForPass() int {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if q.working == 1 && q.load.slowdown() == 1 {
-		return q.cores
-	}
-	return 1
 }
 
 func (q *queue) finish(j *job, err error) {

@@ -91,6 +91,9 @@ func (r *Remote) Embed(ctx context.Context, text string) (cache.Vector, error) {
 
 func (r *Remote) call(text string) (vector cache.Vector, err error) {
 	defer catchPanic(&err)
+	if vector, ok := r.recent.GetIfPresent(text); ok {
+		return vector, nil // another call ended while this one started
+	}
 	select {
 	case r.calls <- struct{}{}:
 		defer func() { <-r.calls }()

@@ -32,7 +32,7 @@ func newTokenizer(file io.Reader, maxTokens int) (*tokenizer, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &tokenizer{normalize: dropInvisible, maxTokens: maxTokens}
+	t := &tokenizer{normalize: cleanInvisible, maxTokens: maxTokens}
 	if encoded := gjson.GetBytes(content, "normalizer.precompiled_charsmap"); encoded.Exists() {
 		table, err := parseCharMap(encoded.Str)
 		if err != nil {
@@ -49,10 +49,14 @@ func newTokenizer(file io.Reader, maxTokens int) (*tokenizer, error) {
 	return t, t.pieces.With(api.EncodeOptions{AddSpecialTokens: true, IncludeSpans: true})
 }
 
-func dropInvisible(text string) string {
+func cleanInvisible(text string) string {
 	return strings.Map(func(r rune) rune {
-		if r >= utf8.RuneSelf && unicode.In(r, unicode.Cf, unicode.Co) {
+		switch {
+		case r < utf8.RuneSelf:
+		case unicode.In(r, unicode.Cf, unicode.Co):
 			return -1
+		case unicode.In(r, unicode.Zl, unicode.Zp):
+			return ' '
 		}
 		return r
 	}, text)

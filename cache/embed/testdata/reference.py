@@ -22,7 +22,7 @@ TEXTS: list[str] = [
     "  Is the CAFÉ's naïve “résumé” parser\tbroken…\r\nor not?  ",
     "Thanks 🙏 my parcel 📦 came, and the family 👨‍👩‍👧 is happy ❤️",
     "Is the ２ＧＢ plan still sold for ½ of the price™？",
-    "A soft\u00adhyphen, a zero\u200bwidth space, a\u00a0hard one and a \x07bell",
+    "A soft\u00adhyphen, a zero\u200bwidth space, a\u00a0hard one\u2028and a \x07bell",
     "What do [SEP] and </s> mean in `x[i] <= y_2`?",
     "Bagaimana cara mengganti kata sandi akun saya?",
     "Kok paketnya belum sampai juga sih, kak? 😭 Udah 5 hari!",

@@ -41,10 +41,7 @@ func openWeights(file io.ReaderAt) (*weightFile, error) {
 }
 
 // table is a matrix that stays in the file.
-type table struct {
-	*io.SectionReader
-	rows int
-}
+type table struct{ *io.SectionReader }
 
 // table finds a tensor whose rows have the given shape.
 func (w *weightFile) table(name string, rowShape ...int) table {
@@ -53,7 +50,7 @@ func (w *weightFile) table(name string, rowShape ...int) table {
 		w.fail(fmt.Errorf("tensor %s is missing or has another shape", name))
 		return table{}
 	}
-	return table{io.NewSectionReader(w.file, w.start+info.Offsets[0], info.Offsets[1]-info.Offsets[0]), info.Shape[0]}
+	return table{io.NewSectionReader(w.file, w.start+info.Offsets[0], info.Offsets[1]-info.Offsets[0])}
 }
 
 // read returns a whole tensor, or zeros after an error.
