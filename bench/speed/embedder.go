@@ -1,0 +1,190 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"runtime"
+	"strconv"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/reprise-proxy/reprise/cache/embed"
+)
+
+// unseenQuestion is new in its words, not merely in a number, so that only a
+// forward pass can tell whether something stored answers it. Its words name
+// the digits of n, which gives each n below 10⁶ a question of its own.
+func unseenQuestion(n int) string {
+	var words []any
+	for _, choices := range [][10]string{
+		{"clean", "repair", "paint", "store", "assemble", "measure", "recycle", "polish", "wrap", "inspect"},
+		{"small", "heavy", "narrow", "tall", "round", "antique", "modern", "folding", "dusty", "cheap"},
+		{"wooden", "steel", "glass", "leather", "plastic", "marble", "copper", "bamboo", "ceramic", "wicker"},
+		{"table", "lamp", "chair", "shelf", "mirror", "bench", "cabinet", "basket", "ladder", "clock"},
+		{"damp", "cold", "bright", "crowded", "quiet", "rented", "shared", "sunny", "dark", "tidy"},
+		{"kitchen", "garage", "cellar", "office", "hallway", "garden", "attic", "bedroom", "workshop", "studio"},
+	} {
+		words, n = append(words, choices[n%10]), n/10
+	}
+	return fmt.Sprintf("How do I %s my %s %s %s in the %s %s?", words...)
+}
+
+// probes is how many questions a time is the median of.
+const probes = 40
+
+// forwardPass times the English model in this process, on the first questions
+// of unseenQuestion and at the pace at which missCost asks them.
+func (b *bench) forwardPass() (time.Duration, error) {
+	model := embed.NewLocal(embed.LocalOptions{EnglishOnly: true})
+	defer model.Close()
+	if err := model.Wait(b.ctx); err != nil {
+		return 0, err
+	}
+	var took []time.Duration
+	for n := range probes {
+		time.Sleep(settle)
+		start := time.Now()
+		if _, err := model.Embed(b.ctx, unseenQuestion(n)); err != nil {
+			return 0, err
+		}
+		took = append(took, time.Since(start))
+	}
+	return median(took), nil
+}
+
+func (b *bench) missCost() error {
+	pass, err := b.forwardPass()
+	if err != nil {
+		return err
+	}
+	arrivals := make(chan time.Time, len(storedQuestions()))
+	provider := startTopical(func() { arrivals <- time.Now() })
+	defer provider.Close()
+	server, err := b.startWarm(provider.URL)
+	if err != nil {
+		return err
+	}
+	defer server.Kill()
+	for len(arrivals) > 0 {
+		<-arrivals
+	}
+	conn, err := dial(server.URL)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+
+	var waits [3][]time.Duration
+	for n := range len(waits) * probes {
+		i := n % len(waits)
+		t := [...]template{
+			smallChat.template(tooRandom),
+			smallChat.template("", "Reprise-Namespace: empty-"+strconv.Itoa(n)),
+			smallChat.template("", noStore),
+		}[i]
+		time.Sleep(settle)
+		r, err := conn.ask(t, unseenQuestion(n))
+		if err == nil {
+			_, err = always([...]string{passed, missed, missed}[i])(r)
+		}
+		if err != nil {
+			return err
+		}
+		waits[i] = append(waits[i], (<-arrivals).Sub(r.sent))
+	}
+
+	b.heading(fmt.Sprintf("What a miss adds before the provider is called; a forward pass takes %.2f ms", milliseconds(pass)),
+		"partition", "beyond a passed request", "in forward passes")
+	empty, populated := median(waits[1])-median(waits[0]), median(waits[2])-median(waits[0])
+	b.row("empty", empty, b.atMost(empty.Seconds()/pass.Seconds(), 0.1, "")) // none, give or take the lookup
+	b.row("populated", populated, b.atMost(populated.Seconds()/pass.Seconds(), 1.3, ""))
+	return nil
+}
+
+func (b *bench) overload() error {
+	pass, err := b.forwardPass()
+	if err != nil {
+		return err
+	}
+	offered := 10 * float64(runtime.NumCPU()) / pass.Seconds()
+	server, err := b.startWarm(b.provider)
+	if err != nil {
+		return err
+	}
+	defer server.Kill()
+	hits, err := b.offerHits(server.URL, smallChat)
+	if err != nil {
+		return err
+	}
+
+	var calm, pressed, flood sample
+	fresh := numbered(unseenQuestion)
+	for range rounds {
+		if err := hits.drive(b.ctx, connections, b.round, &calm); err != nil {
+			return err
+		}
+		// The flood starts early, so that the hits meet a full queue.
+		const lead = 500 * time.Millisecond
+		group, ctx := errgroup.WithContext(b.ctx)
+		group.Go(func() error {
+			c := contender{server.URL, smallChat.template("", noStore), paced(fresh, offered), always(missed)}
+			// Enough connections to hold the pace if each request takes 100 ms.
+			return c.drive(ctx, int(offered/10)+1, lead+b.round, &flood)
+		})
+		time.Sleep(lead)
+		group.Go(func() error { return hits.drive(ctx, connections, b.round, &pressed) })
+		if err := group.Wait(); err != nil {
+			return err
+		}
+		time.Sleep(lead)
+	}
+
+	b.heading(fmt.Sprintf("Overload: %.0f new questions a second offered, ten times what the embedder can take", offered), "measure", "result")
+	b.row("new questions answered, requests/s", flood.rate())
+	b.row("exact hits before, requests/s", calm.rate())
+	b.row("exact hits meanwhile, requests/s", pressed.rate())
+	b.row("rate kept", b.atLeast(pressed.rate()/calm.rate(), 0.5, "×"))
+	b.row("new question, whole request, median", median(flood.latencies))
+	b.row("new question, whole request, 99th percentile", quantile(flood.latencies, 0.99))
+	b.row("new question, whole request, longest", b.atMost(milliseconds(quantile(flood.latencies, 1)), 100, " ms"))
+	return nil
+}
+
+// paced gives out so many questions a second, counted from its first.
+func paced(next questions, perSecond float64) questions {
+	start := sync.OnceValue(time.Now)
+	return numbered(func(n int) string {
+		time.Sleep(time.Until(start().Add(time.Duration(float64(n) / perSecond * float64(time.Second)))))
+		return next()
+	})
+}
+
+var benchmarkLine = regexp.MustCompile(`(?m)^BenchmarkEmbed\S*\s+\d+\s+([\d.]+) ns/op`)
+
+// simd compiles the embedder's own benchmark twice, so it needs the source.
+func (b *bench) simd() error {
+	var took [2]time.Duration
+	for i, experiment := range []string{"simd", "nosimd"} {
+		cmd := exec.CommandContext(b.ctx, "go", "test", "-run", "^$", "-bench", "^BenchmarkEmbed$/^english$",
+			"-benchtime", (rounds * b.round).String(), "./cache/embed")
+		cmd.Env = append(os.Environ(), "GOEXPERIMENT="+experiment)
+		output, err := cmd.CombinedOutput()
+		if err != nil {
+			return fmt.Errorf("%w: %s", err, output)
+		}
+		found := benchmarkLine.FindSubmatch(output)
+		if found == nil {
+			return fmt.Errorf("no time in: %s", output)
+		}
+		if took[i], err = time.ParseDuration(string(found[1]) + "ns"); err != nil {
+			return err
+		}
+	}
+	b.heading("One English embedding", "with SIMD", "without", "ratio")
+	b.row(took[0], took[1], b.atMost(took[0].Seconds()/took[1].Seconds(), 0.5, "×"))
+	return nil
+}

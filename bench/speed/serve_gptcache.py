@@ -1,0 +1,73 @@
+"""Runs GPTCache's own server on loopback, with the English model that Reprise uses.
+
+usage: serve_gptcache.py UPSTREAM_URL DATA_FOLDER
+
+Prints its URL. The settings are GPTCache's defaults (ONNX Runtime, SQLite, FAISS),
+less work that would count against it: padding, token counting and printing prompts.
+"""
+
+import os
+import socket
+import sys
+
+import gptcache.utils
+import numpy as np
+import onnxruntime
+import openai
+import uvicorn
+from huggingface_hub import hf_hub_download
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+MODEL = "Xenova/all-MiniLM-L6-v2"
+
+
+class MiniLM:
+    dimension = 384
+
+    def __init__(self) -> None:
+        tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
+        tokenizer.padding = None
+        self.tokenizer = tokenizer.compile()
+        self.session = onnxruntime.InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"))
+
+    def to_embeddings(self, text: str, **_: object) -> NDArray[np.float32]:
+        ids = np.array([self.tokenizer.encode(text).ids], dtype=np.int64)
+        inputs = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+        }
+        return np.asarray(self.session.run(None, inputs)[0][0].mean(axis=0), dtype=np.float32)
+
+
+def refuse_install(package: str) -> None:
+    raise ModuleNotFoundError(f"{package} is missing; install bench/speed/requirements.txt")
+
+
+def main(upstream: str, folder: str) -> None:
+    # These modules would run pip for whatever they lack, as they are imported.
+    gptcache.utils.prompt_install = refuse_install
+    from gptcache.adapter.api import init_similar_cache
+    from gptcache.processor.pre import last_content
+    from gptcache_server import server
+
+    openai.api_base = upstream  # type: ignore[attr-defined, unused-ignore]
+    server.openai_cache = gptcache.Cache()
+    init_similar_cache(
+        data_dir=folder,
+        cache_obj=server.openai_cache,
+        pre_func=last_content,
+        embedding=MiniLM(),
+        config=gptcache.Config(enable_token_counter=False),
+    )
+    listener = socket.create_server(("127.0.0.1", 0))
+    # asyncio leaves Nagle's algorithm on for a socket that it did not open.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    print(f"http://127.0.0.1:{listener.getsockname()[1]}", flush=True)
+    with open(os.devnull, "w") as sys.stdout:
+        uvicorn.Server(uvicorn.Config(server.app, log_level="warning")).run([listener])
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
