@@ -21,7 +21,7 @@ const (
 type credentialState struct {
 	read, written time.Time
 	// refused holds even if the store could not be told.
-	refused bool
+	refused time.Time
 }
 
 func trustedFlag(credential Key) string { return "trusted:" + credential.String() }
@@ -38,7 +38,7 @@ func (c *Cache) hasFlag(ctx context.Context, name string) bool {
 func (c *Cache) Trusted(ctx context.Context, credential Key) bool {
 	now := c.opts.Now()
 	state, _ := c.credentials.GetIfPresent(credential)
-	if state.refused {
+	if !state.refused.IsZero() {
 		return false
 	}
 	if now.Sub(state.read) < recheckAfter {
@@ -51,21 +51,22 @@ func (c *Cache) Trusted(ctx context.Context, credential Key) bool {
 		state.read = now
 		return state, otter.WriteOp
 	})
-	return !state.refused
+	return state.refused.IsZero()
 }
 
 // Refused reports whether a credential that once worked has since had a 401.
 // It means something only for a credential that is not Trusted.
 func (c *Cache) Refused(ctx context.Context, credential Key) bool {
 	state, _ := c.credentials.GetIfPresent(credential)
-	return state.refused || c.hasFlag(ctx, refusedFlag(credential))
+	return !state.refused.IsZero() || c.hasFlag(ctx, refusedFlag(credential))
 }
 
-// Trust records a success at the provider.
-func (c *Cache) Trust(ctx context.Context, credential Key) {
+// Trust records a success at the provider, of a request that was sent at the
+// given time. A long stream that ends after a 401 does not undo the 401.
+func (c *Cache) Trust(ctx context.Context, credential Key, sent time.Time) {
 	now := c.opts.Now()
 	state, _ := c.credentials.GetIfPresent(credential)
-	if now.Sub(state.written) < recheckAfter {
+	if now.Sub(state.written) < recheckAfter || sent.Before(state.refused) {
 		return
 	}
 	c.credentials.Set(credential, credentialState{read: now, written: now})
@@ -88,7 +89,7 @@ func (c *Cache) Distrust(ctx context.Context, credential Key) {
 	if _, seen := c.credentials.GetIfPresent(credential); !seen && !c.hasFlag(ctx, trustedFlag(credential)) {
 		return
 	}
-	c.credentials.Set(credential, credentialState{refused: true})
+	c.credentials.Set(credential, credentialState{refused: c.opts.Now()})
 	// If this fails, each replica learns at its own next 401, or within the hour.
 	_ = c.storeBreaker.do(ctx, func(ctx context.Context) error {
 		if err := c.store.ClearFlag(ctx, trustedFlag(credential)); err != nil {

@@ -8,7 +8,7 @@ type Reason string
 
 // Why no decision was reached, or one was overruled.
 const (
-	SemanticOff      Reason = "semantic_off"
+	SemanticOff      Reason = "matching_off"
 	NoQuestion       Reason = "no_question"
 	StructuredOutput Reason = "structured_output"
 	LongQuestion     Reason = "long_question"

@@ -1,0 +1,126 @@
+package proxy
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/dustin/go-humanize"
+)
+
+const (
+	// firstChunk is the buffer for a body of unknown length. It then doubles.
+	firstChunk = 16 << 10
+	// maxPooled is the largest buffer that is kept for another request.
+	maxPooled = 1 << 20
+)
+
+// body is a request's bytes, and its share of MaxBuffered.
+type body struct {
+	bytes    []byte
+	reserved int64
+	// shared is set once the transport has the bytes. It may read them even
+	// after the reply has come, so they cannot be reused.
+	shared bool
+	holder *[]byte
+}
+
+var (
+	bodyBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+	errTooLarge = errors.New("body too large")
+	errNoRoom   = errors.New("too many bytes are buffered")
+)
+
+// readBody buffers the request. If it returns false, it has answered.
+func (x *exchange) readBody() bool {
+	err := x.fillBody()
+	switch {
+	case errors.Is(err, errTooLarge):
+		x.w.Header().Set("Connection", "close") // so that the rest is not awaited
+		x.reject(http.StatusRequestEntityTooLarge, "body_too_large",
+			"The request body is larger than REPRISE_MAX_BODY, "+humanize.Bytes(uint64(x.MaxBody))+".")
+	case errors.Is(err, errNoRoom):
+		x.body.shared = true
+		x.passUnread("overload", io.NopCloser(io.MultiReader(bytes.NewReader(x.body.bytes), x.r.Body)))
+	case err != nil:
+		x.reject(http.StatusBadRequest, "unreadable_body", "The request body ended early or stood still.")
+	}
+	return err == nil
+}
+
+func (x *exchange) fillBody() error {
+	length := x.r.ContentLength
+	if length > x.MaxBody {
+		return errTooLarge
+	}
+	b := &x.body
+	b.holder = bodyBuffers.Get().(*[]byte)
+	b.bytes = (*b.holder)[:0]
+	source := x.patientBody()
+	for int64(len(b.bytes)) != length {
+		if int64(len(b.bytes)) == b.reserved {
+			// One byte past the limit shows that a body is over it.
+			size := min(max(2*b.reserved, firstChunk), x.MaxBody+1)
+			if length > 0 {
+				size = length
+			}
+			if err := x.growBody(size); err != nil {
+				return err
+			}
+		}
+		n, err := source.Read(b.bytes[len(b.bytes):b.reserved])
+		b.bytes = b.bytes[:len(b.bytes)+n]
+		switch {
+		case int64(len(b.bytes)) > x.MaxBody:
+			return errTooLarge
+		case err == io.EOF:
+			return nil
+		case err != nil:
+			return err
+		}
+	}
+	return nil
+}
+
+func (x *exchange) growBody(size int64) error {
+	b := &x.body
+	if !x.buffered.TryAcquire(size - b.reserved) {
+		return errNoRoom
+	}
+	if b.reserved = size; int64(cap(b.bytes)) < size {
+		b.bytes = append(make([]byte, 0, size), b.bytes...)
+	}
+	return nil
+}
+
+func (x *exchange) releaseBody() {
+	b := &x.body
+	if b.holder == nil {
+		return
+	}
+	x.buffered.Release(b.reserved)
+	if !b.shared && cap(b.bytes) <= maxPooled {
+		*b.holder = b.bytes
+		bodyBuffers.Put(b.holder)
+	}
+}
+
+// patientBody reads the request for as long as it keeps moving.
+func (x *exchange) patientBody() io.Reader { return (*requestReader)(x) }
+
+type requestReader exchange
+
+func (x *requestReader) Read(p []byte) (int, error) {
+	// A writer without deadlines has no connection to wait for.
+	conn := http.NewResponseController(x.w)
+	_ = conn.SetReadDeadline(time.Now().Add(x.IdleTimeout))
+	n, err := x.r.Body.Read(p)
+	if err == nil || err == io.EOF {
+		_ = conn.SetReadDeadline(time.Time{})
+	}
+	return n, err
+}

@@ -1,0 +1,118 @@
+package proxy
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/reprise-proxy/reprise/cache"
+)
+
+const (
+	maxSeconds   = 10 * 365 * 24 * 60 * 60
+	maxTags      = 32
+	maxLabelSize = 256
+)
+
+// controls are a request's wishes, from Cache-Control and Reprise-* headers.
+type controls struct {
+	noCache, noStore, onlyIfCached bool
+	limits                         cache.Limits
+	staleIfError                   time.Duration
+
+	ttl       time.Duration // zero for the default
+	namespace string
+	tags      []string
+}
+
+func parseControls(header http.Header) (controls, error) {
+	var c controls
+	for _, line := range header["Cache-Control"] {
+		for directive := range strings.SplitSeq(line, ",") {
+			c.apply(strings.ToLower(strings.TrimSpace(directive)))
+		}
+	}
+	if value := header.Get("Reprise-Ttl"); value != "" {
+		ttl, ok := parseSeconds(value)
+		if !ok {
+			return c, errors.New("header Reprise-TTL must be a whole number of seconds, 0 or more")
+		}
+		c.ttl, c.noStore = ttl, c.noStore || ttl == 0
+	}
+	if value := header.Get("Reprise-Threshold"); value != "" {
+		cosine, err := strconv.ParseFloat(value, 64)
+		if err != nil || !(cosine >= 0 && cosine <= 1) {
+			return c, errors.New("header Reprise-Threshold must be a cosine from 0 to 1")
+		}
+		c.limits.MinSimilarity = cosine
+	}
+	if c.namespace = strings.Join(header["Reprise-Namespace"], ","); len(c.namespace) > maxLabelSize {
+		return c, fmt.Errorf("header Reprise-Namespace must be at most %d bytes", maxLabelSize)
+	}
+	for _, line := range header["Reprise-Tags"] {
+		c.tags = append(c.tags, strings.FieldsFunc(line, func(r rune) bool { return r == ',' || r == ' ' || r == '\t' })...)
+	}
+	slices.Sort(c.tags)
+	c.tags = slices.Compact(c.tags)
+	if len(c.tags) > maxTags || slices.ContainsFunc(c.tags, func(tag string) bool { return len(tag) > maxLabelSize || !utf8.ValidString(tag) }) {
+		return c, fmt.Errorf("header Reprise-Tags must hold at most %d tags, each at most %d bytes of UTF-8", maxTags, maxLabelSize)
+	}
+	return c, nil
+}
+
+// apply takes one Cache-Control directive. As HTTP asks, it skips unknown
+// ones; a number that it cannot read counts as zero.
+func (c *controls) apply(directive string) {
+	name, argument, hasArgument := strings.Cut(directive, "=")
+	seconds, _ := parseSeconds(strings.Trim(argument, `" `))
+	switch strings.TrimSpace(name) {
+	case "no-cache":
+		c.noCache = true
+	case "no-store":
+		c.noStore = true
+	case "only-if-cached":
+		c.onlyIfCached = true
+	case "max-age":
+		c.limits.MaxAge, c.limits.HasMaxAge = seconds, true
+	case "min-fresh":
+		c.limits.MinFresh = seconds
+	case "max-stale":
+		if !hasArgument {
+			seconds = maxSeconds * time.Second
+		}
+		if c.limits.MinFresh == 0 {
+			c.limits.MinFresh = -seconds
+		}
+	case "stale-if-error":
+		c.staleIfError = seconds
+	}
+}
+
+func parseSeconds(text string) (time.Duration, bool) {
+	if text == "" {
+		return 0, false
+	}
+	n, err := strconv.ParseUint(text, 10, 64)
+	return time.Duration(min(n, maxSeconds)) * time.Second, err == nil
+}
+
+// readControls answers the request itself if a header is wrong.
+func (x *exchange) readControls() bool {
+	var err error
+	if x.controls, err = parseControls(x.r.Header); err != nil {
+		x.reject(http.StatusBadRequest, "invalid_header", err.Error())
+	}
+	return err == nil
+}
+
+func (x *exchange) scope() cache.Scope {
+	return cache.Scope{
+		Tenant: x.Tenant, Upstream: x.upstream.origin + x.upstream.path(x.r.URL.EscapedPath()) + "?" + x.r.URL.RawQuery,
+		Versions: x.caller.versions, Namespace: x.controls.namespace, Tags: x.controls.tags,
+	}
+}

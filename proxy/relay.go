@@ -1,0 +1,170 @@
+package proxy
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+	"strconv"
+
+	"github.com/reprise-proxy/reprise/llm"
+)
+
+// streamOverhead is how many times larger than its answer a stream may be.
+const streamOverhead = 16
+
+// relayHeader starts the reply with the provider's status and headers.
+func (x *exchange) relayHeader(resp *http.Response, length int64) {
+	header := x.w.Header()
+	for name, values := range resp.Header {
+		if !isHopByHop(name, resp.Header) && name != "Content-Length" && name != "Reprise-Request-Id" {
+			header[name] = values
+		}
+	}
+	if length >= 0 {
+		header["Content-Length"] = []string{strconv.FormatInt(length, 10)}
+	}
+	header.Add(cacheStatus, x.forwardStatus())
+	x.writeHeader(resp.StatusCode)
+}
+
+// readUpTo reads a reply, and reports whether it ended within the limit.
+func readUpTo(resp *http.Response, limit int64) (body []byte, whole bool, err error) {
+	buffer := bytes.NewBuffer(make([]byte, 0, min(max(resp.ContentLength, 0), limit)+bytes.MinRead))
+	_, err = buffer.ReadFrom(io.LimitReader(resp.Body, limit+1))
+	return buffer.Bytes(), int64(buffer.Len()) <= limit, err
+}
+
+func (x *exchange) relayBody(resp *http.Response) {
+	body, whole, err := readUpTo(resp, x.MaxAnswer)
+	if err != nil {
+		x.notStored(unstoredIncomplete)
+		if !x.serveStandby(http.StatusBadGateway) {
+			x.failUpstream(err)
+		}
+		return
+	}
+	if !whole {
+		x.notStored(unstoredTooLarge)
+		x.relayUnread(resp, body)
+		return
+	}
+	if answer, err := x.format.ParseAnswer(body); err == nil {
+		x.conclude(answer)
+	} else {
+		x.notStored(unstoredIncomplete)
+	}
+	if x.Entry != nil {
+		resp.Header.Set(entryHeader, x.Entry.Key.String())
+	}
+	x.relayHeader(resp, int64(len(body)))
+	x.write(body)
+}
+
+// relayUnread copies a reply, of which head has been read already.
+func (x *exchange) relayUnread(resp *http.Response, head []byte) {
+	x.relayHeader(resp, resp.ContentLength)
+	x.write(head)
+	buffer := copyBuffers{}.Get()
+	defer copyBuffers{}.Put(buffer)
+	for {
+		n, err := resp.Body.Read(buffer)
+		x.write(buffer[:n])
+		if err == io.EOF {
+			return
+		}
+		if err != nil {
+			x.abort(err)
+		}
+	}
+}
+
+// relayStream passes each event on as it arrives. It reads on after the client
+// has gone, for as long as the context that collapsed requests hold open.
+func (x *exchange) relayStream(resp *http.Response, hideUsage bool) {
+	if x.mayStore() {
+		resp.Header.Set(entryHeader, x.Query.Key.String())
+	}
+	x.relayHeader(resp, -1)
+	x.flush()
+
+	events := llm.NewEventReader(resp.Body, int(x.MaxAnswer))
+	stream := assembly{format: x.format, assembler: x.format.NewAssembler(), room: streamOverhead * x.MaxAnswer}
+	for {
+		event, err := events.Next()
+		if err != nil {
+			x.endStream(&stream, err)
+			return
+		}
+		kind := stream.add(event)
+		if kind == llm.Final {
+			x.concludeStream(&stream)
+		}
+		if kind != llm.UsageOnly || !hideUsage {
+			x.write(event.Raw)
+		}
+		if !events.Buffered() {
+			x.flush()
+		}
+	}
+}
+
+// assembly builds an answer from a stream, within a bound on memory.
+type assembly struct {
+	format    llm.Format
+	assembler llm.Assembler
+	room      int64
+	// overflowed means that part of the stream was dropped from the answer.
+	overflowed bool
+	ended      bool
+}
+
+func (a *assembly) add(event llm.Event) llm.EventKind {
+	if a.room -= int64(len(event.Raw)); a.room < 0 || event.Partial {
+		// A new assembler still tells the last events from the rest.
+		a.assembler, a.overflowed = a.format.NewAssembler(), true
+	}
+	if event.Partial || a.ended {
+		return llm.Content
+	}
+	kind := a.assembler.Add(event)
+	a.ended = kind == llm.Final || kind == llm.Failure
+	return kind
+}
+
+func (x *exchange) concludeStream(stream *assembly) {
+	answer, err := stream.assembler.Answer()
+	switch {
+	case stream.overflowed:
+		x.notStored(unstoredTooLarge)
+	case err != nil:
+		x.notStored(unstoredIncomplete)
+	default:
+		x.conclude(answer)
+	}
+}
+
+// endStream makes sure that a stream which broke off does not look complete,
+// since SDKs take a quiet end for success.
+func (x *exchange) endStream(stream *assembly, cause error) {
+	if stream.ended {
+		return
+	}
+	x.notStored(unstoredIncomplete)
+	if _, err := stream.assembler.Answer(); cause == io.EOF && !errors.Is(err, llm.ErrUnfinished) {
+		return // the answer is all there; some providers leave out the last event
+	}
+	x.write(append([]byte("\n\n"), x.format.StreamError("The provider's stream ended before its answer did.")...))
+	x.flush()
+	x.abort(cause)
+}
+
+func (x *exchange) flush() { _ = http.NewResponseController(x.w).Flush() } // see write
+
+// abort breaks the connection, the only way to fail a reply that has begun.
+func (x *exchange) abort(cause error) {
+	if x.failure = cause; x.r.Context().Err() != nil {
+		x.Status, x.failure = statusClientGone, nil
+	}
+	panic(http.ErrAbortHandler)
+}

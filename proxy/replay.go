@@ -1,0 +1,86 @@
+package proxy
+
+import (
+	"math"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/reprise-proxy/reprise/cache"
+	"github.com/reprise-proxy/reprise/metrics"
+)
+
+const (
+	cacheStatus = "Cache-Status"
+	entryHeader = "Reprise-Entry"
+	cacheName   = "Reprise"
+)
+
+// replay serves an entry in the shape that this request asks for. It returns
+// false, having written nothing, if the entry cannot be read.
+func (x *exchange) replay(entry *cache.Entry, as metrics.Outcome) bool {
+	now := x.Now()
+	body, err := x.format.Renew(entry.Body, x.req, now)
+	contentType := jsonType
+	if err == nil && x.req.Stream {
+		contentType = streamType
+		body, err = x.format.Stream(body, x.req.WantsUsage)
+	}
+	if err != nil {
+		x.Reason = "unreadable_entry"
+		return false
+	}
+
+	x.Outcome, x.Entry = as, entry
+	if as != metrics.Semantic {
+		x.Reason = ""
+	}
+	if as != metrics.Stale {
+		x.Metrics.Ledger.Hit(x.Model, metrics.Cause(as), entry.Usage)
+	}
+	x.setHitHeaders(entry, now)
+	x.w.Header()[entryHeader] = []string{entry.Key.String()}
+	x.reply(http.StatusOK, contentType, body)
+	return true
+}
+
+func (x *exchange) setHitHeaders(entry *cache.Entry, now time.Time) {
+	header := x.w.Header()
+	ttl := "; ttl=" + wholeSeconds(entry.Expires.Sub(now))
+	status := cacheName + "; hit" + ttl + "; detail=" + string(x.Outcome)
+	switch x.Outcome {
+	case metrics.Collapsed:
+		status = cacheName + "; fwd=miss; collapsed"
+	case metrics.Stale:
+		status = cacheName + "; fwd=stale; fwd-status=" + strconv.Itoa(x.Status) + ttl
+	case metrics.Semantic:
+		header["Reprise-Similarity"] = []string{formatSimilarity(x.Match.Similarity)}
+	}
+	header[cacheStatus] = []string{status}
+	header["Age"] = []string{wholeSeconds(max(now.Sub(entry.Created), 0))}
+	header["X-Request-Id"] = []string{x.ID}
+}
+
+// forwardStatus is the Cache-Status of a reply that the provider gave.
+func (x *exchange) forwardStatus() string {
+	status := cacheName + "; fwd=miss"
+	switch {
+	case x.Outcome == metrics.Pass:
+		status = cacheName + "; fwd=bypass"
+	case x.Reason == reasonNoCache || x.Reason == reasonTooOld:
+		status = cacheName + "; fwd=request"
+	case x.Reason == reasonPartial:
+		status = cacheName + "; fwd=partial"
+	}
+	if x.Entry != nil {
+		status += "; stored"
+	}
+	if x.Reason != "" {
+		status += "; detail=" + x.Reason
+	}
+	return status
+}
+
+func wholeSeconds(d time.Duration) string { return strconv.Itoa(int(math.Floor(d.Seconds()))) }
+
+func formatSimilarity(cosine float64) string { return strconv.FormatFloat(cosine, 'f', 4, 64) }

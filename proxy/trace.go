@@ -1,0 +1,62 @@
+package proxy
+
+import (
+	"net/http"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/trace"
+)
+
+// Traced returns the proxy with a span around each request, and a child span
+// for each call to the provider. Spans hold no URL, prompt or key.
+func (p *Proxy) Traced(tracer trace.Tracer) http.Handler {
+	p.Transport = tracedTransport{p.Transport, tracer}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		ctx := propagation.TraceContext{}.Extract(r.Context(), propagation.HeaderCarrier(r.Header))
+		ctx, span := tracer.Start(ctx, "reprise", trace.WithSpanKind(trace.SpanKindServer))
+		defer span.End()
+		p.ServeHTTP(w, r.WithContext(ctx))
+	})
+}
+
+func (x *exchange) annotateSpan() {
+	span := trace.SpanFromContext(x.r.Context())
+	if !span.IsRecording() {
+		return
+	}
+	span.SetName("reprise " + x.API)
+	span.SetAttributes(
+		attribute.String("reprise.request_id", x.ID),
+		attribute.String("reprise.outcome", string(x.Outcome)),
+		attribute.String("reprise.reason", x.Reason),
+		attribute.String("gen_ai.request.model", x.Model),
+		attribute.Int("http.response.status_code", x.Status))
+	if x.Match.Candidate != nil {
+		span.SetAttributes(attribute.Float64("reprise.similarity", x.Match.Similarity))
+	}
+	if x.Status >= http.StatusInternalServerError || x.failure != nil {
+		span.SetStatus(codes.Error, "")
+	}
+}
+
+type tracedTransport struct {
+	next   http.RoundTripper
+	tracer trace.Tracer
+}
+
+func (t tracedTransport) RoundTrip(r *http.Request) (*http.Response, error) {
+	ctx, span := t.tracer.Start(r.Context(), "provider", trace.WithSpanKind(trace.SpanKindClient),
+		trace.WithAttributes(attribute.String("server.address", r.URL.Hostname())))
+	defer span.End()
+	r = r.Clone(ctx)
+	propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(r.Header))
+	resp, err := t.next.RoundTrip(r)
+	if err != nil {
+		span.SetStatus(codes.Error, "no reply")
+		return nil, err
+	}
+	span.SetAttributes(attribute.Int("http.response.status_code", resp.StatusCode))
+	return resp, nil
+}
