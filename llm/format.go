@@ -54,6 +54,9 @@ type Assembler interface {
 	Answer() (*Answer, error)
 }
 
+// ErrUnfinished is an Assembler's error for a stream that is sound so far.
+var ErrUnfinished = errors.New("the stream ended before the answer did")
+
 // EventKind says how an event is to be relayed.
 type EventKind uint8
 

@@ -150,13 +150,31 @@ func (x *exchange) endStream(stream *assembly, cause error) {
 	if stream.ended {
 		return
 	}
-	x.notStored(unstoredIncomplete)
-	if _, err := stream.assembler.Answer(); cause == io.EOF && !errors.Is(err, llm.ErrUnfinished) {
-		return // the answer is all there; some providers leave out the last event
+	if cause == io.EOF && !x.endsEarly(stream) {
+		return
 	}
+	x.notStored(unstoredIncomplete)
 	x.write(append([]byte("\n\n"), x.format.StreamError("The provider's stream ended before its answer did.")...))
 	x.flush()
 	x.abort(cause)
+}
+
+// endsEarly judges a stream that closed cleanly without its last event. One
+// that Reprise cannot follow is the client's to judge.
+func (x *exchange) endsEarly(stream *assembly) bool {
+	_, err := stream.assembler.Answer()
+	if stream.overflowed || !errors.Is(err, llm.ErrUnfinished) {
+		x.notStored(unstoredIncomplete)
+		return false
+	}
+	// Some providers of Chat Completions leave out nothing but this.
+	stream.add(llm.Event{Data: []byte("[DONE]")})
+	answer, err := stream.assembler.Answer()
+	if err == nil {
+		answer.Unstorable = unstoredIncomplete
+		x.conclude(answer)
+	}
+	return err != nil
 }
 
 func (x *exchange) flush() { _ = http.NewResponseController(x.w).Flush() } // see write

@@ -16,7 +16,7 @@ import (
 var (
 	ErrProvider   = errors.New("the provider reported an error")
 	ErrNoAnswer   = errors.New("the reply is not an answer in this format")
-	ErrUnfinished = errors.New("the stream ended before the answer did")
+	ErrUnfinished = llm.ErrUnfinished
 	ErrBadEvent   = errors.New("the stream has an event that cannot be understood")
 )
 

@@ -1,0 +1,84 @@
+package app
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/reprise-proxy/reprise/internal/config"
+)
+
+const (
+	readHeaderTimeout = 30 * time.Second
+	// keepAliveTimeout outlasts the clients' own, so that they close first.
+	keepAliveTimeout = 15 * time.Minute
+)
+
+// Serve listens until ctx ends, and then lets open requests finish.
+func (a *App) Serve(ctx context.Context) error {
+	handler, stopTraces, err := a.tracedProxy(ctx)
+	if err != nil {
+		return err
+	}
+	defer stopTraces()
+
+	failed := make(chan error, 2)
+	clients, clientURL, err := a.listen("REPRISE_LISTEN", a.Config.Listen, handler, failed)
+	if err != nil {
+		return err
+	}
+	defer clients.Close()
+	admin, adminURL, err := a.listen("REPRISE_ADMIN_LISTEN", a.Config.AdminListen, a.AdminHandler(), failed)
+	if err != nil {
+		return err
+	}
+	defer admin.Close()
+
+	log := a.opts.Logger
+	log.Info("listening", "version", a.opts.Version, "base_url", clientURL+"/v1", "admin", adminURL, "upstream", a.Config.UpstreamURL.String())
+	for ready := a.ready; ctx.Err() == nil; ready = nil {
+		select {
+		case <-ready:
+			log.Info("ready")
+		case err := <-failed:
+			return err
+		case <-ctx.Done():
+		}
+	}
+
+	log.Info("shutting down once open requests have finished", "limit", a.Config.ShutdownTimeout)
+	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), a.Config.ShutdownTimeout)
+	defer cancel()
+	if err := clients.Shutdown(drain); errors.Is(err, context.DeadlineExceeded) {
+		log.Warn("cutting the requests that are still open")
+	}
+	return nil
+}
+
+// listen sets no limit on a whole request or reply, which would cut streams.
+func (a *App) listen(setting string, address config.Address, handler http.Handler, failed chan<- error) (*http.Server, string, error) {
+	server := &http.Server{
+		Handler: handler, ReadHeaderTimeout: readHeaderTimeout, IdleTimeout: keepAliveTimeout,
+		ErrorLog: slog.NewLogLogger(a.opts.Logger.Handler(), slog.LevelWarn),
+	}
+	scheme, serve := "http", server.Serve
+	if a.Config.TLSCert != "" {
+		certificate, err := tls.LoadX509KeyPair(a.Config.TLSCert, a.Config.TLSKey)
+		if err != nil {
+			return nil, "", fmt.Errorf("REPRISE_TLS_CERT and REPRISE_TLS_KEY: %w", err)
+		}
+		server.TLSConfig = &tls.Config{Certificates: []tls.Certificate{certificate}}
+		scheme, serve = "https", func(l net.Listener) error { return server.ServeTLS(l, "", "") }
+	}
+	listener, err := net.Listen("tcp", string(address))
+	if err != nil {
+		return nil, "", fmt.Errorf("%s: %w", setting, err)
+	}
+	go func() { failed <- serve(listener) }()
+	return server, scheme + "://" + listener.Addr().String(), nil
+}
