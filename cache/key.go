@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"io"
 
 	"github.com/reprise-proxy/reprise/llm"
 )
@@ -41,28 +42,25 @@ func UserDigest(user string) string {
 	return hex.EncodeToString(digest[:16])
 }
 
-// scopePrefix starts the hashed form of every context.
-func (c *Cache) scopePrefix(scope Scope, identity string) []byte {
+// contextKey is the digest of everything but the question.
+func (c *Cache) contextKey(scope Scope, identity string, writeContext func(io.Writer)) (key Key) {
 	if c.opts.ShareAcrossUsers {
 		identity = ""
 	}
 	b := appendSized(make([]byte, 0, 256), scope.Tenant, identity, scope.Upstream, scope.Versions, scope.Namespace)
-	return appendSized(binary.AppendUvarint(b, uint64(len(scope.Tags))), scope.Tags...)
+	hash := sha256.New()
+	hash.Write(appendSized(binary.AppendUvarint(b, uint64(len(scope.Tags))), scope.Tags...))
+	writeContext(hash)
+	hash.Sum(key[:0])
+	return key
 }
 
-// keys returns the digest of all but the question, and the exact key.
-func (c *Cache) keys(scope Scope, req *llm.Request) (context, exact Key) {
+func exactKey(context Key, question []byte) (key Key) {
 	hash := sha256.New()
-	hash.Write(c.scopePrefix(scope, req.Identity))
-	c.withoutIgnored(req).WriteContext(hash)
-	hash.Sum(context[:0])
-
-	question, _ := req.Question()
-	hash.Reset()
 	hash.Write(context[:])
-	hash.Write(question.Literal)
-	hash.Sum(exact[:0])
-	return context, exact
+	hash.Write(question)
+	hash.Sum(key[:0])
+	return key
 }
 
 // withoutIgnored blanks the context that the operator declared irrelevant.

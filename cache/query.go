@@ -15,8 +15,9 @@ const excerptBytes = 500
 // Query is one request's way through the cache. Its keys are computed once,
 // so that a lookup and a save cannot disagree. One goroutine uses it at a time.
 type Query struct {
-	Key     Key
-	Scope   Scope
+	Key   Key
+	Scope Scope
+	// Request is nil for a Batch.
 	Request *llm.Request
 
 	context Key
@@ -41,7 +42,9 @@ type subject struct {
 // NewQuery computes a request's keys.
 func (c *Cache) NewQuery(scope Scope, req *llm.Request) *Query {
 	q := &Query{Scope: scope, Request: req}
-	q.context, q.Key = c.keys(scope, req)
+	question, _ := req.Question()
+	q.context = c.contextKey(scope, req.Identity, c.withoutIgnored(req).WriteContext)
+	q.Key = exactKey(q.context, question.Literal)
 	return q
 }
 

@@ -49,11 +49,8 @@ func (c *Cache) Save(ctx context.Context, q *Query, answer *llm.Answer, ttl time
 	if q.pinned {
 		return nil, ErrPinned
 	}
-	if q.storeFailed {
-		return nil, ErrUnavailable
-	}
 	e := c.NewEntry(q, answer, ttl)
-	if err := c.storeBreaker.do(ctx, func(ctx context.Context) error { return c.store.Put(ctx, q.epoch, e) }); err != nil {
+	if err := c.put(ctx, q, e); err != nil {
 		return nil, err
 	}
 	if e.ExactOnly || c.opts.Embedder == nil {
@@ -72,6 +69,13 @@ func (c *Cache) Save(ctx context.Context, q *Query, answer *llm.Answer, ttl time
 		c.indexer.await(ctx, indexed, c.opts.StoreTimeout)
 	}
 	return e, nil
+}
+
+func (c *Cache) put(ctx context.Context, q *Query, entries ...*Entry) error {
+	if q.storeFailed {
+		return ErrUnavailable
+	}
+	return c.storeBreaker.do(ctx, func(ctx context.Context) error { return c.store.Put(ctx, q.epoch, entries...) })
 }
 
 func pointOf(e *Entry, vector Vector) Point {

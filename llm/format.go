@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"errors"
 	"time"
 
 	"github.com/reprise-proxy/reprise/llm/internal/rawjson"

@@ -80,7 +80,7 @@ func (x *exchange) collapses() bool {
 
 // collapse makes equal requests share one fetch. It returns the context to
 // fetch under, and a function to call once the answer is stored or lost.
-func (x *exchange) collapse() (ctx context.Context, land func(), served bool) {
+func (x *exchange) collapse(serveStored func(metrics.Outcome) bool) (ctx context.Context, land func(), served bool) {
 	ctx, land = x.r.Context(), func() {}
 	if !x.collapses() {
 		return ctx, land, false
@@ -110,11 +110,11 @@ func (x *exchange) collapse() (ctx context.Context, land func(), served bool) {
 	}
 	// Whatever became of the first, the rest do not queue a second time.
 	x.waited = true
-	return ctx, land, x.serveExact(metrics.Collapsed)
+	return ctx, land, serveStored(metrics.Collapsed)
 }
 
 // awaitReplicas waits while another replica fetches the same answer.
-func (x *exchange) awaitReplicas(ctx context.Context) (release func(), served bool) {
+func (x *exchange) awaitReplicas(ctx context.Context, serveStored func(metrics.Outcome) bool) (release func(), served bool) {
 	release = func() {}
 	if x.waited || !x.collapses() {
 		return release, false
@@ -126,7 +126,7 @@ func (x *exchange) awaitReplicas(ctx context.Context) (release func(), served bo
 			release = free
 		}
 		// Look again even with the claim, since its last holder may have just stored.
-		if x.serveExact(metrics.Collapsed) {
+		if serveStored(metrics.Collapsed) {
 			return release, true
 		}
 		if claimed || time.Now().After(deadline) {

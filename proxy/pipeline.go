@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"context"
 	"net/http"
 
 	"github.com/reprise-proxy/reprise/cache"
@@ -13,6 +14,7 @@ const (
 	reasonTooOld     = string(cache.TooOld)
 	reasonExpired    = "expired"
 	reasonUnverified = "credential_unverified"
+	reasonPartial    = "partial"
 	reasonShadow     = "shadow"
 )
 
@@ -22,27 +24,31 @@ func (x *exchange) serveChat() {
 	if !x.readControls() || !x.readBody() || !x.parse() {
 		return
 	}
-	ctx := x.r.Context()
 	if reason := x.uncacheable(); reason != "" {
 		x.Outcome, x.Reason = metrics.Pass, reason
-		x.forward(ctx)
+		x.forward(x.r.Context())
 		return
 	}
 
 	x.Outcome, x.Query = metrics.Miss, x.Cache.NewQuery(x.scope(), x.req)
-	if x.serveExact(metrics.Exact) {
+	x.answer(x.serveExact, x.serveSimilar, x.forward)
+}
+
+// answer tries each way to answer a cacheable request, the cheapest first.
+func (x *exchange) answer(serveStored func(metrics.Outcome) bool, serveSimilar func() bool, forward func(context.Context)) {
+	if serveStored(metrics.Exact) {
 		return
 	}
-	ctx, land, served := x.collapse()
+	ctx, land, served := x.collapse(serveStored)
 	defer land()
-	if served || x.serveSimilar() {
+	if served || serveSimilar() {
 		return
 	}
-	release, served := x.awaitReplicas(ctx)
+	release, served := x.awaitReplicas(ctx, serveStored)
 	defer release()
 	if !served {
 		x.Cache.BeginFetch(ctx, x.Query)
-		x.forward(ctx)
+		forward(ctx)
 	}
 }
 

@@ -1,0 +1,75 @@
+package cache
+
+import (
+	"context"
+	"crypto/sha256"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/reprise-proxy/reprise/llm"
+)
+
+// batchChunk is how many of a batch's entries share one deadline.
+const batchChunk = 64
+
+// Inputs is a request whose inputs are answered one by one, as embeddings are.
+type Inputs struct {
+	Format, Model  string
+	User, Identity string
+	// WriteContext writes all else that can change an input's answer.
+	WriteContext func(io.Writer)
+	Items        [][]byte
+}
+
+// Batch is a Query with an entry for each input. Its Key stands for them all.
+type Batch struct {
+	Query
+	inputs Inputs
+	keys   []Key
+}
+
+// NewBatch computes the inputs' keys.
+func (c *Cache) NewBatch(scope Scope, inputs Inputs) *Batch {
+	b := &Batch{Query: Query{Scope: scope}, inputs: inputs, keys: make([]Key, len(inputs.Items))}
+	b.context = c.contextKey(scope, inputs.Identity, inputs.WriteContext)
+	b.subject = &subject{partition: b.context, exactOnly: NoQuestion}
+	all := sha256.New()
+	for i, item := range inputs.Items {
+		b.keys[i] = exactKey(b.context, item)
+		all.Write(b.keys[i][:])
+	}
+	all.Sum(b.Key[:0])
+	return b
+}
+
+// Each returns an entry for each input, nil where none may be served.
+func (c *Cache) Each(ctx context.Context, b *Batch, limits Limits) []*Entry {
+	entries, now := make([]*Entry, len(b.keys)), c.opts.Now()
+	for start := 0; start < len(b.keys); start += batchChunk {
+		for i, e := range c.get(ctx, &b.Query, b.keys[start:min(start+batchChunk, len(b.keys))]...) {
+			if e != nil && limits.Allow(e, now) {
+				entries[start+i] = e
+			}
+		}
+	}
+	return entries
+}
+
+// ItemEntry returns the entry that holds the answer to one input.
+func (c *Cache) ItemEntry(b *Batch, position int, answer llm.Answer, ttl time.Duration) *Entry {
+	e := c.blankEntry(b.Scope, b.inputs.User, b.inputs.Model, ttl)
+	e.Key, e.Partition, e.ExactOnly = b.keys[position], b.context, true
+	e.Format, e.Body, e.Text, e.Usage = b.inputs.Format, answer.Body, answer.Text, answer.Usage
+	return e
+}
+
+// SaveEach stores entries that ItemEntry made.
+func (c *Cache) SaveEach(ctx context.Context, b *Batch, entries []*Entry) error {
+	for chunk := range slices.Chunk(entries, batchChunk) {
+		if err := c.put(ctx, &b.Query, chunk...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
