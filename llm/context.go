@@ -59,6 +59,11 @@ func (r *Request) WriteContext(w io.Writer) {
 		rawjson.WriteCompact(c.Writer, field.Raw)
 		c.WriteByte('\n')
 	}
+	if r.PreviousResponse != "" { // until it is expanded into Messages
+		c.WriteByte('P')
+		c.sizedString(r.PreviousResponse)
+		c.WriteByte('\n')
+	}
 	for _, tool := range r.Tools {
 		c.tool(tool)
 	}

@@ -168,14 +168,15 @@ func (v Value) Get(name string) (found Value) {
 	return found
 }
 
-// Contains reports whether a member at any depth has one of the names.
+// Contains reports whether a member at any depth has one of the names, and is
+// not null.
 func (v Value) Contains(names ...string) bool {
 	if v.doc == nil {
 		return false
 	}
 	for _, n := range v.doc.nodes[v.index+1 : v.doc.nodes[v.index].next] {
 		for _, name := range names {
-			if string(v.doc.text[n.nameStart:n.nameEnd]) == name {
+			if string(v.doc.text[n.nameStart:n.nameEnd]) == name && v.doc.text[n.start] != 'n' {
 				return true
 			}
 		}
