@@ -73,6 +73,7 @@ var echoed = map[string]string{
 	"safety_identifier":      "null",
 	"previous_response_id":   "null",
 	"conversation":           "null",
+	"instructions":           "null",
 	"input":                  "null",
 	"prompt_cache_key":       "null",
 	"prompt_cache_options":   "null",
@@ -98,6 +99,9 @@ func (Format) Renew(body []byte, req *llm.Request, now time.Time) ([]byte, error
 	for member := range root.All() {
 		if unset, ok := echoed[string(member.Name())]; ok {
 			name := string(member.Name())
+			if member.IsEmpty() { // the provider's own way to say so
+				unset = string(member.Raw())
+			}
 			edits = append(edits, wire.Raw(name, wire.Asked(req, name, unset)))
 		}
 		switch string(member.Name()) {
