@@ -10,8 +10,8 @@ type dense interface {
 // the low half, and value i+len/2 in the high half.
 type quantized struct {
 	pairs []int32
-	units []float32 // for each row, the value that 1 stands for
-	sums  tile
+	units []float32           // for each row, the value that 1 stands for
+	sums  [][panelWidth]int32 // the rows times one panel
 }
 
 // floatDense runs on any processor. Its weights lie panel after panel, in the
@@ -46,7 +46,3 @@ func inPanels[T any](values []T, rows int) []T {
 	}
 	return panels
 }
-
-const tileRows = 4
-
-type tile [tileRows][panelWidth]int32

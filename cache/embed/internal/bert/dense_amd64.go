@@ -6,7 +6,6 @@ import (
 	"math"
 	"simd"
 	"simd/archsimd"
-	"slices"
 )
 
 // intDense multiplies 16-bit integers. That halves the bytes that a pass reads
@@ -15,7 +14,7 @@ import (
 type intDense struct {
 	weights     [][panelWidth]int32 // pairs, panel after panel
 	units, bias []float32
-	multiply    func(sums *tile, a *[tileRows][]int32, panel [][panelWidth]int32)
+	multiply    func(sums [][panelWidth]int32, pairs []int32, panel [][panelWidth]int32)
 }
 
 func newDense(weights matrix, bias []float32) dense {
@@ -24,9 +23,9 @@ func newDense(weights matrix, bias []float32) dense {
 	}
 	var q quantized
 	quantize(&q, weights)
-	d := &intDense{units: q.units, bias: bias, multiply: multiplyTile256}
+	d := &intDense{units: q.units, bias: bias, multiply: multiplyPairs256}
 	if archsimd.X86.AVX512() {
-		d.multiply = multiplyTile512
+		d.multiply = multiplyPairs512
 	}
 	d.weights = make([][panelWidth]int32, len(q.pairs)/panelWidth)
 	for i, pair := range inPanels(q.pairs, len(bias)) {
@@ -37,27 +36,24 @@ func newDense(weights matrix, bias []float32) dense {
 
 func (d *intDense) apply(dst, src matrix, q *quantized) {
 	quantize(q, src)
-	rows, depth := src.rows(), src.stride/2
+	q.sums = resized(q.sums, src.rows())
+	depth := src.stride / 2
 	for out := 0; out < len(d.bias); out += panelWidth {
-		panel := d.weights[out/panelWidth*depth:][:depth]
-		for first := 0; first < rows; first += tileRows {
-			var a [tileRows][]int32
-			for i := range a {
-				a[i] = q.pairs[min(first+i, rows-1)*depth:] // a short tile repeats its last row
-			}
-			d.multiply(&q.sums, &a, panel)
-			for i := range min(tileRows, rows-first) {
-				rescale(dst.row(first + i)[out:], &q.sums[i], q.units[first+i], d.units[out:], d.bias[out:])
-			}
-		}
+		d.multiply(q.sums, q.pairs, d.weights[out/panelWidth*depth:][:depth])
+		rescale(dst.from(0, out), q, d.units[out:], d.bias[out:])
 	}
+	archsimd.ClearAVXUpperBits() // or scalar arithmetic is slow on Intel processors
 }
 
-func rescale(dst []float32, sums *[panelWidth]int32, unit float32, units, bias []float32) {
-	scale := simd.BroadcastFloat32s(unit)
-	for i := 0; i < panelWidth; i += scale.Len() {
-		sum := simd.LoadInt32s(sums[i:]).ConvertToFloat32().Mul(scale)
-		sum.MulAdd(simd.LoadFloat32s(units[i:]), simd.LoadFloat32s(bias[i:])).Store(dst[i:])
+// rescale turns a panel of sums into outputs.
+func rescale(dst matrix, q *quantized, units, bias []float32) {
+	var sum simd.Float32s
+	for i := 0; i < panelWidth; i += sum.Len() {
+		unit, offset := simd.LoadFloat32s(units[i:]), simd.LoadFloat32s(bias[i:])
+		for row := range q.sums {
+			sum = simd.LoadInt32s(q.sums[row][i:]).ConvertToFloat32().Mul(simd.BroadcastFloat32s(q.units[row]))
+			sum.MulAdd(unit, offset).Store(dst.values[row*dst.stride+i:])
+		}
 	}
 }
 
@@ -66,7 +62,7 @@ func rescale(dst []float32, sums *[panelWidth]int32, unit float32, units, bias [
 func quantize(q *quantized, m matrix) {
 	const length, offset = 32000, 1 << 15
 	half := m.stride / 2
-	q.pairs, q.units = slices.Grow(q.pairs[:0], len(m.values)/2)[:len(m.values)/2], slices.Grow(q.units[:0], m.rows())
+	q.pairs, q.units = resized(q.pairs, len(m.values)/2), resized(q.units, m.rows())
 	for r := range m.rows() {
 		row, pairs := m.row(r), q.pairs[r*half:]
 		var squares simd.Float32s
@@ -75,7 +71,7 @@ func quantize(q *quantized, m matrix) {
 			squares = v.MulAdd(v, squares)
 		}
 		unit := float32(math.Sqrt(float64(total(squares))))/length + 1e-20
-		q.units = append(q.units, unit)
+		q.units[r] = unit
 		// Conversion truncates, so values are rounded while offset above zero.
 		scale, up := simd.BroadcastFloat32s(1/unit), simd.BroadcastFloat32s(offset+0.5)
 		down := simd.BroadcastInt32s(offset | -offset<<16)
@@ -87,57 +83,51 @@ func quantize(q *quantized, m matrix) {
 	}
 }
 
-// multiplyTile512 multiplies four rows by a panel. The portable simd package
-// has no product of pairs, so there is a copy for each vector size.
-func multiplyTile512(sums *tile, a *[tileRows][]int32, panel [][panelWidth]int32) {
-	a0, a1, a2, a3 := a[0][:len(panel)], a[1][:len(panel)], a[2][:len(panel)], a[3][:len(panel)]
-	var left0, left1, left2, left3, right0, right1, right2, right3 archsimd.Int32x16
-	for k := range panel {
-		left := archsimd.LoadInt32x16(panel[k][:]).AsInt16x32()
-		right := archsimd.LoadInt32x16(panel[k][16:]).AsInt16x32()
-		x := archsimd.BroadcastInt32x16(a0[k]).AsInt16x32()
-		left0, right0 = left0.Add(left.DotProductPairs(x)), right0.Add(right.DotProductPairs(x))
-		x = archsimd.BroadcastInt32x16(a1[k]).AsInt16x32()
-		left1, right1 = left1.Add(left.DotProductPairs(x)), right1.Add(right.DotProductPairs(x))
-		x = archsimd.BroadcastInt32x16(a2[k]).AsInt16x32()
-		left2, right2 = left2.Add(left.DotProductPairs(x)), right2.Add(right.DotProductPairs(x))
-		x = archsimd.BroadcastInt32x16(a3[k]).AsInt16x32()
-		left3, right3 = left3.Add(left.DotProductPairs(x)), right3.Add(right.DotProductPairs(x))
-	}
-	left0.Store(sums[0][:])
-	right0.Store(sums[0][16:])
-	left1.Store(sums[1][:])
-	right1.Store(sums[1][16:])
-	left2.Store(sums[2][:])
-	right2.Store(sums[2][16:])
-	left3.Store(sums[3][:])
-	right3.Store(sums[3][16:])
-}
-
-func multiplyTile256(sums *tile, a *[tileRows][]int32, panel [][panelWidth]int32) {
-	a0, a1, a2, a3 := a[0][:len(panel)], a[1][:len(panel)], a[2][:len(panel)], a[3][:len(panel)]
-	for half := range 2 {
-		at := half & 1 * 16
-		var left0, left1, left2, left3, right0, right1, right2, right3 archsimd.Int32x8
+// multiplyPairs512 multiplies each row of pairs by a panel. The portable simd
+// package has no product of pairs, so each vector size has its own kernel.
+func multiplyPairs512(sums [][panelWidth]int32, pairs []int32, panel [][panelWidth]int32) {
+	depth, last := len(panel), len(sums)-1
+	for r0 := 0; r0 <= last; r0 += tileRows {
+		r1, r2, r3 := min(r0+1, last), min(r0+2, last), min(r0+3, last) // a short tile repeats its last row
+		a0, a1, a2, a3 := pairs[r0*depth:][:depth], pairs[r1*depth:][:depth], pairs[r2*depth:][:depth], pairs[r3*depth:][:depth]
+		var left0, left1, left2, left3, right0, right1, right2, right3 archsimd.Int32x16
 		for k := range panel {
-			left := archsimd.LoadInt32x8(panel[k][at:]).AsInt16x16()
-			right := archsimd.LoadInt32x8(panel[k][at+8:]).AsInt16x16()
-			x := archsimd.BroadcastInt32x8(a0[k]).AsInt16x16()
+			left := archsimd.LoadInt32x16(panel[k][:]).AsInt16x32()
+			right := archsimd.LoadInt32x16(panel[k][16:]).AsInt16x32()
+			x := archsimd.BroadcastInt32x16(a0[k]).AsInt16x32()
 			left0, right0 = left0.Add(left.DotProductPairs(x)), right0.Add(right.DotProductPairs(x))
-			x = archsimd.BroadcastInt32x8(a1[k]).AsInt16x16()
+			x = archsimd.BroadcastInt32x16(a1[k]).AsInt16x32()
 			left1, right1 = left1.Add(left.DotProductPairs(x)), right1.Add(right.DotProductPairs(x))
-			x = archsimd.BroadcastInt32x8(a2[k]).AsInt16x16()
+			x = archsimd.BroadcastInt32x16(a2[k]).AsInt16x32()
 			left2, right2 = left2.Add(left.DotProductPairs(x)), right2.Add(right.DotProductPairs(x))
-			x = archsimd.BroadcastInt32x8(a3[k]).AsInt16x16()
+			x = archsimd.BroadcastInt32x16(a3[k]).AsInt16x32()
 			left3, right3 = left3.Add(left.DotProductPairs(x)), right3.Add(right.DotProductPairs(x))
 		}
-		left0.Store(sums[0][at:])
-		right0.Store(sums[0][at+8:])
-		left1.Store(sums[1][at:])
-		right1.Store(sums[1][at+8:])
-		left2.Store(sums[2][at:])
-		right2.Store(sums[2][at+8:])
-		left3.Store(sums[3][at:])
-		right3.Store(sums[3][at+8:])
+		left0.Store(sums[r0][:])
+		right0.Store(sums[r0][16:])
+		left1.Store(sums[r1][:])
+		right1.Store(sums[r1][16:])
+		left2.Store(sums[r2][:])
+		right2.Store(sums[r2][16:])
+		left3.Store(sums[r3][:])
+		right3.Store(sums[r3][16:])
+	}
+}
+
+// multiplyPairs256 takes one row at a time, for want of registers.
+func multiplyPairs256(sums [][panelWidth]int32, pairs []int32, panel [][panelWidth]int32) {
+	for row := range sums {
+		var s0, s1, s2, s3 archsimd.Int32x8
+		for k, pair := range pairs[row*len(panel):][:len(panel)] {
+			x, weights := archsimd.BroadcastInt32x8(pair).AsInt16x16(), &panel[k]
+			s0 = s0.Add(x.DotProductPairs(archsimd.LoadInt32x8(weights[0:]).AsInt16x16()))
+			s1 = s1.Add(x.DotProductPairs(archsimd.LoadInt32x8(weights[8:]).AsInt16x16()))
+			s2 = s2.Add(x.DotProductPairs(archsimd.LoadInt32x8(weights[16:]).AsInt16x16()))
+			s3 = s3.Add(x.DotProductPairs(archsimd.LoadInt32x8(weights[24:]).AsInt16x16()))
+		}
+		s0.Store(sums[row][0:])
+		s1.Store(sums[row][8:])
+		s2.Store(sums[row][16:])
+		s3.Store(sums[row][24:])
 	}
 }

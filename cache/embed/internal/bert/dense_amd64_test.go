@@ -13,7 +13,7 @@ func TestTheAVX2KernelMultipliesOnWiderProcessorsToo(t *testing.T) {
 	}
 	checkDense(t, func(weights matrix, bias []float32) dense {
 		d := newDense(weights, bias).(*intDense)
-		d.multiply = multiplyTile256
+		d.multiply = multiplyPairs256
 		return d
 	})
 }

@@ -16,7 +16,7 @@ func multiplyPanel(dst, a, b matrix, rows, depth int) {
 	var zero simd.Float32s
 	lanes := zero.Len()
 	for column := 0; column < panelWidth; column += 2 * lanes {
-		for r0 := 0; r0 < rows; r0 += 4 {
+		for r0 := 0; r0 < rows; r0 += tileRows {
 			// A last tile that is short repeats its last row.
 			r1, r2, r3 := min(r0+1, rows-1), min(r0+2, rows-1), min(r0+3, rows-1)
 			a0, a1 := a.values[r0*a.stride:][:depth], a.values[r1*a.stride:][:depth]

@@ -6,6 +6,9 @@ import "slices"
 // It is a whole number of vector pairs on every processor, and one head.
 const panelWidth = headWidth
 
+// tileRows is how many rows the kernels multiply at once.
+const tileRows = 4
+
 // matrix holds rows that start stride values apart.
 type matrix struct {
 	values []float32
@@ -14,8 +17,10 @@ type matrix struct {
 
 // resize reuses the memory, and leaves the values undefined.
 func (m *matrix) resize(rows, columns int) {
-	m.values, m.stride = slices.Grow(m.values[:0], rows*columns)[:rows*columns], columns
+	m.values, m.stride = resized(m.values, rows*columns), columns
 }
+
+func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
 func (m matrix) rows() int { return len(m.values) / m.stride }
 
