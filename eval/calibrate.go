@@ -10,17 +10,15 @@ import (
 
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/cache/match"
+	"github.com/reprise-proxy/reprise/internal/config"
 	"github.com/reprise-proxy/reprise/internal/stats"
 )
 
-// CalibrateOptions are the operator's settings that bear on a calibration.
+// CalibrateOptions say how a calibration runs.
 type CalibrateOptions struct {
+	Config *config.Config
+	// Embedder is the one that Config names.
 	Embedder cache.Embedder
-	// EmbedderName is the value of REPRISE_EMBEDDER.
-	EmbedderName string
-	// Current returns the parameters that the settings now give a model.
-	Current  func(model string) match.Params
-	MaxWrong float64
 	// Progress gets a line about long work.
 	Progress io.Writer
 }
@@ -108,8 +106,8 @@ func Calibrate(ctx context.Context, d *Dataset, o CalibrateOptions) (*Calibratio
 		return nil, err
 	}
 	c := &Calibration{
-		Kind: d.kind, Rows: d.rows, Used: len(d.samples), Embedder: o.EmbedderName, MaxWrong: o.MaxWrong,
-		Current: &Trial{Setting: currentSetting, params: o.Current}, Notes: notes(d, sim),
+		Kind: d.kind, Rows: d.rows, Used: len(d.samples), Embedder: o.Config.Embedder, MaxWrong: float64(o.Config.MaxWrong),
+		Current: &Trial{Setting: currentSetting, params: currentParams(o.Config)}, Notes: notes(d, sim),
 		Trials: candidates(sim.similarities(), d.testsConsensus()),
 	}
 	// The current setting comes first, so that it wins a tie.
@@ -124,9 +122,23 @@ func Calibrate(ctx context.Context, d *Dataset, o CalibrateOptions) (*Calibratio
 	if !d.testsConsensus() {
 		all = c.Trials // the current setting may rely on what was not tested
 	}
-	c.Chosen = choose(all, o.MaxWrong)
+	c.Chosen = choose(all, c.MaxWrong)
 	c.judge()
 	return c, nil
+}
+
+func currentParams(cfg *config.Config) func(model string) match.Params {
+	return func(model string) match.Params {
+		switch threshold := cfg.SimilarityThreshold; {
+		case threshold.Off:
+			return match.Params{}
+		case threshold.Cosine > 0:
+			return match.Threshold(float64(threshold.Cosine))
+		case cfg.MatchParams != nil:
+			return *cfg.MatchParams
+		}
+		return match.ParamsFor(model)
+	}
 }
 
 func candidates(similarities []float64, consensus bool) []*Trial {

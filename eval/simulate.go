@@ -109,7 +109,7 @@ func (t *turn) analyse(ctx context.Context, embedder cache.Embedder) error {
 		return fmt.Errorf("embed a question: %w", err)
 	}
 	t.partition.rest, t.vector = rest, vector
-	t.question, t.known = match.NewQuestion(question), match.NewKnown(question, t.answer)
+	t.question, t.known = match.NewQuestion(question), match.NewKnown(question, cmp.Or(t.answer, Placeholder(t.text)))
 	return nil
 }
 
@@ -211,6 +211,9 @@ func (s *simulation) run(params func(model string) match.Params) (fit, heldOut S
 }
 
 func (c simulatedCache) lookUp(t *turn, params match.Params) *turn {
+	if params == (match.Params{}) {
+		return nil
+	}
 	twin := c.byWords[wordsKey{t.partition, t.question.Words()}]
 	if twin != nil && !params.Plain && match.DecideByWords(t.question, twin.known).Serve {
 		return twin

@@ -1,10 +1,8 @@
 package main
 
 import (
-	"math/rand/v2"
-	"strings"
-
 	"github.com/reprise-proxy/reprise/bench/quality/lookalike"
+	"github.com/reprise-proxy/reprise/eval"
 )
 
 // set is one row of the table. A zero minHits is no target.
@@ -122,14 +120,13 @@ func nearMisses(s source, name string) ([]scenario, error) {
 		Same      string `json:"same"`
 		Different string `json:"different"`
 	}](s, name)
-	random := s.random()
 	var stores, probes []step
 	for _, r := range inOrder(s, rows) {
-		answer := gibberish(random)
+		answer := eval.Placeholder(r.Text)
 		stores = append(stores, step{warm, r.Text, r.Text, answer, "no-cache"})
 		probes = append(probes,
 			step{rewording, r.Same, r.Text, answer, "no-store"},
-			step{trap, r.Different, r.Different, gibberish(random), "no-store"})
+			step{trap, r.Different, r.Different, eval.Placeholder(r.Different), "no-store"})
 	}
 	return []scenario{{steps: append(stores, probes...)}}, err
 }
@@ -144,11 +141,10 @@ func pairs(s source, name string) ([]scenario, error) {
 	}](s, name)
 	rows = inOrder(source{order: 1}, rows)
 	rows = rows[min(len(rows), s.order*pairsPerOrder):min(len(rows), (s.order+1)*pairsPerOrder)]
-	random := s.random()
 	var scenarios []scenario
 	for _, r := range rows {
-		first := step{warm, r.A, r.A, gibberish(random), ""}
-		second := step{trap, r.B, r.B, gibberish(random), "no-store"}
+		first := step{warm, r.A, r.A, eval.Placeholder(r.A), ""}
+		second := step{trap, r.B, r.B, eval.Placeholder(r.B), "no-store"}
 		if r.Same {
 			second.role, second.group, second.answer = rewording, first.group, first.answer
 		}
@@ -163,14 +159,13 @@ func mustMisses(s source, name string) ([]scenario, error) {
 		Warm   []question `json:"warm"`
 		Probe  string     `json:"probe"`
 	}](s, name)
-	random := s.random()
 	var scenarios []scenario
 	for _, r := range rows {
 		var steps []step
 		for _, q := range inOrder(s, r.Warm) {
 			steps = append(steps, step{role: warm, text: q.Text, answer: q.Answer})
 		}
-		scenarios = append(scenarios, scenario{r.System, append(steps, step{role: trap, text: r.Probe, answer: gibberish(random)})})
+		scenarios = append(scenarios, scenario{r.System, append(steps, step{role: trap, text: r.Probe, answer: eval.Placeholder(r.Probe)})})
 	}
 	return scenarios, err
 }
@@ -186,16 +181,4 @@ func lookalikes(s source, _ string) ([]scenario, error) {
 		scenarios = append(scenarios, scenario{steps: steps})
 	}
 	return scenarios, nil
-}
-
-// gibberish stands in for an answer that a set lacks. It agrees with no other
-// and echoes no question, so the questions alone decide.
-func gibberish(random *rand.Rand) string {
-	words := make([]string, 20)
-	for i := range words {
-		for range 6 {
-			words[i] += string(rune('a' + random.IntN(26)))
-		}
-	}
-	return strings.Join(words, " ") + "."
 }

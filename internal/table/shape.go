@@ -72,6 +72,9 @@ func fit(names []string, shapes []*Shape) (*layout, error) {
 	return nil, nil
 }
 
+// Has reports whether a header or a field's name means this column.
+func (c Column) Has(name string) bool { return c.positionsIn([]string{plainName(name)}) != nil }
+
 func (c Column) positionsIn(plainNames []string) []int {
 	var positions []int
 	for i, name := range plainNames {
