@@ -19,6 +19,9 @@ type Scope struct {
 	Namespace string
 	// Tags are sorted and distinct.
 	Tags []string
+	// Shaping stands for what else decides the prompt: the part of a session
+	// that the request no longer holds, and a budget of its own.
+	Shaping string
 }
 
 // Digest hashes a list of strings so that no other list gives the same key.
@@ -47,7 +50,7 @@ func (c *Cache) contextKey(scope Scope, identity string, writeContext func(io.Wr
 	if c.opts.ShareAcrossUsers {
 		identity = ""
 	}
-	b := appendSized(make([]byte, 0, 256), scope.Tenant, identity, scope.Upstream, scope.Versions, scope.Namespace)
+	b := appendSized(make([]byte, 0, 256), scope.Tenant, identity, scope.Upstream, scope.Versions, scope.Namespace, scope.Shaping)
 	hash := sha256.New()
 	hash.Write(appendSized(binary.AppendUvarint(b, uint64(len(scope.Tags))), scope.Tags...))
 	writeContext(hash)

@@ -52,6 +52,7 @@ type Metrics struct {
 	audits     *prometheus.CounterVec
 	removed    map[cache.Removal]prometheus.Counter
 	failures   *prometheus.CounterVec
+	budget     budgetSeries
 	// InFlight counts the requests being served.
 	InFlight prometheus.Gauge
 }
@@ -93,7 +94,8 @@ func New(prices Prices) *Metrics {
 	m.shadow = counters(m, "shadow_hits_total", "Hits that shadow mode held back.", "outcome", Exact, Semantic)
 	m.audits = counters(m, "audits_total", "Findings about semantic hits.", "verdict", cache.Verdicts...)
 	m.failures = counters(m, "store_errors_total", "Failed calls to a store, the embedder or the judge.",
-		"dependency", "store", "index", "embedder", "judge")
+		"dependency", "store", "index", "embedder", "judge", SessionStore)
+	m.budget = newBudgetSeries(m)
 	m.removed = map[cache.Removal]prometheus.Counter{
 		cache.Evicted: auto.NewCounter(prometheus.CounterOpts{Name: "evictions_total", Help: "Entries removed to make room."}),
 		cache.Expired: auto.NewCounter(prometheus.CounterOpts{Name: "expirations_total", Help: "Entries removed for their age."}),

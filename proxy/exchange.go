@@ -12,6 +12,8 @@ import (
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/llm"
 	"github.com/reprise-proxy/reprise/metrics"
+	"github.com/reprise-proxy/reprise/prompt/budget"
+	"github.com/reprise-proxy/reprise/session"
 )
 
 const (
@@ -68,6 +70,9 @@ type exchange struct {
 	controls controls
 	body     body
 	req      *llm.Request
+	// turn is set while a session's turn is open, and limits if any budget applies.
+	turn   *session.Turn
+	limits *budget.Limits
 
 	// waited is set once the request has queued behind an equal one.
 	waited bool
@@ -108,6 +113,9 @@ func (x *exchange) reply(status int, contentType string, body []byte) {
 }
 
 func (x *exchange) writeHeader(status int) {
+	if status != http.StatusOK {
+		x.endTurn(status)
+	}
 	x.Status = status
 	x.w.WriteHeader(status)
 }
@@ -131,6 +139,7 @@ func (x *exchange) replyError(status int, code, message string) {
 
 // finish records the request. It also runs when a broken stream is aborted.
 func (x *exchange) finish() {
+	x.endTurn(x.Status)
 	x.Duration = time.Since(x.started)
 	x.Reason = cmp.Or(x.Reason, metrics.NoReason)
 	x.Model = x.Model[:min(len(x.Model), maxLoggedName)]

@@ -17,7 +17,11 @@ func (x *exchange) forward(ctx context.Context) {
 	if !x.mayForward() {
 		return
 	}
-	resp, askedUsage, err := x.fetch(ctx, x.req)
+	req := x.fit(ctx)
+	if req == nil {
+		return
+	}
+	resp, askedUsage, err := x.fetch(ctx, req)
 	if err != nil {
 		if !x.serveStandby(http.StatusBadGateway) {
 			x.failUpstream(err)

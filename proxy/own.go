@@ -27,7 +27,7 @@ func (p *Proxy) handleOwn(pattern string, handle func(*exchange)) {
 }
 
 func (x *exchange) serveOwn() {
-	x.API, x.Outcome = "reprise", metrics.Local
+	x.API, x.Outcome = ownAPI, metrics.Local
 	x.own.ServeHTTP(x.w, x.r.WithContext(context.WithValue(x.r.Context(), exchangeKey{}, x)))
 }
 

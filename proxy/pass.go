@@ -12,7 +12,7 @@ import (
 
 // passUnread forwards a request to a cached route without looking at its body.
 func (x *exchange) passUnread(reason string, body io.ReadCloser) {
-	if x.readControls() && x.mayForward() {
+	if !x.mustRead(reason) && x.readControls() && x.mayForward() {
 		x.passThrough(reason, body)
 	}
 }

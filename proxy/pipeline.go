@@ -21,7 +21,7 @@ const (
 // serveChat is the pipeline of every chat API. A step that refuses or serves
 // the request has written the reply.
 func (x *exchange) serveChat() {
-	if !x.readControls() || !x.readBody() || !x.parse() {
+	if !x.readControls() || !x.readBody() || !x.parse() || !x.restore() {
 		return
 	}
 	if reason := x.uncacheable(); reason != "" {

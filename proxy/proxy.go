@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/maypok86/otter/v2"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/reprise-proxy/reprise/cache"
@@ -16,6 +17,8 @@ import (
 	"github.com/reprise-proxy/reprise/llm/chat"
 	"github.com/reprise-proxy/reprise/llm/responses"
 	"github.com/reprise-proxy/reprise/metrics"
+	"github.com/reprise-proxy/reprise/prompt/budget"
+	"github.com/reprise-proxy/reprise/session"
 )
 
 // Options configure a Proxy.
@@ -31,6 +34,13 @@ type Options struct {
 	Shadow       bool
 	CollapseWait time.Duration
 	StaleIfError time.Duration
+
+	Sessions *session.Store
+	// Budget holds for every request, and Prices knows each model's window.
+	Budget budget.Limits
+	Prices metrics.Prices
+	// SummaryModel, if set, writes the summaries that Upstream is asked for.
+	SummaryModel string
 
 	MaxBody, MaxAnswer, MaxBuffered int64
 	IdleTimeout                     time.Duration
@@ -50,6 +60,8 @@ type Proxy struct {
 	buffered *semaphore.Weighted
 	flights  *flights
 	own      *http.ServeMux
+
+	summaryPauses *otter.Cache[string, time.Time]
 }
 
 // New returns a Proxy.
@@ -57,8 +69,10 @@ func New(opts Options) *Proxy {
 	p := &Proxy{
 		Options: opts, tenants: digestKeys(opts.ClientKeys),
 		buffered: semaphore.NewWeighted(opts.MaxBuffered), flights: newFlights(), own: http.NewServeMux(),
+		summaryPauses: newSummaryPauses(),
 	}
 	p.handleOwn("POST /reprise/v1/entries/{id}/feedback", (*exchange).feedback)
+	p.handleSessions()
 	p.handleOwn("/", func(x *exchange) {
 		x.reject(http.StatusNotFound, "not_found", "Reprise has no such endpoint, or not for this method.")
 	})
@@ -74,6 +88,8 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case strings.HasPrefix(r.URL.Path, "/reprise/"):
 		x.serveOwn()
+	case isOwnResponse(r):
+		x.serveOwnResponse()
 	case x.API == otherAPI:
 		x.passThrough("path", r.Body)
 	case r.Header.Get("Content-Encoding") != "":
@@ -89,6 +105,7 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 const (
 	embeddingsAPI = "embeddings"
 	otherAPI      = "other"
+	ownAPI        = "reprise"
 )
 
 // route returns a request's API, and the format of its errors.

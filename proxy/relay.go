@@ -46,13 +46,19 @@ func (x *exchange) relayBody(resp *http.Response) {
 	}
 	if !whole {
 		x.notStored(unstoredTooLarge)
-		x.relayUnread(resp, body)
+		if x.commit(nil) {
+			x.relayUnread(resp, body)
+		}
 		return
 	}
 	if answer, err := x.format.ParseAnswer(body); err == nil {
 		x.conclude(answer)
+		if !x.commit(answer) {
+			return
+		}
 	} else {
 		x.notStored(unstoredIncomplete)
+		x.endTurn(http.StatusBadGateway)
 	}
 	if x.Entry != nil {
 		resp.Header.Set(entryHeader, x.Entry.Key.String())
@@ -99,6 +105,9 @@ func (x *exchange) relayStream(resp *http.Response, hideUsage bool) {
 		kind := stream.add(event)
 		if kind == llm.Final {
 			x.concludeStream(&stream)
+			x.commitStream()
+		} else if kind == llm.Failure {
+			x.endTurn(http.StatusBadGateway)
 		}
 		if kind != llm.UsageOnly || !hideUsage {
 			x.write(event.Raw)
@@ -151,8 +160,10 @@ func (x *exchange) endStream(stream *assembly, cause error) {
 		return
 	}
 	if cause == io.EOF && !x.endsEarly(stream) {
+		x.commitStream()
 		return
 	}
+	x.endTurn(http.StatusBadGateway)
 	x.notStored(unstoredIncomplete)
 	x.write(append([]byte("\n\n"), x.format.StreamError("The provider's stream ended before its answer did.")...))
 	x.flush()

@@ -17,11 +17,11 @@ const (
 )
 
 // replay serves an entry in the shape that this request asks for. It returns
-// false, having written nothing, if the entry cannot be read.
+// false, having written nothing, if the entry cannot be read or its id kept.
 func (x *exchange) replay(entry *cache.Entry, as metrics.Outcome) bool {
 	now := x.Now()
-	body, err := x.format.Renew(entry.Body, x.req, now)
-	contentType := jsonType
+	renewed, err := x.format.Renew(entry.Body, x.req, now)
+	body, contentType := renewed, jsonType
 	if err == nil && x.req.Stream {
 		contentType = streamType
 		body, err = x.format.Stream(body, x.req.WantsUsage)
@@ -29,6 +29,9 @@ func (x *exchange) replay(entry *cache.Entry, as metrics.Outcome) bool {
 	if err != nil {
 		x.Reason = "unreadable_entry"
 		return false
+	}
+	if kept, answered := x.keepHit(renewed); !kept {
+		return answered
 	}
 
 	x.Outcome, x.Entry = as, entry

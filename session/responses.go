@@ -30,14 +30,9 @@ type Response struct {
 func (s *Store) SaveResponse(ctx context.Context, owner Owner, id string, req *llm.Request, body []byte) error {
 	var items [][]byte
 	for _, m := range req.Messages {
-		if m.TopLevel {
-			continue
+		if !m.TopLevel {
+			items = append(items, m.Raw)
 		}
-		m, err := asObject(req.Format, m)
-		if err != nil {
-			return err
-		}
-		items = append(items, m.Raw)
 	}
 	input := s.mask(slices.Concat([]byte("["), bytes.Join(items, []byte(",")), []byte("]")))
 	// Hits repeat their input, so equal ones share a row.

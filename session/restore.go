@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/json/v2"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/reprise-proxy/reprise/llm"
@@ -63,13 +62,8 @@ func (t *Turn) restore(req *llm.Request, system, rows []row) error {
 	if err != nil {
 		return inputError(err)
 	}
-	if t.Request, err = t.format.Parse(body); err != nil {
-		return inputError(err)
-	}
-	if t.digest != nil {
-		t.Request.Fields = append(t.Request.Fields, llm.Field{Name: "reprise.earlier_messages", Raw: fmt.Appendf(nil, `"%x"`, t.digest)})
-	}
-	return nil
+	t.Request, err = t.format.Parse(body)
+	return inputError(err)
 }
 
 // adopt returns rows of one format as messages of the turn's.
@@ -107,7 +101,7 @@ func (t *Turn) SaveCut(ctx context.Context, cut budget.Cut, remaining int) error
 		return nil
 	}
 	seq := t.seqs[len(t.seqs)-remaining] - 1
-	digest := t.digest
+	digest := t.Earlier
 	for _, r := range t.history {
 		if r.seq <= seq {
 			sum := sha256.Sum256(slices.Concat(digest, []byte(r.format), r.Raw))

@@ -118,9 +118,6 @@ func (s *Store) newRows(format llm.Format, model string, messages []llm.Message)
 		if m.Role == "" {
 			return nil, false, &InputError{"invalid_message", "a message must be an object with a known role"}
 		}
-		if m, err = asObject(format, m); err != nil {
-			return nil, false, err
-		}
 		if hidden := s.mask(native(m)); !bytes.Equal(hidden, native(m)) {
 			masked = true
 			if m, err = s.parse(format.Name(), hidden, m.TopLevel); err != nil {
@@ -130,18 +127,6 @@ func (s *Store) newRows(format llm.Format, model string, messages []llm.Message)
 		rows = append(rows, row{Message: m, format: format.Name(), tokens: counter.Message(m)})
 	}
 	return rows, masked, nil
-}
-
-// asObject writes out a message that came as a bare string.
-func asObject(format llm.Format, m llm.Message) (llm.Message, error) {
-	if m.TopLevel || bytes.HasPrefix(m.Raw, []byte("{")) {
-		return m, nil
-	}
-	adopted, err := format.Adopt([]llm.Message{m})
-	if err != nil || len(adopted) != 1 {
-		return m, &InputError{"invalid_message", "a message is not a JSON object"}
-	}
-	return adopted[0], nil
 }
 
 // number gives rows their places, from seq on, in one turn.

@@ -14,11 +14,13 @@ type Turn struct {
 	// Replay is the Answer.Body that this turn has had already. If it is set,
 	// nothing else is, and there is nothing to finish.
 	Replay []byte
-	// Request is the client's request with the history restored. What was cut
-	// earlier is missing from its Messages, and covered by one of its Fields.
+	// Request is the client's request with the history restored, but for what
+	// was cut in earlier turns.
 	Request *llm.Request
-	// From is that earlier cut.
-	From budget.Cut
+	// From is that cut. Earlier is a digest of every message before it, which
+	// belongs in a cache key; it is nil if there are none.
+	From    budget.Cut
+	Earlier []byte
 
 	store         *Store
 	ref           Ref
@@ -36,9 +38,8 @@ type Turn struct {
 	// The input is numbered from first, and the answer from next.
 	first, next   int64
 	reasoningFrom int64
-	// after is the last message before Request's, and digest covers up to it.
-	after  int64
-	digest []byte
+	// after is the last message before Request's.
+	after int64
 	// seqs holds the place of each of Request's messages after the system prompt.
 	seqs []int64
 }

@@ -235,7 +235,7 @@ func TestBudgetReadsOnlyTheTailButTheKeyCoversEverything(t *testing.T) {
 			assert.Equal(t, 17, turn.From.Messages+len(prompt(turn)))
 			hash := sha256.New()
 			turn.Request.WriteContext(hash)
-			return string(hash.Sum(nil))
+			return string(hash.Sum(turn.Earlier))
 		}
 		cat := key("a", "I have a cat")
 		assert.Equal(t, cat, key("b", "I have a cat"))

@@ -16,6 +16,7 @@ import (
 	"github.com/reprise-proxy/reprise/metrics"
 	"github.com/reprise-proxy/reprise/prompt/prefix"
 	"github.com/reprise-proxy/reprise/proxy"
+	"github.com/reprise-proxy/reprise/session"
 )
 
 // Options are what a server takes from its caller. Each may be left zero.
@@ -38,6 +39,9 @@ type App struct {
 	Metrics *metrics.Metrics
 	Cache   *cache.Cache
 	Proxy   *proxy.Proxy
+
+	Sessions      *session.Store
+	sessionHealth sessionHealth
 
 	opts     Options
 	embedder *Embedder
@@ -65,6 +69,9 @@ func (a *App) open() (err error) {
 	}
 	a.Metrics = metrics.New(a.Prices)
 	if err := a.openCache(); err != nil {
+		return err
+	}
+	if err := a.openSessions(); err != nil {
 		return err
 	}
 	a.Proxy = proxy.New(a.proxyOptions())
@@ -108,6 +115,8 @@ func (a *App) proxyOptions() proxy.Options {
 		ClientKeys: cfg.ClientKeys,
 
 		Cache: a.Cache, Shadow: cfg.Mode == "shadow", CollapseWait: cfg.CollapseWait, StaleIfError: cfg.StaleIfError,
+
+		Sessions: a.Sessions, Budget: cfg.Budget(), Prices: a.Prices, SummaryModel: cfg.SummaryModel,
 
 		MaxBody: int64(cfg.MaxBody), MaxAnswer: int64(cfg.MaxAnswer), MaxBuffered: int64(cfg.MaxBuffered),
 		IdleTimeout: cfg.IdleTimeout,

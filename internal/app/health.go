@@ -6,6 +6,8 @@ import (
 	"encoding/json/v2"
 	"fmt"
 	"net/http"
+
+	"github.com/reprise-proxy/reprise/metrics"
 )
 
 // Ready is closed once each store and embedder has opened or failed.
@@ -16,6 +18,7 @@ func (a *App) awaitDependencies(ctx context.Context) {
 	if a.embedder != nil {
 		_ = a.embedder.Wait(ctx) // Health shows a failure
 	}
+	<-a.sessionHealth.checked
 	select {
 	case <-a.Cache.Ready():
 	case <-ctx.Done():
@@ -25,6 +28,7 @@ func (a *App) awaitDependencies(ctx context.Context) {
 // Health returns each dependency's trouble by name, nil if it has none.
 func (a *App) Health() map[string]error {
 	health := a.Cache.Health()
+	health[metrics.SessionStore] = a.sessionHealth.last()
 	if a.embedder != nil {
 		if err := a.embedder.Health(); err != nil {
 			health["embedder"] = err

@@ -67,6 +67,8 @@ type Config struct {
 	QdrantReplicas   int           `env:"QDRANT_REPLICAS" envDefault:"1" positive:"true"`
 	StoreTimeout     time.Duration `env:"STORE_TIMEOUT" envDefault:"100ms" positive:"true"`
 
+	Sessions
+
 	MaxBody         Size          `env:"MAX_BODY" envDefault:"64MB"`
 	MaxAnswer       Size          `env:"MAX_ANSWER" envDefault:"16MB"`
 	MaxBuffered     Size          `env:"MAX_BUFFERED" envDefault:"256MB"`

@@ -12,7 +12,7 @@ import (
 )
 
 // Summarizer asks a model to follow instructions on a text, and returns its
-// answer of at most maxTokens.
+// answer. What exceeds maxTokens is dropped.
 type Summarizer func(ctx context.Context, instructions, text string, maxTokens int) (string, error)
 
 // Summaries keeps one caller's summaries by a digest of what they cover.

@@ -1,0 +1,75 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/reprise-proxy/reprise/proxy"
+	"github.com/reprise-proxy/reprise/session"
+)
+
+const (
+	sessionCheckInterval = time.Second
+	sessionCheckTimeout  = 5 * time.Second
+)
+
+func (a *App) openSessions() (err error) {
+	cfg := a.Config
+	a.Sessions, err = session.Open(session.Options{
+		URL:     cmp.Or(string(cfg.SessionDB), "sqlite:"+filepath.Join(cfg.DataDir, "sessions.db")),
+		Formats: proxy.Formats, Key: cfg.EncryptionKey.Key, Mask: cfg.SessionMask, Retention: cfg.SessionRetention,
+		Now: a.opts.Now, Logger: a.opts.Logger,
+	})
+	if err != nil {
+		return fmt.Errorf("REPRISE_SESSION_DB: %w", err)
+	}
+	a.onClose(a.Sessions.Close)
+
+	ctx, cancel := context.WithCancel(context.Background())
+	var watching sync.WaitGroup
+	a.sessionHealth.checked = make(chan struct{})
+	watching.Go(func() { a.sessionHealth.watch(ctx, a.Sessions) })
+	a.onClose(func() error { cancel(); watching.Wait(); return nil })
+	return nil
+}
+
+// sessionHealth is checked in the background, so that a database that hangs
+// does not make a probe hang too.
+type sessionHealth struct {
+	checked chan struct{} // closed after the first check
+
+	mu  sync.Mutex
+	err error
+}
+
+func (h *sessionHealth) watch(ctx context.Context, store *session.Store) {
+	h.check(ctx, store)
+	close(h.checked)
+	for {
+		select {
+		case <-time.After(sessionCheckInterval):
+			h.check(ctx, store)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (h *sessionHealth) check(ctx context.Context, store *session.Store) {
+	ctx, cancel := context.WithTimeout(ctx, sessionCheckTimeout)
+	defer cancel()
+	err := store.Health(ctx)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.err = err
+}
+
+func (h *sessionHealth) last() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.err
+}

@@ -1,0 +1,197 @@
+package proxy
+
+import (
+	"encoding/json/jsontext"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+
+	"github.com/reprise-proxy/reprise/llm"
+	"github.com/reprise-proxy/reprise/llm/responses"
+	"github.com/reprise-proxy/reprise/metrics"
+	"github.com/reprise-proxy/reprise/session"
+)
+
+func (x *exchange) isResponses() bool { return x.format == responses.Format{} }
+
+// retain keeps a hit that the client may fetch or continue by its id. A hit
+// that cannot be kept must become a miss, which the provider keeps.
+func (x *exchange) retain(body []byte) bool {
+	err := x.Sessions.SaveResponse(x.r.Context(), x.owner(), gjson.GetBytes(body, "id").Str, x.req, body)
+	if err != nil {
+		x.Reason, x.failure = "session_store_down", err
+		x.Metrics.DependencyFailed(metrics.SessionStore)
+	}
+	return err == nil
+}
+
+// resolveOwnIDs rewrites what refers to Reprise's own responses, which the
+// provider has never heard of. If it returns false, it has answered.
+func (x *exchange) resolveOwnIDs() bool {
+	if !x.isResponses() {
+		return true
+	}
+	req, err := x.withoutOwnIDs(x.req)
+	switch {
+	case errors.Is(err, session.ErrNotFound):
+		x.reject(http.StatusBadRequest, "previous_response_not_found",
+			"The request refers to a response that was deleted, has expired, was made with store:false or is someone else's.")
+	case err != nil:
+		x.failSession(err)
+	default:
+		x.req = req
+	}
+	return err == nil
+}
+
+func (x *exchange) withoutOwnIDs(req *llm.Request) (_ *llm.Request, err error) {
+	if responses.IsOwnID(req.PreviousResponse) {
+		if req, err = x.Sessions.Expand(x.r.Context(), x.owner(), req); err != nil {
+			return nil, err
+		}
+	}
+	if !slices.ContainsFunc(req.Messages, func(m llm.Message) bool { return m.Role == llm.Assistant }) {
+		return req, nil
+	}
+	edited := req.Clone()
+	expanded, err := responses.ExpandOwnReferences(edited, func(id string) ([]llm.Message, error) {
+		response, err := x.Sessions.Response(x.r.Context(), x.owner(), id)
+		if err != nil {
+			return nil, err
+		}
+		answer, err := x.format.ParseAnswer(response.Body)
+		if err != nil {
+			return nil, err
+		}
+		return answer.Messages, nil
+	})
+	if err != nil || !responses.DropOwnItemIDs(edited) && !expanded {
+		return req, err
+	}
+	return x.rewrite(edited)
+}
+
+// portable returns an answer as a session keeps it. An item's id points into
+// one provider account for a month, and only reasoning needs it.
+func (x *exchange) portable(answer *llm.Answer) *llm.Answer {
+	if !x.isResponses() {
+		return answer
+	}
+	items := &llm.Request{Messages: slices.Clone(answer.Messages)}
+	responses.DropOwnItemIDs(items)
+	if !slices.ContainsFunc(items.Messages, func(m llm.Message) bool { return m.Has(llm.Reasoning) || m.Has(llm.Other) }) {
+		for i, item := range items.Messages {
+			raw, _ := sjson.DeleteBytes(item.Raw, "id") // fails only for a bad path
+			if bare, err := x.format.ParseMessage(raw); err == nil {
+				items.Messages[i] = bare
+			}
+		}
+	}
+	return &llm.Answer{Body: answer.Body, Messages: items.Messages}
+}
+
+// ownResponse returns the id, if it is one of Reprise's own, in a path like
+// /v1/responses/{id}/input_items, and what follows it.
+func ownResponse(path string) (id, rest string) {
+	_, after, _ := strings.Cut(path, "/responses/")
+	if id, rest, _ = strings.Cut(after, "/"); !responses.IsOwnID(id) {
+		return "", ""
+	}
+	return id, rest
+}
+
+func isOwnResponse(r *http.Request) bool {
+	id, _ := ownResponse(r.URL.Path)
+	return id != ""
+}
+
+func (x *exchange) serveOwnResponse() {
+	x.API, x.format, x.Outcome = ownAPI, responses.Format{}, metrics.Local
+	id, rest := ownResponse(x.r.URL.Path)
+	query := x.parameters()
+	limit, stream := query.number("limit", 20, 1, 100), query.flag("stream")
+	if !x.admit(query) {
+		return
+	}
+	var response *session.Response
+	var err error
+	call := strings.TrimSpace(x.r.Method + " " + rest)
+	if call == http.MethodDelete {
+		err = x.Sessions.DeleteResponse(x.r.Context(), x.Tenant, id)
+	} else {
+		response, err = x.Sessions.Response(x.r.Context(), session.Owner{Tenant: x.Tenant}, id)
+	}
+	switch {
+	case errors.Is(err, session.ErrNotFound):
+		x.reject(http.StatusNotFound, "response_not_found", "No such response.")
+	case err != nil:
+		x.failSession(err)
+	case call == http.MethodDelete:
+		x.replyJSON(http.StatusOK, deletion{ID: id, Object: "response", Deleted: true})
+	case call == http.MethodGet:
+		x.replyAnswer(response.Body, stream, true)
+	case call == "GET input_items":
+		x.replyJSON(http.StatusOK, pageOfItems(id, response.Input, query.Get("order") == "asc", query.Get("after"), limit))
+	default:
+		x.reject(http.StatusBadRequest, "not_supported", "This response is complete. It can be fetched, deleted or continued.")
+	}
+}
+
+type itemPage struct {
+	Object  string           `json:"object"`
+	Data    []jsontext.Value `json:"data"`
+	FirstID string           `json:"first_id"`
+	LastID  string           `json:"last_id"`
+	HasMore bool             `json:"has_more"`
+}
+
+func pageOfItems(responseID string, input []jsontext.Value, ascending bool, after string, limit int) itemPage {
+	page := itemPage{Object: "list"}
+	items := slices.All(input)
+	if !ascending {
+		items = slices.Backward(input)
+	}
+	for i, item := range items {
+		id := gjson.GetBytes(item, "id").Str
+		if id == "" {
+			id = fmt.Sprintf("msg%s_in%d", strings.TrimPrefix(responseID, "resp"), i)
+		}
+		if after != "" {
+			if id == after {
+				after = ""
+			}
+			continue
+		}
+		if page.HasMore = len(page.Data) == limit; page.HasMore {
+			break
+		}
+		if page.LastID = id; page.FirstID == "" {
+			page.FirstID = id
+		}
+		page.Data = append(page.Data, listedItem(item, id))
+	}
+	return page
+}
+
+// listedItem fills in what a request may leave out and a listing may not.
+func listedItem(item []byte, id string) []byte {
+	// sjson fails only for a bad path.
+	item, _ = sjson.SetBytes(item, "id", id)
+	role, content := gjson.GetBytes(item, "role"), gjson.GetBytes(item, "content")
+	if role.Exists() {
+		item, _ = sjson.SetBytes(item, "type", "message")
+	}
+	if content.Type == gjson.String {
+		part := `[{"type":"input_text","text":%s}]`
+		if role.Str == string(llm.Assistant) {
+			part = `[{"type":"output_text","annotations":[],"text":%s}]`
+		}
+		item, _ = sjson.SetRawBytes(item, "content", fmt.Appendf(nil, part, content.Raw))
+	}
+	return item
+}

@@ -1,0 +1,228 @@
+package proxy
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/reprise-proxy/reprise/internal/seal"
+	"github.com/reprise-proxy/reprise/llm"
+	"github.com/reprise-proxy/reprise/metrics"
+	"github.com/reprise-proxy/reprise/session"
+)
+
+const sessionHeader = "Reprise-Session"
+
+func (x *exchange) owner() session.Owner { return session.Owner{Tenant: x.Tenant, User: x.req.User} }
+
+// restore makes x.req all that the client meant. If it returns false, it has
+// answered.
+func (x *exchange) restore() bool {
+	ids, inSession := x.r.Header[sessionHeader]
+	if !x.readBudget(inSession) || inSession && !x.checkOneHistory() || !x.resolveOwnIDs() {
+		return false
+	}
+	if !inSession {
+		return true
+	}
+	ref := session.Ref{Owner: x.owner(), ID: strings.Join(ids, ",")}
+	turn, err := x.Sessions.Begin(x.r.Context(), ref, x.req, session.TurnOptions{Key: x.idempotencyKey(), Policy: x.limits.Policy()})
+	switch {
+	case err != nil:
+		x.failSession(err)
+	case turn.Replay != nil:
+		x.repeatTurn(turn.Replay)
+	default:
+		x.turn, x.req = turn, turn.Request
+	}
+	return x.turn != nil
+}
+
+func (x *exchange) idempotencyKey() string { return x.r.Header.Get("Idempotency-Key") }
+
+// checkOneHistory refuses a turn that the provider would keep, or answer later.
+func (x *exchange) checkOneHistory() bool {
+	if !x.isResponses() {
+		return true
+	}
+	for _, field := range []string{"previous_response_id", "conversation", "background"} {
+		if value := gjson.GetBytes(x.req.Body, field); value.Type != gjson.Null && value.Type != gjson.False {
+			x.reject(http.StatusBadRequest, "conflicting_history", sessionHeader+" cannot be combined with "+field+".")
+			return false
+		}
+	}
+	return true
+}
+
+// repeatTurn answers the retry of a turn that is complete.
+func (x *exchange) repeatTurn(body []byte) {
+	if !x.authorise() {
+		return
+	}
+	x.Outcome, x.Reason = metrics.Local, "repeated_turn"
+	x.w.Header().Set(cacheStatus, cacheName+"; hit; detail="+x.Reason)
+	x.replyAnswer(body, x.req.Stream, x.req.WantsUsage)
+}
+
+// replyAnswer sends an llm.Answer's Body as it is.
+func (x *exchange) replyAnswer(body []byte, stream, withUsage bool) {
+	if !stream {
+		x.reply(http.StatusOK, jsonType, body)
+	} else if events, err := x.format.Stream(body, withUsage); err != nil {
+		x.failSession(err)
+	} else {
+		x.reply(http.StatusOK, streamType, events)
+	}
+}
+
+// shaping is what, beyond x.req and the settings, decides what the provider is
+// asked: the history before a session's cut, and a request's own budget.
+func (x *exchange) shaping() string {
+	budget := strings.Join(x.r.Header[budgetHeader], ",")
+	if x.turn == nil || x.turn.Earlier == nil {
+		return budget
+	}
+	return fmt.Sprintf("%s\n%x", budget, x.turn.Earlier)
+}
+
+var errUnsaved = errors.New("the provider's answer is too large or cannot be read, so the session cannot keep it")
+
+// saveTurn commits the turn, if there is one, with an answer that may be nil.
+func (x *exchange) saveTurn(answer *llm.Answer) error {
+	switch {
+	case x.turn == nil:
+		return nil
+	case x.r.Context().Err() != nil:
+		// The client never had this answer, and may well send its message again.
+		x.endTurn(statusClientGone)
+		return nil
+	case answer == nil:
+		return errUnsaved
+	}
+	if err := x.turn.Commit(x.r.Context(), x.portable(answer)); err != nil {
+		return err
+	}
+	x.turn = nil
+	x.Metrics.TurnEnded(string(session.Complete))
+	return nil
+}
+
+// commit saves an answer before any of it is sent. If it returns false, it has
+// sent an error in its place.
+func (x *exchange) commit(answer *llm.Answer) bool {
+	err := x.saveTurn(answer)
+	if err != nil {
+		x.failSession(err)
+	}
+	return err == nil
+}
+
+// commitStream saves a stream's answer before its last event is sent, or makes
+// the stream fail.
+func (x *exchange) commitStream() {
+	err := x.saveTurn(x.Fresh)
+	if err == nil {
+		return
+	}
+	status, _, message := x.describeSessionError(err)
+	x.endTurn(status)
+	x.write(append([]byte("\n\n"), x.format.StreamError(message)...))
+	x.flush()
+	x.abort(err)
+}
+
+// keepHit saves what must outlast a hit whose renewed body is about to be sent.
+// It reports whether the hit may go ahead, and if not, whether it has answered.
+func (x *exchange) keepHit(body []byte) (kept, answered bool) {
+	if x.req.Retained && !x.retain(body) {
+		return false, false
+	}
+	if x.turn == nil {
+		return true, false
+	}
+	answer, _ := x.format.ParseAnswer(body) // commit reports a nil one
+	kept = x.commit(answer)
+	return kept, !kept
+}
+
+// endTurn ends a turn that got no answer. It comes before the client hears so,
+// which lets a retry find the session free.
+func (x *exchange) endTurn(status int) {
+	if x.turn == nil {
+		return
+	}
+	ctx, outcome := x.r.Context(), session.Unanswered
+	switch {
+	case status == http.StatusUnauthorized:
+		outcome = metrics.TurnDiscarded
+	case isRefusal(status) || status == http.StatusRequestEntityTooLarge || status == http.StatusForbidden || status == http.StatusNotFound:
+		outcome = session.Rejected
+	case ctx.Err() != nil || x.controls.onlyIfCached:
+		outcome = session.Aborted
+	}
+	var err error
+	if outcome == metrics.TurnDiscarded {
+		err = x.turn.Discard(ctx)
+	} else {
+		err = x.turn.End(ctx, outcome)
+	}
+	if err != nil && !errors.Is(err, session.ErrLost) {
+		// The next turn finds this one pending, and aborts it.
+		x.failure = cmp.Or(x.failure, err)
+		x.Metrics.DependencyFailed(metrics.SessionStore)
+	}
+	x.turn = nil
+	x.Metrics.TurnEnded(string(outcome))
+}
+
+// failSession answers with an error of the session store's.
+func (x *exchange) failSession(err error) {
+	status, code, message := x.describeSessionError(err)
+	if status == http.StatusConflict || status == http.StatusServiceUnavailable {
+		x.w.Header().Set("Retry-After", "1")
+	}
+	x.reject(status, code, message)
+}
+
+func (x *exchange) describeSessionError(err error) (status int, code, message string) {
+	if input, ok := errors.AsType[*session.InputError](err); ok {
+		return http.StatusBadRequest, input.Code, sentence(input)
+	}
+	if errors.Is(err, session.ErrBusy) || errors.Is(err, session.ErrLost) {
+		return http.StatusConflict, "session_busy", sentence(err)
+	}
+	if x.failure = err; errors.Is(err, errUnsaved) {
+		return http.StatusBadGateway, "answer_not_saved", sentence(err)
+	}
+	x.Metrics.DependencyFailed(metrics.SessionStore)
+	message = "The session database cannot be used; Reprise's log says why."
+	if errors.Is(err, seal.ErrWrongKey) {
+		message = sentence(seal.ErrWrongKey)
+	}
+	return http.StatusServiceUnavailable, "session_store_down", message
+}
+
+func sentence(err error) string {
+	text := err.Error()
+	return strings.ToUpper(text[:1]) + text[1:] + "."
+}
+
+// mustRead refuses a request that would lose its meaning if it were forwarded
+// unread, for the given reason.
+func (x *exchange) mustRead(reason string) bool {
+	_, inSession := x.r.Header[sessionHeader]
+	if x.API != ownAPI && (!inSession || x.API == embeddingsAPI) {
+		return false
+	}
+	if reason == "overload" {
+		x.w.Header().Set("Retry-After", "1")
+		x.reject(http.StatusServiceUnavailable, reason, "Reprise holds REPRISE_MAX_BUFFERED of request bodies already.")
+	} else {
+		x.reject(http.StatusUnsupportedMediaType, reason, "A request with "+sessionHeader+" cannot have a Content-Encoding.")
+	}
+	return true
+}
