@@ -30,7 +30,7 @@ func tinyFile(name string) modelFile {
 var tiny = spec{name: "maker/tiny", revision: "abc", tokenizer: tinyFile("tokenizer.json"), weights: tinyFile("model.safetensors")}
 
 func serveTiny(w http.ResponseWriter, r *http.Request) {
-	io.WriteString(w, tinyContent[strings.TrimPrefix(r.URL.Path, "/maker/tiny/resolve/abc/")])
+	fmt.Fprint(w, tinyContent[strings.TrimPrefix(r.URL.Path, "/maker/tiny/resolve/abc/")])
 }
 
 // startHub returns the count of the requests that it gets.
@@ -85,12 +85,12 @@ func TestABadDownloadLeavesNothingAndTheNextOneSucceeds(t *testing.T) {
 	for cause, handler := range map[string]http.HandlerFunc{
 		"unexpected EOF": func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Length", "14")
-			io.WriteString(w, "the voc")
+			fmt.Fprint(w, "the voc")
 		},
-		"damaged": func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "<p>Sign in</p>") },
+		"damaged": func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<p>Sign in</p>") },
 		"expected 14 bytes": func(w http.ResponseWriter, r *http.Request) {
 			for r.Context().Err() == nil {
-				io.WriteString(w, "the vocabulary")
+				fmt.Fprint(w, "the vocabulary")
 			}
 		},
 		"404": http.NotFound,
@@ -112,7 +112,7 @@ func TestADownloadEndsWhenTheHubFallsSilentButNotWhileItIsSlow(t *testing.T) {
 		hub := httptest.NewTestServer(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			for range 3 {
 				time.Sleep(stallTimeout / 2)
-				io.WriteString(w, "x")
+				fmt.Fprint(w, "x")
 				w.(http.Flusher).Flush()
 			}
 			<-r.Context().Done()
