@@ -31,16 +31,28 @@ const (
 // and a Put writes few pages. A vector has its entry's id.
 const schema = `
 BEGIN;
-CREATE TABLE entries (id INTEGER PRIMARY KEY, head BLOB NOT NULL, payload BLOB NOT NULL);
-CREATE TABLE vectors (id INTEGER PRIMARY KEY, vector BLOB NOT NULL);
+CREATE TABLE entries (id INTEGER PRIMARY KEY, head BLOB NOT NULL, spacer BLOB, payload BLOB NOT NULL, padding BLOB);
+CREATE TABLE vectors (id INTEGER PRIMARY KEY, spacer BLOB, vector BLOB NOT NULL, padding BLOB);
 CREATE TABLE flags (name TEXT PRIMARY KEY, until INTEGER NOT NULL) WITHOUT ROWID;
 PRAGMA user_version = 1;
 COMMIT;`
 
+// secure_delete alone leaves text behind: when SQLite rebalances a tree, it
+// moves rows and does not wipe where they were. It never moves overflow pages,
+// so the spacer and the padding put all of a payload or a vector there. By
+// SQLite's file format, a row with pages of 1,024 bytes keeps at least 103 in
+// the tree, and overflows in whole pages of 1,020.
+const (
+	putEntry  = `REPLACE INTO entries VALUES (?1, ?2, zeroblob(103 - length(?2)), ?3, zeroblob(1019 - (length(?3) - 1) % 1020))`
+	putVector = `REPLACE INTO vectors VALUES (?1, zeroblob(103), ?2, zeroblob(1019 - (length(?2) - 1) % 1020))`
+)
+
 // A commit reaches the operating system but is not synced: it survives the
 // process, and a power cut loses the last few without damaging the file.
 const writerSettings = `
+PRAGMA page_size = 1024;
 PRAGMA journal_mode = WAL;
+PRAGMA wal_autocheckpoint = 4000;
 PRAGMA synchronous = NORMAL;
 PRAGMA secure_delete = ON;
 PRAGMA journal_size_limit = 16777216;`
@@ -56,7 +68,7 @@ type database struct {
 	pool   *sql.DB
 	writer *sql.Conn
 
-	readEntry, readPoints                          *sql.Stmt
+	readEntries, readPoints                        *sql.Stmt
 	begin, commit                                  *sql.Stmt
 	putEntry, deleteEntry, putVector, deleteVector *sql.Stmt
 	putFlag, deleteFlag                            *sql.Stmt
@@ -138,13 +150,13 @@ func (db *database) prepare() error {
 		prepare func(context.Context, string) (*sql.Stmt, error)
 		query   string
 	}{
-		{&db.readEntry, read, "SELECT head, payload FROM entries WHERE id = ?"},
+		{&db.readEntries, read, "SELECT ids.key, head, payload FROM json_each(?) AS ids CROSS JOIN entries ON entries.id = ids.value"},
 		{&db.readPoints, read, "SELECT id, head, vector FROM entries LEFT JOIN vectors USING (id) WHERE id > ? ORDER BY id LIMIT 256"},
 		{&db.begin, write, "BEGIN IMMEDIATE"},
 		{&db.commit, write, "COMMIT"},
-		{&db.putEntry, write, "REPLACE INTO entries VALUES (?, ?, ?)"},
+		{&db.putEntry, write, putEntry},
 		{&db.deleteEntry, write, "DELETE FROM entries WHERE id = ?"},
-		{&db.putVector, write, "REPLACE INTO vectors VALUES (?, ?)"},
+		{&db.putVector, write, putVector},
 		{&db.deleteVector, write, "DELETE FROM vectors WHERE id = ?"},
 		{&db.putFlag, write, "REPLACE INTO flags VALUES (?, ?)"},
 		{&db.deleteFlag, write, "DELETE FROM flags WHERE name = ?"},

@@ -41,19 +41,23 @@ func spaceOf(v cache.Vector) unique.Handle[space] { return unique.Make(space{v.M
 type shelf struct {
 	partition cache.Key
 	space     unique.Handle[space]
-	points    []*point
+	points    []shelved
 	signs     []signBlock // those of each point in turn
 	next      *shelf
 }
 
+// shelved has a point's expiry at hand, which saves a search a trip to memory.
+type shelved struct {
+	*point
+	expires int64
+}
+
 // point is constant but for its slot, so a search may keep it after unlocking.
 type point struct {
-	key     cache.Key
-	expires int64
-	values  []int8
-	scale   float32
-	slot    int32
-	shelf   *shelf
+	key    cache.Key
+	vector quantised
+	slot   int
+	shelf  *shelf
 }
 
 // NewIndex returns an empty index, and says so to opts.OnEmpty.
@@ -81,15 +85,14 @@ func (x *Index) Add(ctx context.Context, points ...cache.Point) error {
 		if err != nil {
 			return err
 		}
-		p := &point{key: in.Key, expires: codec.Nanos(in.Expires)}
-		p.values, p.scale = quantise(rotated)
+		p := &point{key: in.Key, vector: quantise(rotated)}
 		signs = appendSigns(signs[:0], rotated)
-		x.insert(p, signs, in.Partition, spaceOf(in.Vector))
+		x.insert(shelved{p, codec.Nanos(in.Expires)}, signs, in.Partition, spaceOf(in.Vector))
 	}
 	return nil
 }
 
-func (x *Index) insert(p *point, signs []signBlock, partition cache.Key, space unique.Handle[space]) {
+func (x *Index) insert(p shelved, signs []signBlock, partition cache.Key, space unique.Handle[space]) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if old := x.points[p.key]; old != nil {
@@ -100,9 +103,9 @@ func (x *Index) insert(p *point, signs []signBlock, partition cache.Key, space u
 		s = &shelf{partition: partition, space: space, next: x.partitions[partition]}
 		x.partitions[partition] = s
 	}
-	p.shelf, p.slot = s, int32(len(s.points))
+	p.shelf, p.slot = s, len(s.points)
 	s.points, s.signs = append(s.points, p), append(s.signs, signs...)
-	x.points[p.key] = p
+	x.points[p.key] = p.point
 	x.peak = max(x.peak, len(x.points))
 }
 
@@ -117,12 +120,12 @@ func (x *Index) shelf(partition cache.Key, space unique.Handle[space]) *shelf {
 // remove moves the shelf's last point into the place of p.
 func (x *Index) remove(p *point) {
 	delete(x.points, p.key)
-	s, width := p.shelf, len(p.values)/blockSize
+	s, width := p.shelf, len(p.vector.values)/blockSize
 	last := len(s.points) - 1
 	s.points[last].slot = p.slot
 	s.points[p.slot] = s.points[last]
-	s.points[last] = nil
-	copy(s.signs[int(p.slot)*width:], s.signs[last*width:])
+	s.points[last] = shelved{}
+	copy(s.signs[p.slot*width:], s.signs[last*width:])
 	s.points, s.signs = s.points[:last], s.signs[:last*width]
 	if last == 0 {
 		x.unlink(s)
@@ -173,7 +176,8 @@ func (x *Index) Sweep(ctx context.Context) error {
 	defer x.mu.Unlock()
 	visited := 0
 	for key, p := range x.points {
-		if p.expires <= now && x.points[key] == p { // another sweep may have replaced the map
+		// Another sweep may have replaced the map that this loop reads.
+		if x.points[key] == p && p.shelf.points[p.slot].expires <= now {
 			x.remove(p)
 		}
 		if visited++; visited%stride == 0 {

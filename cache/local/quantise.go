@@ -61,22 +61,26 @@ func hadamard(block *[blockSize]float32) {
 	}
 }
 
-// quantise returns bytes that, times scale, are a vector of length 1 in nearly
-// the same direction.
-func quantise(rotated []float32) (values []int8, scale float32) {
+// quantised is a vector in bytes. Times scale, they have length 1.
+type quantised struct {
+	values []int8
+	scale  float32
+}
+
+func quantise(rotated []float32) quantised {
 	var largest uint32 // the bits of positive floats are ordered as they are
 	for _, v := range rotated {
 		largest = max(largest, math.Float32bits(v)&^(1<<31))
 	}
 	step := math.MaxInt8 / math.Float32frombits(largest)
-	values = make([]int8, len(rotated))
+	values := make([]int8, len(rotated))
 	squares := 0
 	for i, v := range rotated {
 		n := int(v*step+128.5) - 128
 		values[i] = int8(n)
 		squares += n * n
 	}
-	return values, float32(1 / math.Sqrt(float64(squares)))
+	return quantised{values, float32(1 / math.Sqrt(float64(squares)))}
 }
 
 func appendSigns(signs []signBlock, rotated []float32) []signBlock {
@@ -92,17 +96,28 @@ func appendSigns(signs []signBlock, rotated []float32) []signBlock {
 	return signs
 }
 
-// cosine compares the point with a rotated vector.
-func (p *point) cosine(rotated []float32) float64 {
-	var a, b, c, d float32
-	for start := 0; start < len(rotated); start += blockSize {
-		q, v := (*[blockSize]float32)(rotated[start:]), (*[blockSize]int8)(p.values[start:])
-		for i := 0; i < blockSize-3; i += 4 {
-			a += q[i] * float32(v[i])
-			b += q[i+1] * float32(v[i+1])
-			c += q[i+2] * float32(v[i+2])
-			d += q[i+3] * float32(v[i+3])
-		}
+// queryScale turns a rotated query's values into integers. Their dot product
+// with a point's bytes, both being of bounded length, fits 32 bits.
+const queryScale = math.MaxInt16 - 1
+
+func quantiseQuery(rotated []float32) []int16 {
+	values := make([]int16, len(rotated))
+	for i, v := range rotated {
+		values[i] = int16(math.Round(float64(v) * queryScale))
 	}
-	return max(-1, min(1, float64((a+b+c+d)*p.scale)))
+	return values
+}
+
+func (q quantised) cosine(query []int16) float64 {
+	return max(-1, min(1, float64(dot(query, q.values))*float64(q.scale)/queryScale))
+}
+
+// plainDot is dot for any processor.
+func plainDot(query []int16, values []int8) (sum int32) {
+	for start := 0; start < len(query); start += 8 {
+		q, v := (*[8]int16)(query[start:]), (*[8]int8)(values[start:])
+		sum += int32(q[0])*int32(v[0]) + int32(q[1])*int32(v[1]) + int32(q[2])*int32(v[2]) + int32(q[3])*int32(v[3]) +
+			int32(q[4])*int32(v[4]) + int32(q[5])*int32(v[5]) + int32(q[6])*int32(v[6]) + int32(q[7])*int32(v[7])
+	}
+	return sum
 }

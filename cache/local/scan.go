@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"slices"
 
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/cache/codec"
@@ -38,17 +39,12 @@ func (s *Store) Scan(ctx context.Context, sel cache.Selector, cursor string, lim
 		records = records[:limit]
 		next = fmt.Sprintf(cursorFormat, records[limit-1].created, records[limit-1].id)
 	}
-	entries := make([]*cache.Entry, 0, len(records))
-	for _, r := range records {
-		e, err := s.read(ctx, r)
-		if err != nil {
-			return nil, "", err
-		}
-		if e != nil && sel.Matches(e) { // it may have been replaced
-			entries = append(entries, e)
-		}
+	entries, err := s.read(ctx, records)
+	if err != nil {
+		return nil, "", err
 	}
-	return entries, next, nil
+	// An entry may have been removed or replaced since it was selected.
+	return slices.DeleteFunc(entries, func(e *cache.Entry) bool { return e == nil || !sel.Matches(e) }), next, nil
 }
 
 // Points implements cache.Store. It reads a page at a time, so the caller may

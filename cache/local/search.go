@@ -12,8 +12,8 @@ import (
 // A search computes the cosines of at least this many points in all, and of
 // this many for each neighbour that it returns.
 const (
-	minShortlist = 256
-	oversampling = 16
+	minShortlist = 384
+	oversampling = 24
 )
 
 // Search implements cache.Index.
@@ -38,7 +38,7 @@ func (x *Index) Search(ctx context.Context, partition cache.Key, vector cache.Ve
 		size:  max(minShortlist, oversampling*limit),
 		cut:   len(rotated) + 1,
 	}
-	list.candidates = make([]candidate, 0, min(end, 2*list.size))
+	list.candidates = make([]candidate, 0, min(end, 3*list.size))
 	// Backwards, because a removal between strides moves the last point
 	// forwards: it may be seen twice, but it is never missed.
 	for end > 0 {
@@ -53,7 +53,7 @@ func (x *Index) Search(ctx context.Context, partition cache.Key, vector cache.Ve
 		end = start
 	}
 	list.prune()
-	return nearest(list.candidates, rotated, limit), nil
+	return nearest(list.candidates, quantiseQuery(rotated), limit), nil
 }
 
 // shortlist gathers the unexpired points whose sign bits differ least from the
@@ -71,33 +71,45 @@ type candidate struct {
 	distance int
 }
 
-func (l *shortlist) scan(points []*point, signs []signBlock) {
-	var buffer [256]int32
-	for batch := range slices.Chunk(points, len(buffer)) {
-		distances := buffer[:len(batch)]
-		hamming(distances, l.query, signs)
-		signs = signs[len(batch)*len(l.query):]
-		for i, distance := range distances {
-			if int(distance) >= l.cut || batch[i].expires <= l.now {
-				continue
+func (l *shortlist) scan(points []shelved, signs []signBlock) {
+	var distances [256]int32
+	for start := 0; start < len(points); start += len(distances) {
+		batch := points[start:min(start+len(distances), len(points))]
+		hamming(distances[:len(batch)], l.query, signs[start*len(l.query):])
+		cut := int32(l.cut)
+		for i, distance := range distances[:len(batch)] {
+			if distance < cut && batch[i].expires > l.now {
+				l.candidates = append(l.candidates, candidate{batch[i].point, int(distance)})
 			}
-			l.candidates = append(l.candidates, candidate{batch[i], int(distance)})
-			if len(l.candidates) == 2*l.size {
-				l.prune()
-			}
+		}
+		if len(l.candidates) >= 2*l.size {
+			l.prune()
 		}
 	}
 }
 
 // hamming counts, for each point, the sign bits that differ from the query's.
+// It takes three blocks at a time, since most models have a multiple of 384
+// dimensions, and the loop costs as much as the counting.
 func hamming(distances []int32, query, signs []signBlock) {
-	for i := range distances {
-		distance := 0
-		for j, block := range signs[i*len(query):][:len(query)] {
-			distance += bits.OnesCount64(block[0]^query[j][0]) + bits.OnesCount64(block[1]^query[j][1])
+	clear(distances)
+	width, done := len(query), 0
+	for ; done+3 <= width; done += 3 {
+		q := (*[3]signBlock)(query[done:])
+		for i := range distances {
+			s := (*[3]signBlock)(signs[i*width+done:])
+			distances[i] += differing(&s[0], &q[0]) + differing(&s[1], &q[1]) + differing(&s[2], &q[2])
 		}
-		distances[i] = int32(distance)
 	}
+	for ; done < width; done++ {
+		for i := range distances {
+			distances[i] += differing(&signs[i*width+done], &query[done])
+		}
+	}
+}
+
+func differing(a, b *signBlock) int32 {
+	return int32(bits.OnesCount64(a[0]^b[0]) + bits.OnesCount64(a[1]^b[1]))
 }
 
 // prune keeps the closest size candidates, and lowers the cut to the last.
@@ -123,10 +135,15 @@ func (l *shortlist) prune() {
 }
 
 // nearest returns the limit candidates with the highest cosines, each key once.
-func nearest(candidates []candidate, rotated []float32, limit int) []cache.Neighbour {
+func nearest(candidates []candidate, query []int16, limit int) []cache.Neighbour {
 	best := make([]cache.Neighbour, 0, limit+1)
-	for _, c := range candidates {
-		similarity := c.point.cosine(rotated)
+	// In a loop of their own, the processor fetches many points at once.
+	vectors := make([]quantised, len(candidates))
+	for i, c := range candidates {
+		vectors[i] = c.point.vector
+	}
+	for i, c := range candidates {
+		similarity := vectors[i].cosine(query)
 		if len(best) == limit && similarity <= best[limit-1].Similarity {
 			continue
 		}

@@ -5,6 +5,7 @@ package local
 import (
 	"context"
 	"database/sql"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"math"
@@ -22,6 +23,8 @@ const (
 	hotBytes = 16 << 20
 	// entryOverhead is about what a decoded entry takes beyond its stored bytes.
 	entryOverhead = 400
+	// readBatch is how many entries one query reads.
+	readBatch = 256
 )
 
 var errClosed = errors.New("the store is closed")
@@ -137,7 +140,11 @@ func (s *Store) write(ctx context.Context, change func() error) error {
 // Get implements cache.Store.
 func (s *Store) Get(ctx context.Context, keys ...cache.Key) ([]*cache.Entry, error) {
 	entries := make([]*cache.Entry, len(keys))
-	var now int64
+	var (
+		now   int64
+		cold  []*record
+		slots []int // of the cold records, in entries
+	)
 	for i, key := range keys {
 		r := s.catalogue.find(key)
 		if r == nil {
@@ -152,38 +159,61 @@ func (s *Store) Get(ctx context.Context, keys ...cache.Key) ([]*cache.Entry, err
 		if !r.used.Load() { // a store on every hit would make cores contend
 			r.used.Store(true)
 		}
-		e, ok := s.hot.GetIfPresent(r)
-		if !ok {
-			var err error
-			if e, err = s.read(ctx, r); err != nil {
-				return nil, err
-			}
-			if e != nil {
-				s.hot.Set(r, e)
-			}
+		var hot bool
+		if entries[i], hot = s.hot.GetIfPresent(r); !hot {
+			cold, slots = append(cold, r), append(slots, i)
 		}
-		entries[i] = e
+	}
+	loaded, err := s.read(ctx, cold)
+	if err != nil {
+		return nil, err
+	}
+	for i, e := range loaded {
+		if entries[slots[i]] = e; e != nil {
+			s.hot.Set(cold[i], e)
+		}
 	}
 	return entries, nil
 }
 
-// read returns a record's entry from the file, or nil if it has just been
-// removed or does not open with our key.
-func (s *Store) read(ctx context.Context, r *record) (*cache.Entry, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
+// read returns each record's entry from the file, or nil where it has just
+// been removed or does not open with our key.
+func (s *Store) read(ctx context.Context, records []*record) ([]*cache.Entry, error) {
+	entries := make([]*cache.Entry, len(records))
+	for start := 0; start < len(records); start += readBatch {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if err := s.readInto(entries[start:], records[start:min(start+readBatch, len(records))]); err != nil {
+			return nil, fmt.Errorf("read from the cache: %w", err)
+		}
 	}
-	var head, payload []byte
-	err := s.db.readEntry.QueryRow(r.id).Scan(&head, &payload)
-	if errors.Is(err, sql.ErrNoRows) {
-		return nil, nil
-	} else if err != nil {
-		return nil, fmt.Errorf("read an entry: %w", err)
+	return entries, nil
+}
+
+func (s *Store) readInto(entries []*cache.Entry, records []*record) error {
+	ids := make([]int64, len(records))
+	for i, r := range records {
+		ids[i] = r.id
 	}
-	if e, err := codec.Decode(head, payload, s.opts.Key); err == nil && e.Key == r.key {
-		return e, nil
+	list, err := json.Marshal(ids)
+	if err != nil {
+		return err
 	}
-	return nil, nil
+	rows, err := s.db.readEntries.Query(string(list))
+	if err != nil {
+		return err
+	}
+	var (
+		i       int64
+		head    sql.RawBytes
+		payload []byte
+	)
+	return eachRow(rows, []any{&i, &head, &payload}, func() {
+		if e, err := codec.Decode(head, payload, s.opts.Key); err == nil && e.Key == records[i].key {
+			entries[i] = e
+		}
+	})
 }
 
 // Epoch implements cache.Store.

@@ -17,8 +17,12 @@ import (
 	"github.com/redis/go-redis/v9/maintnotifications"
 )
 
-// replyTimeout bounds a call whose context has no deadline, such as an import.
-const replyTimeout = time.Minute
+const (
+	// A dial goes on after its caller has left, and Close may wait for it.
+	dialTimeout = 2 * time.Second
+	// replyTimeout bounds a call whose context has no deadline, such as an import.
+	replyTimeout = time.Minute
+)
 
 // The client would log every failed dial. Each also comes back as an error.
 var silenceClient = sync.OnceFunc(logging.Disable)
@@ -31,7 +35,7 @@ func newClient(rawURL string) (goredis.UniversalClient, error) {
 		return nil, err
 	}
 	opts.ContextTimeoutEnabled = true
-	opts.ReadTimeout, opts.WriteTimeout = replyTimeout, replyTimeout
+	opts.DialTimeout, opts.ReadTimeout, opts.WriteTimeout = dialTimeout, replyTimeout, replyTimeout
 	// One retry replaces a connection that a restart broke. More would only
 	// keep a request waiting for a server that is down.
 	opts.MaxRetries, opts.DialerRetries = 1, 1
