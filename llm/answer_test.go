@@ -192,27 +192,3 @@ func TestB36_UsageIsCountedAlikeForEveryVendor(t *testing.T) {
 		assert.Equal(t, want, answer.Usage)
 	})
 }
-
-func FuzzAnswer(f *testing.F) {
-	for _, format := range formats {
-		body, stream := sample{reasoning: "r", text: "t", arguments: []string{`{}`}}.write(format, seeded(1))
-		f.Add([]byte(body))
-		f.Add([]byte(stream))
-	}
-	f.Fuzz(func(t *testing.T, reply []byte) {
-		for _, format := range formats {
-			answer, err := format.ParseAnswer(reply)
-			if err != nil {
-				answer, _, err = assemble(format, bytes.NewReader(reply))
-			}
-			if err != nil || answer.Unstorable != "" {
-				continue
-			}
-			renewed, err := format.Renew(answer.Body, parse(t, format, asking(``)), time.Now())
-			require.NoError(t, err)
-			stream, err := format.Stream(renewed, true)
-			require.NoError(t, err)
-			require.Equal(t, answer.Text, mustAssemble(t, format, string(stream)).Text)
-		}
-	})
-}

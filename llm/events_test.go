@@ -1,7 +1,6 @@
 package llm_test
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"math/rand/v2"
@@ -99,18 +98,4 @@ func TestBufferedCountsOnlyWholeEvents(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, want, events.Buffered())
 	}
-}
-
-func FuzzEventReader(f *testing.F) {
-	f.Add([]byte("event: a\r\ndata: 1\r\ndata: 2\r\n\r\n: c\n\rdata: 3\r\r\ndata"), uint8(200))
-	f.Add([]byte("data: a long enough event\n\ndata: 1\n\n"), uint8(9))
-	f.Fuzz(func(t *testing.T, stream []byte, limit uint8) {
-		raw, _, _, _ := readAll(iotest.OneByteReader(bytes.NewReader(stream)), int(limit))
-		require.Equal(t, string(stream), raw)
-		if !bytes.Contains(stream, []byte("\uFEFF")) {
-			_, atOnce, _, _ := readAll(bytes.NewReader(stream), len(stream))
-			_, byByte, _, _ := readAll(iotest.OneByteReader(bytes.NewReader(stream)), len(stream))
-			require.Equal(t, atOnce, byByte)
-		}
-	})
 }

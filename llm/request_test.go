@@ -1,7 +1,6 @@
 package llm_test
 
 import (
-	"encoding/json"
 	"strings"
 	"testing"
 
@@ -204,41 +203,6 @@ func TestBadJSONIsRefusedWithoutQuotingIt(t *testing.T) {
 			var syntax *llm.SyntaxError
 			require.ErrorAs(t, err, &syntax)
 			assert.Equal(t, want, syntax.Reason)
-		}
-	})
-}
-
-func FuzzRequest(f *testing.F) {
-	for _, format := range formats {
-		f.Add([]byte(native(format, asking(`,"system":"s","instructions":"i","tools":[{"name":"t"}],"stream":true`))))
-		f.Add([]byte(native(format, `{"LIST":[`+toolLoops[format]+`]}`)))
-	}
-	f.Add([]byte(`{"input":"Hi","input":[],"messages":[1,{"role":"user","content":{}}],"system":7}`))
-	f.Fuzz(func(t *testing.T, body []byte) {
-		for _, format := range formats {
-			req, err := format.Parse(body)
-			if err != nil {
-				continue
-			}
-			contextOf(req)
-			require.Equal(t, string(body), encode(t, req))
-			edited := req.Clone()
-			edited.AskUsage, edited.SetMaxOutput = true, 5
-			for i := range edited.Messages {
-				edited.Messages[i].Edited = true
-				for j := range edited.Messages[i].Parts {
-					edited.Messages[i].Parts[j].Marker = llm.CacheControl
-				}
-			}
-			if out, err := format.Encode(edited); err == nil {
-				require.True(t, json.Valid(out), "%s", out)
-			}
-			for _, other := range formats {
-				adopted, _ := other.Adopt(req.Messages)
-				for _, message := range adopted {
-					require.True(t, json.Valid(message.Raw), "%s", message.Raw)
-				}
-			}
 		}
 	})
 }

@@ -99,7 +99,7 @@ func (a *assembler) addDelta(b *block, delta rawjson.Value) {
 	case "input_json_delta":
 		b.input.Add(delta.Get("partial_json"), wire.Joined)
 	case "citations_delta":
-		a.require(delta.Get("citation").IsObject())
+		a.require(delta.Get("citation").Exists())
 		b.citations = append(b.citations, slices.Clone(delta.Get("citation").Raw()))
 	default:
 		a.unknown = true

@@ -1,6 +1,7 @@
 package responses
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/reprise-proxy/reprise/llm"
@@ -161,4 +162,12 @@ func (Format) TextAnswer(model, text string, usage llm.Usage) []byte {
 // Error implements llm.Format.
 func (Format) Error(status int, code, message string) []byte {
 	return wire.OpenAIError(status, code, message)
+}
+
+// CutOff reports whether an answer used up the output limit of the request that
+// was sent for it, and so must not be stored. llama.cpp reports such a response
+// as completed, and nothing in the reply alone gives that away.
+func CutOff(sent *llm.Request, answer *llm.Answer) bool {
+	limit := cmp.Or(sent.SetMaxOutput, sent.MaxOutput)
+	return limit > 0 && answer.Usage.Output == limit
 }

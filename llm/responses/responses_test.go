@@ -69,3 +69,11 @@ func TestAReferenceToAnInventedItemIsExpanded(t *testing.T) {
 	assert.True(t, changed)
 	assert.Equal(t, `[`+foreign+`,`+string(answer.Messages[2].Raw)+`]`, input(t, req))
 }
+
+func TestB17_AnAnswerThatFillsItsLimitIsCutOffWhateverItsStatus(t *testing.T) {
+	answer, err := Format{}.ParseAnswer(Format{}.TextAnswer("m", "Hello! How can I", llm.Usage{Output: 5}))
+	require.NoError(t, err)
+	assert.True(t, CutOff(parse(t, `{"input":"Hi","max_output_tokens":5}`), answer))
+	assert.False(t, CutOff(parse(t, `{"input":"Hi","max_output_tokens":6}`), answer))
+	assert.False(t, CutOff(parse(t, `{"input":"Hi"}`), answer))
+}
