@@ -109,10 +109,11 @@ func TestGroupsOrElseAnswersDecideWhatIsWrong(t *testing.T) {
 		header, rows string // of a, b, and two unlike answers
 		wrong        bool
 	}{
-		"one group":     {"text,group", "%[1]s,%[3]s\n%[2]s,%[3]s", false},
-		"two groups":    {"text,group,answer", "%[1]s,%[3]s,%[3]s\n%[2]s,%[4]s,%[3]s", true},
-		"one answer":    {"question,answer", "%[1]s,%[3]s\n%[2]s,%[3]s", false},
-		"other answers": {"question,answer", "%[1]s,%[3]s\n%[2]s,%[4]s", true},
+		"one group":      {"text,group", "%[1]s,%[3]s\n%[2]s,%[3]s", false},
+		"typed two ways": {"text,group", "%[1]s,café hours\n%[2]s,Ｃafe\u0301  Hours.", false},
+		"two groups":     {"text,group,answer", "%[1]s,%[3]s,%[3]s\n%[2]s,%[4]s,%[3]s", true},
+		"one answer":     {"question,answer", "%[1]s,%[3]s\n%[2]s,%[3]s", false},
+		"other answers":  {"question,answer", "%[1]s,%[3]s\n%[2]s,%[4]s", true},
 	} {
 		score := calibrate(t, twins(c.header, 12, func(a, b string, _ int) string {
 			return fmt.Sprintf(c.rows, a, b, Placeholder(a), Placeholder(b))

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/zeebo/xxh3"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/reprise-proxy/reprise/internal/table"
 )
@@ -98,10 +99,16 @@ func readSample(row table.Row) (s sample, err error) {
 		s = sample{earlier: row.Text(columnA), text: row.Text(columnB)}
 		s.same, err = row.Bool(columnSame)
 	} else {
-		s = sample{text: row.Text(table.Question), group: strings.ToLower(row.Text(columnGroup)), answer: row.Text(table.Answer)}
+		s = sample{text: row.Text(table.Question), group: plainLabel(row.Text(columnGroup)), answer: row.Text(table.Answer)}
 	}
-	s.hash = xxh3.HashString(min(s.earlier, s.text) + "\x00" + max(s.earlier, s.text))
+	s.hash = xxh3.HashString(norm.NFKC.String(min(s.earlier, s.text) + "\x00" + max(s.earlier, s.text)))
 	return s, err
+}
+
+// plainLabel undoes the ways in which one label gets typed differently. Other
+// punctuation stays: C and C++ are two groups.
+func plainLabel(label string) string {
+	return strings.TrimSuffix(strings.Join(strings.Fields(strings.ToLower(norm.NFKC.String(label))), " "), ".")
 }
 
 func (d *Dataset) keepSample() {

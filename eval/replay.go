@@ -38,6 +38,7 @@ type ReplayOptions struct {
 type replayer struct {
 	*Savings
 	server *app.App
+	fields fieldWatch
 
 	// The clock starts now, and keeps pace with the log's times.
 	start, firstLogged time.Time
@@ -60,7 +61,7 @@ func Replay(ctx context.Context, log io.Reader, o ReplayOptions) (*Savings, erro
 	if err != nil {
 		return nil, err
 	}
-	r := &replayer{Savings: newSavings(), start: time.Now()}
+	r := &replayer{Savings: newSavings(), fields: fieldWatch{}, start: time.Now()}
 	if r.server, err = app.New(cfg, app.Options{Transport: r, Now: r.now, Observe: r.observe}); err != nil {
 		return nil, err
 	}
@@ -68,6 +69,7 @@ func Replay(ctx context.Context, log io.Reader, o ReplayOptions) (*Savings, erro
 	if err := r.playAll(ctx, log, o); err != nil {
 		return nil, err
 	}
+	r.Volatile = r.fields.volatile()
 	r.conclude(r.server.Metrics.Ledger.Statement(), o, cfg)
 	return r.Savings, nil
 }
@@ -145,6 +147,7 @@ func (r *replayer) play(ctx context.Context, c *call) error {
 		return err
 	}
 	r.advance(c.time)
+	r.fields.watch(parsed.Fields)
 	r.current = c.response(parsed)
 	req := httptest.NewRequestWithContext(ctx, http.MethodPost, "/v1"+c.api.path, bytes.NewReader(c.body))
 	req.Header.Set("Content-Type", "application/json")

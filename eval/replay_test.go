@@ -101,6 +101,14 @@ func TestALogsOwnFieldsDoNotSeparateRequests(t *testing.T) {
 	assert.Contains(t, text.String(), "Requests without an answer: 3")
 }
 
+func TestAFieldThatStopsEveryHitIsNamed(t *testing.T) {
+	cfg, _ := settings(t, exactOnly)
+	const row = `{"latency_ms":%d,"temperature":0,"messages":[{"role":"user","content":"Hi"}]}`
+	s := replay(t, cfg, fmt.Sprintf(row, 310), fmt.Sprintf(row, 422), fmt.Sprintf(row, 97))
+	assert.Zero(t, s.Outcomes[metrics.Exact])
+	assert.Equal(t, []string{"latency_ms"}, s.Volatile)
+}
+
 func TestAFailedRequestIsNeverAHit(t *testing.T) {
 	cfg, _ := settings(t, exactOnly)
 	row := `{"request":{"messages":[{"role":"user","content":"Hi"}]},"response":{"error":{"message":"overloaded"}}}`

@@ -48,6 +48,8 @@ type Savings struct {
 		Untimed    int `json:"without_time"`
 		OutOfOrder int `json:"out_of_order"`
 	} `json:"estimated"`
+	// Volatile names the request fields that keep changing, and so stop hits.
+	Volatile []string `json:"volatile_fields"`
 	// Notes say in words what is estimated or left out.
 	Notes []string `json:"notes"`
 }
@@ -80,6 +82,8 @@ func (s *Savings) conclude(ledger metrics.Statement, o ReplayOptions, used *conf
 			s.Notes = append(s.Notes, fmt.Sprintf(format, args...))
 		}
 	}
+	note(s.Volatile != nil, "The fields %q change with nearly every request, which stops hits. "+
+		`If they belong to the log, put each request's body under "request".`, s.Volatile)
 	note(priced != nil, "Dollars are at the listed prices of %q. A hit is valued as the stored answer was.", priced)
 	note(unpriced != nil, "%q have no price, so add no dollars; see REPRISE_PRICES_FILE.", unpriced)
 	note(n.Counted > 0, "Requests without usage: %d. Their tokens are counted here, which is an estimate.", n.Counted)

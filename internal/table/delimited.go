@@ -52,7 +52,8 @@ func (d *delimited) next() (Row, error) {
 		} else if err != nil {
 			return Row{}, err
 		}
-		if !slices.ContainsFunc(cells, filled) || slices.EqualFunc(cells, d.header, strings.EqualFold) {
+		closesFence := len(cells) == 1 && cells[0] == fence
+		if closesFence || !slices.ContainsFunc(cells, filled) || slices.EqualFunc(cells, d.header, strings.EqualFold) {
 			continue
 		}
 		line, _ := d.records.FieldPos(0)

@@ -9,7 +9,7 @@ import (
 
 func nextObject(in *lines, shapes []*Shape) (Row, error) {
 	line := ""
-	for line == "" {
+	for line == "" || isRemark(line) {
 		text, err := in.next()
 		if err != nil {
 			return Row{}, err

@@ -6,6 +6,7 @@ package table
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"errors"
 	"fmt"
@@ -23,6 +24,8 @@ const (
 	maxLine = 64 << 20
 	// maxTitleLines is how many lines of text may stand above a header.
 	maxTitleLines = 50
+
+	fence = "```"
 )
 
 // ErrEmpty reports a file without rows.
@@ -64,7 +67,7 @@ func start(file io.Reader, shapes []*Shape) (func() (Row, error), error) {
 	firstTitle := 0
 	for titles := 0; titles <= maxTitleLines; {
 		line, err := in.next()
-		if errors.Is(err, io.EOF) && titles > 0 {
+		if errors.Is(err, io.EOF) && firstTitle > 0 {
 			break
 		} else if err != nil {
 			return nil, err
@@ -83,11 +86,16 @@ func start(file io.Reader, shapes []*Shape) (func() (Row, error), error) {
 		if d, err := newDelimited(in, line, shapes); d != nil || err != nil {
 			return d.next, err
 		}
-		if titles++; titles == 1 {
-			firstTitle = in.number
+		if firstTitle = cmp.Or(firstTitle, in.number); !isRemark(text) {
+			titles++
 		}
 	}
 	return nil, lineError(firstTitle, "found no header row here or below; it needs the columns %s", describe(shapes))
+}
+
+// isRemark reports whether a line is a comment, or the fence of pasted Markdown.
+func isRemark(line string) bool {
+	return strings.HasPrefix(line, "#") || strings.HasPrefix(line, "//") || strings.HasPrefix(line, fence)
 }
 
 // lines reads a file as checked text, with any line ending.
@@ -152,7 +160,7 @@ func (l *lines) next() (string, error) {
 	}
 	line := l.scanner.Text()
 	if !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
-		return "", lineError(l.number, `this is not UTF-8 text; save the file as "CSV UTF-8" or JSON Lines`)
+		return "", lineError(l.number, `this is not UTF-8 text, or holds a NUL; save the file as "CSV UTF-8" or JSON Lines`)
 	}
 	// Joining files leaves byte-order marks in the middle.
 	return strings.TrimPrefix(line, "\ufeff") + "\n", nil

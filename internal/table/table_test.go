@@ -62,6 +62,8 @@ func TestFilesAsPeopleSaveThemReadLikeACleanOne(t *testing.T) {
 		"empty rows":       "text,same,,\n,,,\n\"Hi, there\",TRUE,,\n\n \n送料は？,No,,\n,,,\n",
 		"other names":      "id, Is Duplicate , QUESTION\n1, yes, \"Hi, there\"\n2, n, 送料は？ \n",
 		"two files joined": "text,same\n\"Hi, there\",true\n\ufefftext,same\n送料は？,false\n",
+		"fenced table":     "```csv\n" + clean + "```\n",
+		"remarks":          "```\n# labels\n{\"text\":\"Hi, there\",\"same\":1}\n// more\n{\"text\":\"送料は？\",\"same\":0}\n```",
 		"JSON Lines":       "\n{\"Text\":\"Hi, there\",\"same\":true}\r\n\n{\"same\":\"0\",\"text\":\"\\u9001料は？\",\"answer\":null}",
 	} {
 		rows, err := read(iotest.OneByteReader(strings.NewReader(file)))
