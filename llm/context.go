@@ -45,24 +45,25 @@ var contextBuffers = sync.Pool{New: func() any { return bufio.NewWriter(nil) }}
 // the members of the body, a message or a part, and members that never change
 // an answer. Errors from w are not reported.
 func (r *Request) WriteContext(w io.Writer) {
-	c := contextWriter{contextBuffers.Get().(*bufio.Writer)}
+	buffer := contextBuffers.Get().(*bufio.Writer)
+	c := contextWriter{rawjson.Writer{Writer: buffer}}
 	c.Reset(w)
 	// Each record is a letter, then values that carry their length or are
 	// compact JSON, then a line feed, which compact JSON cannot hold.
 	if r.Format != nil {
-		c.WriteString(r.Format.Name())
+		c.Text(r.Format.Name())
 	}
-	c.WriteByte('\n')
+	c.Byte('\n')
 	for _, field := range r.Fields {
-		c.WriteByte('F')
+		c.Byte('F')
 		c.sizedString(field.Name)
-		rawjson.WriteCompact(c.Writer, field.Raw)
-		c.WriteByte('\n')
+		c.Compact(field.Raw)
+		c.Byte('\n')
 	}
 	if r.PreviousResponse != "" { // until it is expanded into Messages
-		c.WriteByte('P')
+		c.Byte('P')
 		c.sizedString(r.PreviousResponse)
-		c.WriteByte('\n')
+		c.Byte('\n')
 	}
 	for _, tool := range r.Tools {
 		c.tool(tool)
@@ -74,44 +75,44 @@ func (r *Request) WriteContext(w io.Writer) {
 		}
 		c.message(&r.Messages[i], question)
 	}
-	c.Flush()
+	_ = c.Flush()
 	c.Reset(nil)
-	contextBuffers.Put(c.Writer)
+	contextBuffers.Put(buffer)
 }
 
-type contextWriter struct{ *bufio.Writer }
+type contextWriter struct{ rawjson.Writer }
 
-func (c contextWriter) size(n int) { c.Write(binary.AppendUvarint(c.AvailableBuffer(), uint64(n))) }
+func (c contextWriter) size(n int) { c.Bytes(binary.AppendUvarint(c.AvailableBuffer(), uint64(n))) }
 
 func (c contextWriter) sized(b []byte) {
 	c.size(len(b))
-	c.Write(b)
+	c.Bytes(b)
 }
 
 func (c contextWriter) sizedString(s string) {
 	c.size(len(s))
-	c.WriteString(s)
+	c.Text(s)
 }
 
 func (c contextWriter) tool(tool ToolDefinition) {
 	if source, _ := tool.Source.For(tool.Raw); source.IsObject() {
-		c.WriteByte('T')
+		c.Byte('T')
 		for member := range source.All() {
 			if !isMarker(member) {
 				c.name(member)
-				rawjson.WriteCompact(c.Writer, member.Raw())
+				c.Compact(member.Raw())
 			}
 		}
 	} else {
-		c.WriteByte('t')
+		c.Byte('t')
 		c.sized(tool.Raw)
 	}
-	c.WriteByte('\n')
+	c.Byte('\n')
 }
 
 func (c contextWriter) message(m *Message, question int) {
 	if m.TopLevel {
-		c.WriteByte('S')
+		c.Byte('S')
 	}
 	var omitted []byte
 	if question >= 0 {
@@ -121,19 +122,19 @@ func (c contextWriter) message(m *Message, question int) {
 	case m.Edited || !source.Exists():
 		c.builtMessage(m, question)
 	case m.TopLevel:
-		c.WriteByte('M')
+		c.Byte('M')
 		c.content(source, omitted)
 	default:
-		c.WriteByte('M')
+		c.Byte('M')
 		c.envelope(source, omitted, true)
 	}
-	c.WriteByte('\n')
+	c.Byte('\n')
 }
 
 // builtMessage writes all that Encode could read from a message that did not
 // come from a client as it is.
 func (c contextWriter) builtMessage(m *Message, question int) {
-	c.WriteByte('B')
+	c.Byte('B')
 	c.sizedString(string(m.Role))
 	c.sized(m.Raw)
 	c.builtParts(m.Parts, question)
@@ -142,7 +143,7 @@ func (c contextWriter) builtMessage(m *Message, question int) {
 func (c contextWriter) builtParts(parts []Part, question int) {
 	c.size(len(parts))
 	for i, part := range parts {
-		c.WriteByte(byte(part.Kind))
+		c.Byte(byte(part.Kind))
 		c.sized(part.Raw)
 		c.sizedString(part.CallID)
 		c.sizedString(part.ToolName)
@@ -159,12 +160,12 @@ func (c contextWriter) content(content rawjson.Value, omitted []byte) {
 		c.leaf(content, omitted)
 		return
 	}
-	c.WriteByte('[')
+	c.Byte('[')
 	for part := range content.All() {
-		c.WriteByte(',')
+		c.Byte(',')
 		c.envelope(part, omitted, false)
 	}
-	c.WriteByte(']')
+	c.Byte(']')
 }
 
 // envelope writes a message or a part, with its members sorted unless their
@@ -183,7 +184,7 @@ func (c contextWriter) envelope(object rawjson.Value, omitted []byte, isMessage 
 	if !object.HasAmbiguousNames() {
 		slices.SortFunc(members, func(a, b rawjson.Value) int { return bytes.Compare(a.Name(), b.Name()) })
 	}
-	c.WriteByte('{')
+	c.Byte('{')
 	for _, member := range members {
 		c.name(member)
 		if isMessage && string(member.Name()) == "content" {
@@ -192,21 +193,21 @@ func (c contextWriter) envelope(object rawjson.Value, omitted []byte, isMessage 
 			c.leaf(member, omitted)
 		}
 	}
-	c.WriteByte('}')
+	c.Byte('}')
 }
 
 func (c contextWriter) name(member rawjson.Value) {
-	c.WriteString(`,"`)
-	c.Write(member.Name())
-	c.WriteString(`":`)
+	c.Text(`,"`)
+	c.Bytes(member.Name())
+	c.Text(`":`)
 }
 
 func (c contextWriter) leaf(v rawjson.Value, omitted []byte) {
 	if rawjson.Same(v.Raw(), omitted) {
-		c.WriteByte('?')
+		c.Byte('?')
 		return
 	}
-	rawjson.WriteCompact(c.Writer, v.Raw())
+	c.Compact(v.Raw())
 }
 
 func isMarker(member rawjson.Value) bool {

@@ -2,6 +2,7 @@ package llm
 
 import (
 	"bytes"
+	"errors"
 	"io"
 )
 
@@ -45,7 +46,7 @@ func (r *EventReader) Next() (Event, error) {
 		case r.err != nil && r.start == len(r.buf):
 			return Event{}, r.err
 		case r.err != nil:
-			return r.take(len(r.buf), r.oversized || r.err != io.EOF), nil
+			return r.take(len(r.buf), r.oversized || !errors.Is(r.err, io.EOF)), nil
 		case r.scanned-r.start > r.maxEvent:
 			r.oversized = true
 			return r.take(r.scanned, true), nil

@@ -1,7 +1,6 @@
 package rawjson
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json/jsontext"
 	"iter"
@@ -203,32 +202,3 @@ func Around(head string, v Value) Value {
 
 // Same reports whether a and b are the same span of memory, and not empty.
 func Same(a, b []byte) bool { return len(a) > 0 && len(a) == len(b) && &a[0] == &b[0] }
-
-// WriteCompact writes a valid JSON value without the space between its tokens.
-func WriteCompact(w *bufio.Writer, raw []byte) {
-	if len(raw) > 0 && raw[0] == '"' {
-		w.Write(raw)
-		return
-	}
-	start := 0
-	for i := 0; i < len(raw); i++ {
-		if raw[i] == '"' {
-			for i = skipPlain(raw, i+1); i < len(raw) && raw[i] != '"'; {
-				i = skipPlain(raw, i+2)
-			}
-		} else if isSpace(raw[i]) {
-			w.Write(raw[start:i])
-			start = i + 1
-		}
-	}
-	w.Write(raw[start:])
-}
-
-// Compact returns a valid JSON value without the space between its tokens.
-func Compact(raw []byte) []byte {
-	out := bytes.NewBuffer(make([]byte, 0, len(raw)))
-	w := bufio.NewWriterSize(out, 64)
-	WriteCompact(w, raw)
-	w.Flush()
-	return out.Bytes()
-}
