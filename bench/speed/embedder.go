@@ -1,18 +1,19 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"regexp"
-	"runtime"
 	"strconv"
-	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/reprise-proxy/reprise/cache/embed"
+	"github.com/reprise-proxy/reprise/internal/launch"
 )
 
 // unseenQuestion is new in its words, not merely in a number, so that only a
@@ -36,19 +37,21 @@ func unseenQuestion(n int) string {
 // probes is how many questions a time is the median of.
 const probes = 40
 
-// forwardPass times the English model in this process, on the first questions
-// of unseenQuestion and at the pace at which missCost asks them.
-func (b *bench) forwardPass() (time.Duration, error) {
+// forwardPass times the English model in this process, at the pace at which
+// missCost asks.
+func (b *bench) forwardPass(question func(int) string) (time.Duration, error) {
 	model := embed.NewLocal(embed.LocalOptions{EnglishOnly: true})
 	defer model.Close()
 	if err := model.Wait(b.ctx); err != nil {
 		return 0, err
 	}
+	ctx, cancel := context.WithTimeout(b.ctx, time.Minute) // without a deadline it is background work
+	defer cancel()
 	var took []time.Duration
 	for n := range probes {
 		time.Sleep(settle)
 		start := time.Now()
-		if _, err := model.Embed(b.ctx, unseenQuestion(n)); err != nil {
+		if _, err := model.Embed(ctx, question(n)); err != nil {
 			return 0, err
 		}
 		took = append(took, time.Since(start))
@@ -57,7 +60,7 @@ func (b *bench) forwardPass() (time.Duration, error) {
 }
 
 func (b *bench) missCost() error {
-	pass, err := b.forwardPass()
+	pass, err := b.forwardPass(unseenQuestion)
 	if err != nil {
 		return err
 	}
@@ -105,62 +108,24 @@ func (b *bench) missCost() error {
 	return nil
 }
 
-func (b *bench) overload() error {
-	pass, err := b.forwardPass()
-	if err != nil {
-		return err
-	}
-	offered := 10 * float64(runtime.NumCPU()) / pass.Seconds()
-	server, err := b.startWarm(b.provider)
-	if err != nil {
-		return err
-	}
-	defer server.Kill()
-	hits, err := b.offerHits(server.URL, smallChat)
-	if err != nil {
-		return err
-	}
+var embeddingCount = regexp.MustCompile(`(?m)^reprise_embedding_duration_seconds_count (\S+)`)
 
-	var calm, pressed, flood sample
-	fresh := numbered(unseenQuestion)
-	for range rounds {
-		if err := hits.drive(b.ctx, connections, b.round, &calm); err != nil {
-			return err
-		}
-		// The flood starts early, so that the hits meet a full queue.
-		const lead = 500 * time.Millisecond
-		group, ctx := errgroup.WithContext(b.ctx)
-		group.Go(func() error {
-			c := contender{server.URL, smallChat.template("", noStore), paced(fresh, offered), always(missed)}
-			// Enough connections to hold the pace if each request takes 100 ms.
-			return c.drive(ctx, int(offered/10)+1, lead+b.round, &flood)
-		})
-		time.Sleep(lead)
-		group.Go(func() error { return hits.drive(ctx, connections, b.round, &pressed) })
-		if err := group.Wait(); err != nil {
-			return err
-		}
-		time.Sleep(lead)
+// embeddings returns how many requests have had their question embedded.
+func embeddings(server *launch.Server) (float64, error) {
+	resp, err := http.Get(server.AdminURL + "/metrics")
+	if err != nil {
+		return 0, err
 	}
-
-	b.heading(fmt.Sprintf("Overload: %.0f new questions a second offered, ten times what the embedder can take", offered), "measure", "result")
-	b.row("new questions answered, requests/s", flood.rate())
-	b.row("exact hits before, requests/s", calm.rate())
-	b.row("exact hits meanwhile, requests/s", pressed.rate())
-	b.row("rate kept", b.atLeast(pressed.rate()/calm.rate(), 0.5, "×"))
-	b.row("new question, whole request, median", median(flood.latencies))
-	b.row("new question, whole request, 99th percentile", quantile(flood.latencies, 0.99))
-	b.row("new question, whole request, longest", b.atMost(milliseconds(quantile(flood.latencies, 1)), 100, " ms"))
-	return nil
-}
-
-// paced gives out so many questions a second, counted from its first.
-func paced(next questions, perSecond float64) questions {
-	start := sync.OnceValue(time.Now)
-	return numbered(func(n int) string {
-		time.Sleep(time.Until(start().Add(time.Duration(float64(n) / perSecond * float64(time.Second)))))
-		return next()
-	})
+	defer resp.Body.Close()
+	page, err := io.ReadAll(resp.Body)
+	if err != nil {
+		return 0, err
+	}
+	found := embeddingCount.FindSubmatch(page)
+	if found == nil {
+		return 0, errors.New("/metrics does not count embeddings")
+	}
+	return strconv.ParseFloat(string(found[1]), 64)
 }
 
 var benchmarkLine = regexp.MustCompile(`(?m)^BenchmarkEmbed\S*\s+\d+\s+([\d.]+) ns/op`)

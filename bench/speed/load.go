@@ -200,12 +200,12 @@ func (c contender) loop(ctx context.Context, end time.Time, note func(reply, boo
 		if err == nil && first { // parsing every reply would slow the load
 			_, err = fake.ReadText(c.template.api, r.body)
 		}
-		if err != nil {
-			return err
+		counts := false
+		if err == nil {
+			counts, err = c.check(r)
 		}
-		counts, err := c.check(r)
 		if err != nil {
-			return err
+			return fmt.Errorf("%s at %s: %w", c.template.api, c.url, err)
 		}
 		note(r, counts)
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -38,15 +39,6 @@ func (b *bench) baselines(t template) []contender {
 	}
 }
 
-// raceProxies returns the samples of the provider, the bare proxy and Reprise.
-func (b *bench) raceProxies(conns int, reprise contender) (direct, bare, ours sample, err error) {
-	samples, err := b.race(conns, append(b.baselines(reprise.template), reprise)...)
-	if err != nil {
-		return direct, bare, ours, err
-	}
-	return samples[0], samples[1], samples[2], nil
-}
-
 // rates prints a row for each shape.
 func (b *bench) rates(title string, offer offer, target func(shape) float64) error {
 	server, err := b.start(b.provider)
@@ -55,24 +47,28 @@ func (b *bench) rates(title string, offer offer, target func(shape) float64) err
 	}
 	defer server.Kill()
 	b.heading(title+", requests/s", "request", "direct", "bare proxy", "Reprise", "of bare proxy", "of chat")
-	var chat float64
-	for _, s := range shapes() {
-		reprise, err := offer(server.URL, s)
+	// The formats are compared with each other, so they take turns too.
+	for group := range slices.Chunk(shapes(), len(formats)) {
+		var contenders []contender
+		for _, s := range group {
+			reprise, err := offer(server.URL, s)
+			if err != nil {
+				return fmt.Errorf("%s: %w", s, err)
+			}
+			contenders = append(append(contenders, b.baselines(reprise.template)...), reprise)
+		}
+		samples, err := b.race(connections, contenders...)
 		if err != nil {
-			return fmt.Errorf("%s: %w", s, err)
+			return fmt.Errorf("%s: %w", group[0], err)
 		}
-		direct, bare, ours, err := b.raceProxies(connections, reprise)
-		if err != nil {
-			return fmt.Errorf("%s: %w", s, err)
+		for i, s := range group {
+			direct, bare, ours, chat := samples[3*i].rate(), samples[3*i+1].rate(), samples[3*i+2].rate(), samples[2].rate()
+			ofChat := ""
+			if i > 0 {
+				ofChat = b.atLeast(ours/chat, 0.8, "×")
+			}
+			b.row(s, direct, bare, ours, b.atLeast(ours/bare, target(s), "×"), ofChat)
 		}
-		if s.format == formats[0] {
-			chat = ours.rate()
-		}
-		ofBare, ofChat := b.atLeast(ours.rate()/bare.rate(), target(s), "×"), ""
-		if s.format != formats[0] {
-			ofChat = b.atLeast(ours.rate()/chat, 0.8, "×")
-		}
-		b.row(s, direct.rate(), bare.rate(), ours.rate(), ofBare, ofChat)
 	}
 	return nil
 }
@@ -131,10 +127,11 @@ func (b *bench) firstToken() error {
 			continue
 		}
 		reprise := contender{server.URL, s.template(tooRandom, pauseHeader+": yes"), numbered(orderQuestion), always(passed)}
-		direct, bare, ours, err := b.raceProxies(1, reprise)
+		samples, err := b.race(1, append(b.baselines(reprise.template), reprise)...)
 		if err != nil {
 			return fmt.Errorf("%s: %w", s, err)
 		}
+		direct, bare, ours := samples[0], samples[1], samples[2]
 		added := func(proxy sample) time.Duration { return median(proxy.firstTokens) - median(direct.firstTokens) }
 		b.row(s, median(direct.firstTokens), added(bare), b.atMost(milliseconds(added(ours)), 0.3, " ms"))
 	}

@@ -72,6 +72,8 @@ func (r *report) summary() error {
 	return nil
 }
 
+func percent(part float64, whole int) string { return fmt.Sprintf("%.0f%%", 100*part/float64(whole)) }
+
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
 
 // quantile returns zero if there are no values.

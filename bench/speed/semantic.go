@@ -99,16 +99,16 @@ func (b *bench) semanticHits() error {
 	}
 
 	b.heading("Semantic hits on English rewordings, each asked once (-gptcache adds the targets)",
-		"rewording", "cache", "share that hit", "hits/s", "latency alone", "rate of GPTCache", "latency of GPTCache")
-	if err := b.compareSemantic("other words", newWordings(), contenders); err != nil {
+		"rewording", "cache", "embedded", "hit", "hits/s", "latency alone", "rate of GPTCache", "latency of GPTCache")
+	if err := b.compareSemantic(server, "other words", newWordings(), contenders); err != nil {
 		return err
 	}
-	return b.compareSemantic("same words", sameWordings(), contenders)
+	return b.compareSemantic(server, "same words", sameWordings(), contenders)
 }
 
 // compareSemantic gives each contender the same questions: half to be asked
 // one at a time, and half at once.
-func (b *bench) compareSemantic(name string, list []string, contenders []contender) error {
+func (b *bench) compareSemantic(server *launch.Server, name string, list []string, contenders []contender) error {
 	run := func(conns int, list []string) ([]sample, error) {
 		samples := make([]sample, len(contenders))
 		for round := range rounds {
@@ -125,12 +125,21 @@ func (b *bench) compareSemantic(name string, list []string, contenders []contend
 	if err != nil {
 		return err
 	}
+	before, err := embeddings(server)
+	if err != nil {
+		return err
+	}
 	together, err := run(connections, list[len(list)/2:])
 	if err != nil {
 		return err
 	}
+	after, err := embeddings(server)
+	if err != nil {
+		return err
+	}
+	embedded := []string{percent(after-before, together[0].asked), "all"}
 	for i, cache := range []string{"Reprise", "GPTCache"}[:len(contenders)] {
-		latency, share := median(alone[i].latencies), 100*len(together[i].latencies)/max(1, together[i].asked)
+		latency, share := median(alone[i].latencies), percent(float64(len(together[i].latencies)), together[i].asked)
 		if latency == 0 {
 			return fmt.Errorf("%s: %s served none of %d", name, cache, alone[i].asked)
 		}
@@ -139,7 +148,7 @@ func (b *bench) compareSemantic(name string, list []string, contenders []contend
 			rateRatio = b.atLeast(together[0].rate()/together[1].rate(), 2, "×")
 			latencyRatio = b.atMost(latency.Seconds()/median(alone[1].latencies).Seconds(), 0.6, "×")
 		}
-		b.row(name, cache, fmt.Sprint(share, "%"), together[i].rate(), latency, rateRatio, latencyRatio)
+		b.row(name, cache, embedded[i], share, together[i].rate(), latency, rateRatio, latencyRatio)
 	}
 	return nil
 }
