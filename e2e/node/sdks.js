@@ -19,6 +19,25 @@ import OpenAI, { AzureOpenAI } from "openai";
  * @typedef {{apiKey: string, defaultHeaders: Record<string, string>, maxRetries: number, fetch: typeof fetch}} Options
  */
 
+/**
+ * The accumulator keeps only the last piece of a field that OpenAI does not
+ * send, so reasoning is joined here, as an application would have to.
+ * @type {(client: OpenAI, params: any) => Promise<unknown>}
+ */
+async function streamChat(client, params) {
+  const chunks = client.chat.completions.stream(params);
+  let reasoning = "";
+  for await (const chunk of chunks) {
+    const delta = chunk.choices[0]?.delta ?? {};
+    reasoning += "reasoning_content" in delta ? delta.reasoning_content : "";
+  }
+  const final = await chunks.finalChatCompletion();
+  if (reasoning) {
+    Object.assign(final.choices[0].message, { reasoning_content: reasoning });
+  }
+  return final;
+}
+
 /** @type {(job: Job, options: Options) => Promise<Built>} */
 async function callOpenAI({ url, api, stream, azure, params }, options) {
   const client = azure
@@ -28,8 +47,7 @@ async function callOpenAI({ url, api, stream, azure, params }, options) {
     return { final: await client.embeddings.create(params) };
   }
   if (api === "chat") {
-    const { completions } = client.chat;
-    return { final: await (stream ? completions.stream(params).finalChatCompletion() : completions.create(params)) };
+    return { final: await (stream ? streamChat(client, params) : client.chat.completions.create(params)) };
   }
   if (!stream) {
     return { final: await client.responses.create(params) };
