@@ -30,7 +30,7 @@ func (r result) missed() string {
 	switch {
 	case r.reprise.refused > 0:
 		return "the provider refused a request"
-	case !r.improvable() && r.reprise.cost > r.direct.cost:
+	case !r.damaged() && r.reprise.cost > r.direct.cost, r.reprise.cost > 1.01*r.direct.cost:
 		return "costs more than no proxy"
 	case r.improvable() && float64(r.reprise.cached) < targetShare*float64(r.hand.cached):
 		return "under 90% of the hand's cached tokens"

@@ -25,7 +25,7 @@ func TestAQuestionGoesBehindItsHandbookOnceThatRecurs(t *testing.T) {
 
 func TestLearningSettlesWithinThreeRequests(t *testing.T) {
 	for head, document := range map[string]string{
-		"I lost ticket %d.":                handbook,
+		"Tell me about ticket %d.":         handbook,
 		"Question: ticket %d":              strings.Repeat("The desk opens at nine.\n\nThe desk shuts at five.\n\n", 40) + "Be kind.",
 		"Bisakah tiket %d ditukar?":        strings.Repeat("Tiket yang sudah dibayar dapat ditukar di loket. ", 40) + "Sekian.",
 		"チケット%dは払い戻せますか？":                  strings.Repeat("払い戻しは窓口で受け付けています。", 40),
@@ -39,6 +39,13 @@ func TestLearningSettlesWithinThreeRequests(t *testing.T) {
 			got = r.send(asking(join(fmt.Sprintf(head, n), document)))
 		}
 		assert.True(t, got.lastText() == join(document, fmt.Sprintf(head, 2)), head)
+	}
+}
+
+func TestAPlainOpeningSentenceMustVaryMoreOftenThanPeopleEditOne(t *testing.T) {
+	r := newRig(t, chat.Format{}, Options{})
+	for n := range 6 {
+		assert.Equal(t, n >= 4, r.send(asking(join(fmt.Sprintf("I lost ticket %d.", n), handbook))).plan.Moved, "request %d", n)
 	}
 }
 
@@ -80,6 +87,8 @@ func TestTextWhoseOrderMattersIsNeverReordered(t *testing.T) {
 		"edited paragraph":    {"", join("Is this good?", half, "The fare was %d.", handbook)},
 		"edited opening":      {"", join("Is this good?", "The fare was %d.", handbook)},
 		"asked about":         {"", join("The fare is %d.", "Is that too much?", handbook)},
+		"head of a script":    {"", join("Why does run %d fail?\nimport os", handbook)},
+		"bare code":           {"", join("Why does run %d fail?", handbook, "main()")},
 		"salutation":          {"", join("Dear traveller %d,", handbook)},
 		"title":               {"", join("Draft %d", handbook)},
 		"heading":             {"", join("# Why fare %d?", handbook)},

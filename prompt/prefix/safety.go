@@ -3,6 +3,8 @@ package prefix
 import (
 	"slices"
 	"strings"
+
+	"github.com/reprise-proxy/reprise/llm"
 )
 
 // Reasons why a block stays. The empty reason lets it move.
@@ -49,6 +51,9 @@ func (z *zone) learnedBlocked(moving []bool) string {
 	first := slices.Index(moving, true)
 	if reason := z.stampBlocked(first, moving); reason != "" {
 		return reason
+	}
+	if last := z.textOf(lastStaying(moving)); strings.ContainsAny(last[len(last)-1:], ")]{}") && !endsSentence(last) {
+		return stayOpenEnd // code without a fence
 	}
 	var all class
 	for i := range z.blocks {
@@ -140,26 +145,54 @@ func (z *zone) standsAlone(from, to, rivals int) string {
 	if from > 0 || slices.ContainsFunc(z.blocks[:to], func(b block) bool { return b.heading }) {
 		return stayProse
 	}
-	text := z.text[:z.blocks[to-1].end]
-	if !z.blocks[to].heading && hasQuestionMark(firstLine(z.textOf(to))) {
+	return z.opensAlone(to, rivals)
+}
+
+// opensAlone is standsAlone for unlabelled text that opens the zone, up to block to.
+func (z *zone) opensAlone(to, rivals int) string {
+	text, next := strings.TrimSpace(z.text[:z.blocks[to-1].end]), z.blocks[to]
+	if len(text) > maxQuestionBytes || !isProse(text) {
+		return stayProse
+	}
+	if !next.heading && hasQuestionMark(firstLine(z.textOf(to))) {
 		return stayProse // a fixed question asks about it
 	}
-	beforeDocument := z.opensDocument(to)
-	if hasQuestionMark(text) && len(text) <= maxQuestionBytes && (to == 1 || beforeDocument || z.blocks[to].heading) {
+	titled := z.opensDocument(to)
+	if hasQuestionMark(text) && (to == 1 || titled || next.heading) {
 		return ""
 	}
-	short := to == 1 && len(text) <= maxStatementBytes && !z.blocks[0].list && !z.blocks[to].framed
-	sentence := endsSentence(text) || z.classes(0).has(asks|namesSubject)
-	if short && (beforeDocument || sentence && rivals >= 2) {
+	if len(text) > maxStatementBytes || strings.Contains(text, "\n") {
+		return stayProse
+	}
+	switch request := z.classes(0).has(asks | namesSubject); {
+	case titled, rivals >= 2 && request:
+		return ""
+	// People edit and resend a text a few times; an application goes on.
+	case endsSentence(text) && (rivals >= 4 || rivals >= 2 && z.role() == llm.System):
 		return ""
 	}
 	return stayProse
 }
 
+// isProse reports whether text is only sentences, so that it cannot hold the
+// first lines of some code or data that goes on in the next block.
+func isProse(text string) bool {
+	if !strings.Contains(text, "\n") {
+		return true
+	}
+	for line := range strings.Lines(text) {
+		if line = strings.TrimSpace(line); line != "" && !endsSentence(line) {
+			return false
+		}
+	}
+	return true
+}
+
 // opensDocument reports whether block i begins with a title or an element.
 func (z *zone) opensDocument(i int) bool {
-	line := firstLine(z.textOf(i))
-	return strings.HasPrefix(line, "# ") || strings.HasPrefix(line, "<")
+	line, rest, _ := strings.Cut(z.textOf(i), "\n")
+	// Without the blank line it may be a comment in a script.
+	return strings.HasPrefix(line, "# ") && firstLine(rest) == "" || strings.HasPrefix(line, "<")
 }
 
 // inSeries reports whether a label among blocks from up to to also opens a
