@@ -164,7 +164,8 @@ func (z *zone) opensAlone(to, rivals int) string {
 	if len(text) > maxStatementBytes || strings.Contains(text, "\n") {
 		return stayProse
 	}
-	switch request := z.classes(0).has(asks | namesSubject); {
+	opening := strings.SplitN(text, " ", 3)
+	switch request := words().classes(strings.Join(opening[:min(2, len(opening))], " ")).has(asks | namesSubject); {
 	case titled, rivals >= 2 && request:
 		return ""
 	// People edit and resend a text a few times; an application goes on.
