@@ -1,12 +1,9 @@
 package main
 
 import (
-	"compress/gzip"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
-	"encoding/json/jsontext"
-	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
@@ -19,12 +16,13 @@ import (
 
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/cache/embed"
+	"github.com/reprise-proxy/reprise/internal/table"
 )
 
 const (
 	dimension = 384
 	// maxTextBytes leaves out texts that the model might refuse as too long.
-	maxTextBytes = 240
+	maxTextBytes = 320
 )
 
 type vector = [dimension]float32
@@ -33,7 +31,7 @@ type vector = [dimension]float32
 // that is mixed but the same on every run.
 func readTexts(dir string) ([]string, error) {
 	var texts []string
-	for _, name := range []string{"qqp", "clinc150", "banking77", "paws-wiki"} {
+	for _, name := range []string{"qqp", "clinc150", "banking77", "paws-wiki", "gsm8k", "langcache", "xsid-en"} {
 		more, err := readSet(filepath.Join(dir, name+".jsonl.gz"))
 		if err != nil {
 			return nil, err
@@ -41,7 +39,7 @@ func readTexts(dir string) ([]string, error) {
 		texts = append(texts, more...)
 	}
 	slices.Sort(texts)
-	texts = slices.DeleteFunc(slices.Compact(texts), func(text string) bool { return text == "" || len(text) > maxTextBytes })
+	texts = slices.DeleteFunc(slices.Compact(texts), func(text string) bool { return len(text) > maxTextBytes })
 	rand.New(rand.NewPCG(1, 1)).Shuffle(len(texts), func(i, j int) { texts[i], texts[j] = texts[j], texts[i] })
 	return texts, nil
 }
@@ -52,19 +50,19 @@ func readSet(path string) (texts []string, err error) {
 		return nil, err
 	}
 	defer file.Close()
-	unzipped, err := gzip.NewReader(file)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	for rows := jsontext.NewDecoder(unzipped); ; {
-		var row struct{ Text, A, B string }
-		if err := json.UnmarshalDecode(rows, &row, json.MatchCaseInsensitiveNames(true)); errors.Is(err, io.EOF) {
-			return texts, nil
-		} else if err != nil {
+	a, b := table.Column{"a"}, table.Column{"b"}
+	singles, pairs := &table.Shape{Required: []table.Column{table.Question}}, &table.Shape{Required: []table.Column{a, b}}
+	for row, err := range table.Rows(file, singles, pairs) {
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
-		texts = append(texts, row.Text, row.A, row.B)
+		if row.Shape == singles {
+			texts = append(texts, row.Text(table.Question))
+		} else {
+			texts = append(texts, row.Text(a), row.Text(b))
+		}
 	}
+	return texts, nil
 }
 
 // timeEmbedding returns the median time to embed one of the texts.
@@ -84,6 +82,9 @@ func timeEmbedding(ctx context.Context, embedder cache.Embedder, texts []string)
 // realVectors returns the vectors of the first count texts that the model can
 // read. It keeps them in the user's cache folder, and goes on from there.
 func realVectors(ctx context.Context, embedder cache.Embedder, texts []string, count int) ([]vector, error) {
+	if len(texts) < count {
+		return nil, fmt.Errorf("the data sets have only %d texts, not %d", len(texts), count)
+	}
 	file, err := openVectorFile(texts)
 	if err != nil {
 		return nil, err
@@ -92,7 +93,7 @@ func realVectors(ctx context.Context, embedder cache.Embedder, texts []string, c
 	var vectors []vector
 	for i := 0; len(vectors) < count; i++ {
 		if i == len(texts) {
-			return nil, fmt.Errorf("the data sets have only %d usable texts, not %d", len(vectors), count)
+			return nil, fmt.Errorf("the model can read only %d of the texts, not %d", len(vectors), count)
 		}
 		var v vector // stays zero for a text that the model refuses
 		slot := int64(i * binary.Size(v))

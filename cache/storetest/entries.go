@@ -146,7 +146,8 @@ var entryTests = map[string]func(*rig){
 		}
 		Put(r, r, entries...)
 		require.Len(r, r.points(), 300)
-		for range r.Points(r.Context()) {
+		for _, err := range r.Points(r.Context()) {
+			require.NoError(r, err)
 			Put(r, r, Entry("between points"))
 			break
 		}
