@@ -86,6 +86,7 @@ func summarize(results []result) error {
 		}
 	}
 	fmt.Printf("\nCosts are shares of the input cost without a proxy. In %d of %d runs no order halves it.\n", unhalvable, len(results))
+	fmt.Println("The hand ordering, like Reprise, keeps every block in its role.")
 	fmt.Printf("With all damage and default settings, over every workload and profile: %s of the hand's cached tokens, at %s of the cost (by hand %s).\n",
 		percent(float64(total.reprise.cached), float64(total.hand.cached)),
 		percent(total.reprise.cost, total.direct.cost), percent(total.hand.cost, total.direct.cost))

@@ -183,7 +183,7 @@ func BenchmarkPlan(b *testing.B) {
 	for _, language := range []string{"english", "japanese", "tags"} {
 		for _, size := range []int{100e3, 1e6, 10e6} {
 			text := strings.Repeat(paragraphs[language], size/len(paragraphs[language])) + "Be kind to the user."
-			for _, shape := range []string{"clock", "question"} {
+			for _, shape := range []string{"clock", "question", "unseen"} {
 				b.Run(fmt.Sprintf("%s/%s/%dKB", language, shape, size/1e3), func(b *testing.B) {
 					planner := NewPlanner(Options{Profile: OpenAI})
 					p := prompt{model: "gpt-5.6", system: join(clockAt(0), text), turns: []string{"Hi"}}
@@ -198,7 +198,11 @@ func BenchmarkPlan(b *testing.B) {
 						if shape == "question" { // every question is new
 							copy(literal[len(`"How is fare `):], fmt.Sprintf("%08d", n))
 						}
-						plan = planner.Plan("a", req)
+						tenant := "a"
+						if shape == "unseen" { // nothing is remembered of the text
+							tenant = fmt.Sprint(n)
+						}
+						plan = planner.Plan(tenant, req)
 					}
 					require.True(b, plan.Moved)
 				})
