@@ -1,0 +1,64 @@
+package proxy_test
+
+import (
+	"bytes"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/reprise-proxy/reprise/internal/apptest"
+	"github.com/reprise-proxy/reprise/internal/fake"
+)
+
+var handbook = strings.Repeat("Customers may return an unused item within thirty days for a full refund. ", 400) + "That is all."
+
+func clocked(api, model string, minute int) []byte {
+	return fake.Body(api, model, false, fmt.Sprintf("Current time: 2027-01-02T10:%02d:00Z\n\n%s", minute, handbook), question)
+}
+
+func TestB37_AClockGoesBehindTheStaticText(t *testing.T) {
+	eachAPI(t, func(t *testing.T, s *apptest.Server, api string) {
+		for minute := range 3 {
+			s.Post(api, clocked(api, model, minute)).Is("miss")
+			sent := string(s.Provider.Last().Body)
+			require.Greater(t, strings.Index(sent, fmt.Sprintf("10:%02d:00Z", minute)), strings.Index(sent, "That is all."))
+		}
+		s = s.Restart("REORDER=off")
+		s.Post(api, clocked(api, model, 9)).Is("miss")
+		require.Equal(t, clocked(api, model, 9), s.Provider.Last().Body)
+	})
+}
+
+// refuse makes the provider answer 400 to any request that holds the word.
+func refuse(s *apptest.Server, word string) {
+	s.Provider.Respond(func(r *fake.Request) fake.Reply {
+		if bytes.Contains(r.Body, []byte(word)) {
+			return fake.Reply{Status: http.StatusBadRequest, Text: "Unknown field " + word}
+		}
+		return fake.Reply{}
+	})
+}
+
+func TestARefusedMarkerIsRetriedOnceWithoutAndThenLeftOut(t *testing.T) {
+	s := apptest.Start(t, "PROFILE=anthropic")
+	refuse(s, "cache_control")
+	const requests = 8
+	for minute := range requests {
+		s.Post(fake.Anthropic, clocked(fake.Anthropic, "claude-sonnet-4-6", minute)).Is("miss")
+	}
+	require.Equal(t, requests+1, s.Provider.Calls())
+	require.EqualValues(t, 1, s.Metric("reprise_prefix_plans_total", "action=refused"))
+}
+
+func TestAProviderThatRefusesToReportUsageIsNotAskedAgain(t *testing.T) {
+	s := apptest.Start(t)
+	refuse(s, "stream_options")
+	s.Post(fake.Chat, streamed(fake.Chat, "Define tides")).Is("miss").Text()
+	second := streamed(fake.Chat, "Bake rye bread")
+	s.Post(fake.Chat, second).Is("miss").Text()
+	require.Equal(t, 3, s.Provider.Calls())
+	require.Equal(t, second, s.Provider.Last().Body)
+}

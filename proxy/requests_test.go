@@ -1,0 +1,210 @@
+package proxy_test
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+
+	"github.com/reprise-proxy/reprise/internal/apptest"
+	"github.com/reprise-proxy/reprise/internal/fake"
+)
+
+func TestBadInputGetsAnErrorInTheAPIsOwnShape(t *testing.T) {
+	eachAPI(t, func(t *testing.T, s *apptest.Server, api string) {
+		check := func(got *apptest.Reply, status int, cause string) {
+			t.Helper()
+			require.Equal(t, status, got.Status)
+			require.Contains(t, gjson.GetBytes(got.Body, "error.message").String(), cause)
+			require.Equal(t, api == fake.Anthropic, gjson.GetBytes(got.Body, "type").String() == "error")
+		}
+		check(s.Post(api, []byte(`{"model":`)), 400, "JSON")
+		check(s.Post(api, nil), 400, "JSON")
+		check(s.Post(api, bytes.Repeat([]byte("["), 50_000)), 400, "nest")
+		check(s.Ask(api, strings.Repeat("x", 100_001)), 413, "REPRISE_MAX_BODY")
+		check(s.Ask(api, question, "Reprise-TTL: soon"), 400, "Reprise-TTL")
+		check(s.Ask(api, question, "Reprise-Threshold: NaN"), 400, "Reprise-Threshold")
+		check(s.Ask(api, question, "Reprise-Tags: "+strings.Repeat("x", 300)), 400, "Reprise-Tags")
+		require.Zero(t, s.Provider.Calls())
+	}, "MAX_BODY=100KB")
+}
+
+func TestABodyOfUnknownLengthIsReadUpToTheLimit(t *testing.T) {
+	s := apptest.Start(t, "MAX_BODY=100KB")
+	overhead := len(body(fake.Chat, "", ""))
+	for size, want := range map[int]int{500: 200, 100_000: 200, 100_001: 413} {
+		request := body(fake.Chat, "", strings.Repeat("x", size-overhead))
+		req := s.NewRequest(t.Context(), http.MethodPost, fake.Path(fake.Chat), request)
+		req.ContentLength = -1
+		resp, err := http.DefaultClient.Do(req)
+		require.NoError(t, err)
+		resp.Body.Close()
+		require.Equal(t, want, resp.StatusCode)
+		if want == 200 {
+			require.Equal(t, request, s.Provider.Last().Body)
+		}
+	}
+}
+
+func TestPastTheBufferLimitRequestsArePassedUnread(t *testing.T) {
+	s := apptest.Start(t, "MAX_BODY=100KB", "MAX_BUFFERED=100KB")
+	release := hold(s, fake.Reply{})
+	wait := burst(t, fake.Chat, body(fake.Chat, "", strings.Repeat("x", 90_000)), 1, s)
+	eventually(t, func() bool { return s.Provider.Calls() == 1 })
+	reply(s, fake.Reply{})
+
+	second := body(fake.Chat, "", strings.Repeat("y", 90_000))
+	s.Post(fake.Chat, second).Is("pass")
+	require.Equal(t, second, s.Provider.Last().Body)
+	release()
+	wait()
+	s.Settle()
+	s.Post(fake.Chat, second).Is("miss")
+}
+
+func TestRequestControls(t *testing.T) {
+	eachAPI(t, func(t *testing.T, s *apptest.Server, api string) {
+		const onlyIfCached = "Cache-Control: only-if-cached"
+		require.Equal(t, http.StatusGatewayTimeout, s.Ask(api, question, onlyIfCached).Status)
+		require.Zero(t, s.Provider.Calls())
+		s.Ask(api, question, noStore).Is("miss")
+		s.Ask(api, question, "Reprise-TTL: 0").Is("miss")
+		s.Ask(api, question, "Reprise-TTL: 600").Is("miss")
+		s.Ask(api, question, noStore).Is("exact")
+		s.Ask(api, rewording, onlyIfCached).Is("semantic")
+		s.Ask(api, rewording, noStore, "Reprise-Threshold: 0.999").Is("miss")
+		s.Ask(api, "Bake rye bread", noStore, "Reprise-Threshold: 0").Is("miss")
+		s.Ask(api, question, "Cache-Control: No-Cache, no-store").Is("pass")
+
+		s.Advance(100 * time.Second)
+		require.Regexp(t, "^1[0-2][0-9]$", s.Ask(api, question, "Cache-Control: max-age=200").Is("exact").Header.Get("Age"))
+		s.Ask(api, question, "Cache-Control: no-store, max-age=50").Is("miss")
+		s.Ask(api, rewording, "Cache-Control: no-store, max-age=50").Is("miss")
+		s.Ask(api, question, "Cache-Control: no-store, min-fresh=550").Is("miss")
+		s.Advance(600 * time.Second)
+		s.Ask(api, question, "Cache-Control: max-stale").Is("exact")
+		s.Ask(api, question, "Cache-Control: max-stale=10").Is("miss")
+	}, loose)
+}
+
+func TestNoRepriseHeaderGoesUpstreamAndNoSecretToTheLog(t *testing.T) {
+	s := apptest.Start(t)
+	headers := []string{"Reprise-Namespace: a", "Reprise-Unknown: b", "X-Custom: kept", "X-Request-Id: trace-me"}
+	s.Ask(fake.Chat, question, headers...).Is("miss")
+	s.Do(http.MethodGet, "/v1/models?key=sk-in-query", nil, headers...).Is("pass")
+	for _, r := range s.Provider.Requests() {
+		require.Equal(t, "kept", r.Header.Get("X-Custom"))
+		require.Equal(t, "Bearer "+apptest.Key, r.Header.Get("Authorization"))
+		require.NotContains(t, fmt.Sprint(r.Header), "Reprise")
+	}
+	log := s.Log()
+	require.Equal(t, 2, strings.Count(log, "msg=request id=trace-me"))
+	require.NotContains(t, log, "sk-")
+	require.NotContains(t, log, "password")
+}
+
+func TestAzurePathsAreCachedByDeploymentAndVersion(t *testing.T) {
+	s := apptest.Start(t)
+	ask := func(deployment, version, key string) *apptest.Reply {
+		return s.Do(http.MethodPost, "/openai/deployments/"+deployment+"/chat/completions?api-version="+version,
+			body(fake.Chat, "", question), "Authorization:", "Api-Key: "+key)
+	}
+	ask("a", "1", "k").Is("miss")
+	require.Equal(t, "/openai/deployments/a/chat/completions", s.Provider.Last().Path)
+	require.Equal(t, "api-version=1", s.Provider.Last().Query)
+	require.Equal(t, "k", s.Provider.Last().Header.Get("Api-Key"))
+	ask("a", "1", "k").Is("exact")
+	ask("b", "1", "k").Is("miss")
+	ask("a", "2", "k").Is("miss")
+	ask("a", "1", "other").Is("miss")
+}
+
+func TestOtherPathsAreForwardedUntouched(t *testing.T) {
+	s := apptest.Start(t, "MAX_BODY=1KB")
+	s = s.Restart("UPSTREAM_URL=" + s.ProviderURL + "/gateway/v1/")
+	reply(s, fake.Reply{Raw: "stored", ContentType: "text/plain", Header: http.Header{"Cache-Status": {"Origin; hit"}}})
+	upload := bytes.Repeat([]byte{0, 0xff, '{'}, 100_000)
+	got := s.Do(http.MethodPost, "/v1/files?purpose=a%2Fb;c", upload, "Content-Type: application/octet-stream")
+	require.Equal(t, "stored", string(got.Body))
+	require.Equal(t, []string{"Origin; hit", "Reprise; fwd=bypass; detail=path"}, got.Header.Values("Cache-Status"))
+	last := s.Provider.Last()
+	require.Equal(t, "/gateway/v1/files", last.Path)
+	require.Equal(t, "purpose=a%2Fb;c", last.Query)
+	require.Equal(t, upload, last.Body)
+
+	thread := s.Do(http.MethodPost, "/v1/threads/t1/messages", body(fake.Anthropic, "", question))
+	require.Contains(t, strings.Join(thread.Header.Values("Cache-Status"), ","), "fwd=bypass")
+}
+
+func TestWebSocketUpgradesAreForwarded(t *testing.T) {
+	echo := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		conn, peer, err := http.NewResponseController(w).Hijack()
+		if err != nil {
+			return
+		}
+		defer conn.Close()
+		fmt.Fprint(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n")
+		_, _ = io.Copy(conn, peer)
+	}))
+	defer echo.Close()
+	s := apptest.Start(t, "UPSTREAM_URL="+echo.URL+"/v1")
+	conn, err := net.Dial("tcp", strings.TrimPrefix(s.URL, "http://"))
+	require.NoError(t, err)
+	defer conn.Close()
+	fmt.Fprint(conn, "GET /v1/responses HTTP/1.1\r\nHost: x\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n")
+	peer := bufio.NewReader(conn)
+	resp, err := http.ReadResponse(peer, nil)
+	require.NoError(t, err)
+	defer resp.Body.Close()
+	require.Equal(t, http.StatusSwitchingProtocols, resp.StatusCode)
+	fmt.Fprintln(conn, "frame")
+	line, err := peer.ReadString('\n')
+	require.NoError(t, err)
+	require.Equal(t, "frame\n", line)
+}
+
+func TestAnthropicRequestsReachOnlyTheirOwnUpstream(t *testing.T) {
+	anthropic := fake.New()
+	server := httptest.NewServer(anthropic)
+	defer server.Close()
+	s := apptest.Start(t, "ANTHROPIC_URL="+server.URL+"/v1", "CLIENT_KEYS=acme:"+apptest.Key, "UPSTREAM_KEY=sk-openai")
+	s.Ask(fake.Anthropic, question).Is("miss")
+	s.Do(http.MethodGet, "/v1/models", nil, "Anthropic-Version: 2023-06-01").Is("pass")
+	s.Do(http.MethodPost, "/v1/messages/count_tokens", nil)
+	require.Zero(t, s.Provider.Calls())
+	require.Equal(t, 3, anthropic.Calls())
+	for _, r := range anthropic.Requests() {
+		require.NotContains(t, fmt.Sprint(r.Header), "sk-")
+	}
+}
+
+func TestTheCacheStaysWithinItsSize(t *testing.T) {
+	s := apptest.Start(t, "MAX_SIZE=100KB", "SIMILARITY_THRESHOLD=off")
+	reply(s, fake.Reply{Text: strings.Repeat("long ", 1000)})
+	for i := range 40 {
+		s.Ask(fake.Chat, fmt.Sprint("Question ", i)).Is("miss")
+	}
+	s.Ask(fake.Chat, "Question 39").Is("exact")
+	require.LessOrEqual(t, s.Metric("reprise_stored_bytes"), 100e3)
+	require.Positive(t, s.Metric("reprise_evictions_total"))
+}
+
+func TestNothingIsEmbeddedBeforeTheProviderWhereNothingCanMatch(t *testing.T) {
+	s := apptest.Start(t)
+	s.Provider.Respond(func(*fake.Request) fake.Reply {
+		return fake.Reply{Text: fmt.Sprint("Embedded so far: ", s.Embedder.Calls.Load())}
+	})
+	require.Equal(t, "Embedded so far: 0", s.Ask(fake.Chat, question).Text())
+	eventually(t, func() bool { return s.Embedder.Calls.Load() == 1 })
+	s.Ask(fake.Chat, strings.ToLower(question)).Is("semantic")
+	require.EqualValues(t, 1, s.Embedder.Calls.Load(), "equal words need no vector")
+}
