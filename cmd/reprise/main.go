@@ -47,6 +47,7 @@ REPRISE_LISTEN and REPRISE_TTL. config.example.env lists them all.`,
 	root.PersistentFlags().String("env-file", "", "read settings from this `file` too; the environment overrides it")
 	root.AddCommand(
 		&cobra.Command{Use: "serve", Short: "Serve (the default)", Args: cobra.NoArgs, RunE: serve},
+		newDemoCommand(),
 		newCalibrateCommand(),
 		newReplayCommand(),
 		newVersionCommand(),

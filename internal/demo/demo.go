@@ -1,0 +1,88 @@
+// Package demo runs a small sample through the real pipeline, in front of the
+// fake provider, and says what became of each question.
+package demo
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"sync/atomic"
+
+	"github.com/reprise-proxy/reprise/cache"
+	"github.com/reprise-proxy/reprise/internal/app"
+	"github.com/reprise-proxy/reprise/internal/config"
+	"github.com/reprise-proxy/reprise/internal/fake"
+	"github.com/reprise-proxy/reprise/metrics"
+	"github.com/reprise-proxy/reprise/proxy"
+)
+
+// Run plays the sample. It takes only the models' folder from the settings,
+// and touches no stored data. The embedder may be nil for the local one.
+func Run(ctx context.Context, out io.Writer, modelDir string, embedder *app.Embedder) (err error) {
+	var answer atomic.Value
+	provider := fake.New()
+	provider.Respond(func(*fake.Request) fake.Reply { return fake.Reply{Text: answer.Load().(string)} })
+	upstream := httptest.NewServer(provider)
+	defer upstream.Close()
+
+	dataDir, err := os.MkdirTemp("", "reprise-demo-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dataDir)
+	cfg, err := config.Parse(map[string]string{
+		"REPRISE_UPSTREAM_URL": upstream.URL + "/v1", "REPRISE_DATA_DIR": dataDir, "REPRISE_MODEL_DIR": modelDir,
+		"REPRISE_EMBEDDER_TIMEOUT": "10s", "REPRISE_STORE_TIMEOUT": "10s",
+	})
+	if err != nil {
+		return err
+	}
+	server, err := app.New(cfg, app.Options{Embedder: embedder, Observe: func(r *proxy.Report) { describe(out, r) }})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, server.Close()) }()
+	select {
+	case <-server.Ready():
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if err := server.Health()["embedder"]; err != nil {
+		fmt.Fprintf(out, "The embedder did not load, so few rewordings will hit: %v\n\n", err)
+	}
+
+	for _, step := range sample {
+		answer.Store(step.answer)
+		fmt.Fprintln(out, step.question)
+		body := fake.Body(fake.Chat, "gpt-4o", false, systemPrompt, step.question)
+		server.Proxy.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(ctx, http.MethodPost, fake.Path(fake.Chat), bytes.NewReader(body)))
+	}
+	saved := server.Metrics.Ledger.Statement().Saved
+	fmt.Fprintf(out, "\n%d questions, %d calls to the provider, %d tokens saved.\n",
+		len(sample), provider.Calls(), saved[metrics.SavedExact].Tokens+saved[metrics.SavedSemantic].Tokens)
+	return nil
+}
+
+// A candidate below this was never in the running, and is not called refused.
+const nearEnoughToMention = 0.6
+
+func describe(out io.Writer, r *proxy.Report) {
+	m := r.Match
+	switch {
+	case r.Outcome == metrics.Exact:
+		fmt.Fprintln(out, "  hit      The same request again.")
+	case r.Outcome == metrics.Semantic:
+		fmt.Fprintf(out, "  hit      %q at %.2f. %s\n", m.Candidate.Question, m.Similarity, m.Reason.Explain())
+	case m.Candidate != nil && m.Similarity >= nearEnoughToMention:
+		fmt.Fprintf(out, "  refused  %q at %.2f. %s\n", m.Candidate.Question, m.Similarity, m.Reason.Explain())
+	case m.Reason == cache.TextIsData:
+		fmt.Fprintf(out, "  refused  %s\n", m.Reason.Explain())
+	default:
+		fmt.Fprintln(out, "  miss     A new question; the provider answers it.")
+	}
+}

@@ -1,0 +1,22 @@
+package demo
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/reprise-proxy/reprise/internal/app"
+	"github.com/reprise-proxy/reprise/internal/apptest"
+)
+
+func TestTheDemoShowsMissesHitsAndRefusals(t *testing.T) {
+	var out strings.Builder
+	embedder := &app.Embedder{Embedder: new(apptest.Embedder), Models: []string{"bag-of-words"}}
+	require.NoError(t, Run(t.Context(), &out, "", embedder))
+	require.Regexp(t, `^How do I reset my password\?\n  miss .*\nHow do I reset my password\?\n  hit `, out.String())
+	require.Regexp(t, `How can I reset my password\?\n  hit `, out.String())
+	require.Regexp(t, `Where is order 4127\?\n  (refused|miss) `, out.String())
+	require.Regexp(t, `the package is late\n  refused `, out.String())
+	require.Regexp(t, `[1-9]\d* tokens saved`, out.String())
+}
