@@ -19,8 +19,8 @@ type Scope struct {
 	Namespace string
 	// Tags are sorted and distinct.
 	Tags []string
-	// Shaping stands for what else decides the prompt: the part of a session
-	// that the request no longer holds, and a budget of its own.
+	// Shaping stands for what else decides the prompt: the history of a session
+	// that the request does not hold, and a budget of its own.
 	Shaping string
 }
 

@@ -113,6 +113,6 @@ func (x *exchange) readControls() bool {
 func (x *exchange) scope() cache.Scope {
 	return cache.Scope{
 		Tenant: x.Tenant, Upstream: x.upstream.origin + x.upstream.path(x.r.URL.EscapedPath()) + "?" + x.r.URL.RawQuery,
-		Versions: x.caller.versions, Namespace: x.controls.namespace, Tags: x.controls.tags, Shaping: x.shaping(),
+		Versions: x.caller.versions, Namespace: x.controls.namespace, Tags: x.controls.tags,
 	}
 }

@@ -30,7 +30,7 @@ func (x *exchange) serveChat() {
 		return
 	}
 
-	x.Outcome, x.Query = metrics.Miss, x.Cache.NewQuery(x.scope(), x.req)
+	x.Outcome, x.Query = metrics.Miss, x.newQuery()
 	x.answer(x.serveExact, x.serveSimilar, x.forward)
 }
 

@@ -3,12 +3,12 @@ package proxy
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"net/http"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/internal/seal"
 	"github.com/reprise-proxy/reprise/llm"
 	"github.com/reprise-proxy/reprise/metrics"
@@ -79,14 +79,19 @@ func (x *exchange) replyAnswer(body []byte, stream, withUsage bool) {
 	}
 }
 
-// shaping is what, beyond x.req and the settings, decides what the provider is
-// asked: the history before a session's cut, and a request's own budget.
-func (x *exchange) shaping() string {
-	budget := strings.Join(x.r.Header[budgetHeader], ",")
-	if x.turn == nil || x.turn.Earlier == nil {
-		return budget
+// newQuery keys all that the client meant, although x.req may lack the start of
+// a session that has been cut.
+func (x *exchange) newQuery() *cache.Query {
+	scope, req := x.scope(), x.req
+	scope.Shaping = strings.Join(x.r.Header[budgetHeader], ",")
+	// A session that is never cut shares its answers with clients that have none.
+	if x.turn != nil && (x.limits.History > 0 || x.limits.Messages > 0 || x.turn.From.Messages > 0) {
+		var history []byte
+		if req, history = x.turn.Condensed(); history != nil {
+			scope.Shaping += "\n" + string(history)
+		}
 	}
-	return fmt.Sprintf("%s\n%x", budget, x.turn.Earlier)
+	return x.Cache.NewQuery(scope, req)
 }
 
 var errUnsaved = errors.New("the provider's answer is too large or cannot be read, so the session cannot keep it")

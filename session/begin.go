@@ -172,7 +172,7 @@ func (o *opening) loadRows() (err error) {
 		if err != nil {
 			return err
 		}
-		o.From, o.Earlier, o.after = c.Cut, c.Digest, o.cutSeq
+		o.From, o.digest, o.after = c.Cut, c.Digest, o.cutSeq
 	}
 	o.rows, err = o.load(o.id, "seq > ?", o.after)
 	return err

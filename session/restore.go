@@ -62,8 +62,12 @@ func (t *Turn) restore(req *llm.Request, system, rows []row) error {
 	if err != nil {
 		return inputError(err)
 	}
-	t.Request, err = t.format.Parse(body)
-	return inputError(err)
+	if t.Request, err = t.format.Parse(body); err != nil {
+		return inputError(err)
+	}
+	// A format may have moved the first of them into its system prompt.
+	t.seqs = t.seqs[max(len(t.seqs)-len(t.Request.Messages), 0):]
+	return nil
 }
 
 // adopt returns rows of one format as messages of the turn's.
@@ -94,6 +98,37 @@ func inputError(err error) error {
 	return err
 }
 
+// digestTo covers the whole history up to a message, wherever the cut is.
+func (t *Turn) digestTo(seq int64) []byte {
+	digest, hash := slices.Clone(t.digest), sha256.New()
+	for _, r := range t.history {
+		if r.seq <= seq {
+			hash.Reset()
+			hash.Write(digest)
+			hash.Write([]byte(r.format))
+			hash.Write(r.Raw)
+			digest = hash.Sum(digest[:0])
+		}
+	}
+	return digest
+}
+
+// Condensed returns Request without its earlier turns, and a digest of the
+// whole history. Unlike Request, the two say all that the client meant, and do
+// not depend on how far the session has been cut. They are for cache keys.
+func (t *Turn) Condensed() (req *llm.Request, history []byte) {
+	start := 0
+	for i, seq := range t.seqs {
+		if seq <= t.first && seq != t.seqs[start] {
+			start = i
+		}
+	}
+	messages, condensed := t.Request.Messages, *t.Request
+	system := len(messages) - len(t.seqs)
+	condensed.Messages = slices.Concat(messages[:system], messages[system+start:])
+	return &condensed, t.digestTo(t.first)
+}
+
 // SaveCut records how far fitting Request has cut it, so that later turns read
 // only the rest. remaining is the number of Request's messages after the cut.
 func (t *Turn) SaveCut(ctx context.Context, cut budget.Cut, remaining int) error {
@@ -101,14 +136,7 @@ func (t *Turn) SaveCut(ctx context.Context, cut budget.Cut, remaining int) error
 		return nil
 	}
 	seq := t.seqs[len(t.seqs)-remaining] - 1
-	digest := t.Earlier
-	for _, r := range t.history {
-		if r.seq <= seq {
-			sum := sha256.Sum256(slices.Concat(digest, []byte(r.format), r.Raw))
-			digest = sum[:]
-		}
-	}
-	state, err := json.Marshal(checkpoint{cut, digest})
+	state, err := json.Marshal(checkpoint{cut, t.digestTo(seq)})
 	if err != nil {
 		return err
 	}

@@ -17,10 +17,8 @@ type Turn struct {
 	// Request is the client's request with the history restored, but for what
 	// was cut in earlier turns.
 	Request *llm.Request
-	// From is that cut. Earlier is a digest of every message before it, which
-	// belongs in a cache key; it is nil if there are none.
-	From    budget.Cut
-	Earlier []byte
+	// From is that cut.
+	From budget.Cut
 
 	store         *Store
 	ref           Ref
@@ -38,8 +36,9 @@ type Turn struct {
 	// The input is numbered from first, and the answer from next.
 	first, next   int64
 	reasoningFrom int64
-	// after is the last message before Request's.
-	after int64
+	// after is the last message before Request's, and digest covers up to it.
+	after  int64
+	digest []byte
 	// seqs holds the place of each of Request's messages after the system prompt.
 	seqs []int64
 }

@@ -225,21 +225,22 @@ func (r rig) fitted(limit int, answer string, messages ...string) *Turn {
 
 func TestBudgetReadsOnlyTheTailButTheKeyCoversEverything(t *testing.T) {
 	onAll(t, func(t *testing.T, r rig) {
-		key := func(id, opening string) string {
+		key := func(id, opening string, limit int) string {
 			r := r.as("t", "", id)
-			turn := r.fitted(4, a1, user(opening))
+			turn := r.fitted(limit, a1, user(opening))
 			for i := range 8 {
-				turn = r.fitted(4, assistant(fmt.Sprint(i)), user(fmt.Sprint(i)))
+				turn = r.fitted(limit, assistant(fmt.Sprint(i)), user(fmt.Sprint(i)))
 			}
-			assert.LessOrEqual(t, len(prompt(turn)), 7)
+			assert.LessOrEqual(t, len(prompt(turn)), limit+3)
 			assert.Equal(t, 17, turn.From.Messages+len(prompt(turn)))
 			hash := sha256.New()
-			turn.Request.WriteContext(hash)
-			return string(hash.Sum(turn.Earlier))
+			req, history := turn.Condensed()
+			req.WriteContext(hash)
+			return string(hash.Sum(history))
 		}
-		cat := key("a", "I have a cat")
-		assert.Equal(t, cat, key("b", "I have a cat"))
-		assert.NotEqual(t, cat, key("c", "I have a dog"))
+		cat := key("a", "I have a cat", 4)
+		assert.Equal(t, cat, key("b", "I have a cat", 100))
+		assert.NotEqual(t, cat, key("c", "I have a dog", 4))
 
 		r = r.as("t", "", "a")
 		r.fitted(4, a2, user("I have a cat"), a1, u2)

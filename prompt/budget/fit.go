@@ -191,6 +191,7 @@ func (f *fitter) allowance(room int) allowance {
 // turn that the prompt keeps.
 func (f *fitter) cutHistory(ctx context.Context, result *Result, a allowance) (start int) {
 	window := a
+	window.keep.tokens = a.whole.tokens / 2
 	if f.summaryRoom > 0 && f.Limits.Strategy == Summary {
 		a.keep = size{}
 	}

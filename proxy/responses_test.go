@@ -1,0 +1,107 @@
+package proxy_test
+
+import (
+	"fmt"
+	"net/http"
+	"regexp"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+
+	"github.com/reprise-proxy/reprise/internal/apptest"
+	"github.com/reprise-proxy/reprise/internal/fake"
+)
+
+// respond posts a Responses request with the given members.
+func (d dialogue) respond(members string, headers ...string) *apptest.Reply {
+	return d.Post(fake.Responses, fmt.Appendf(nil, `{"model":%q,"stream":%v,%s}`, apptest.Model, d.stream, members), headers...)
+}
+
+func responseID(reply *apptest.Reply) string {
+	return string(regexp.MustCompile(`resp_\w+`).Find(reply.Body))
+}
+
+func following(id, input string) string {
+	return `"previous_response_id":"` + id + `","input":` + input
+}
+
+func TestResponsesHitCanBeContinued(t *testing.T) {
+	t.Parallel()
+	for _, stream := range []bool{false, true} {
+		d := newDialogue(t, fake.Responses, stream)
+		const first = `"instructions":"not inherited","input":"one"`
+		providers := responseID(d.respond(first).Is("miss"))
+		own := responseID(d.respond(first).Is("exact"))
+		require.NotEqual(t, providers, own)
+
+		d.Server = d.Restart()
+		d.respond(following(own, `"two"`)).Is("miss")
+		assert.Equal(t, []string{"user: one", "assistant: re: one", "user: two"}, d.prompt())
+		second := responseID(d.respond(following(responseID(d.respond(first)), `"two"`)).Is("exact"))
+		d.respond(`"instructions":"new",` + following(second, `"three"`)).Is("miss")
+		assert.Equal(t, []string{"system: new", "user: one", "assistant: re: one", "user: two", "assistant: re: two", "user: three"}, d.prompt())
+
+		d.respond(following(providers, `"two"`)).Is("pass")
+		assert.Equal(t, providers, d.lastRequest().PreviousResponse)
+		d.refusal(d.respond(following(providers, `"two"`), "Reprise-Session: s"), http.StatusBadRequest, "previous_response_id")
+	}
+}
+
+func TestItemsOfAResponsesHitCanBeSentBack(t *testing.T) {
+	t.Parallel()
+	d := newDialogue(t, fake.Responses, false)
+	d.next(fake.Reply{Reasoning: "hm", ToolCalls: twoCalls.ToolCalls[:1]})
+	d.respond(`"input":"look"`).Is("miss")
+	hit := d.respond(`"input":"look"`).Is("exact")
+	thought, call := gjson.GetBytes(hit.Body, "output.0"), gjson.GetBytes(hit.Body, "output.1")
+	question, result := `{"role":"user","content":"look"}`, `{"type":"function_call_output","call_id":`+call.Get("call_id").Raw+`,"output":"found"}`
+	for _, members := range []string{
+		following(responseID(hit), "["+result+"]"),
+		`"input":[` + question + "," + thought.Raw + "," + call.Raw + "," + result + "]",
+		`"input":[` + question + `,{"type":"item_reference","id":` + call.Get("id").Raw + "}," + result + "]",
+	} {
+		d.respond(members, "Cache-Control: no-cache").Is("miss")
+		assert.Equal(t, []string{"user: look", `call: {"n":1}`, "result: found"}, d.prompt())
+	}
+}
+
+func TestOwnResponseIsFetchedAndDeletedByItsOwnerOnly(t *testing.T) {
+	t.Parallel()
+	d := newDialogue(t, fake.Responses, false)
+	const stranger, asked = "Authorization: Bearer sk-other", `"user":"ann","input":[{"role":"user","content":"a"},{"role":"user","content":"b"}]`
+	d.respond(asked).Is("miss")
+	hit := d.respond(asked).Is("exact")
+	path := "/v1/responses/" + responseID(hit)
+
+	assert.Equal(t, http.StatusNotFound, d.Do(http.MethodGet, path, nil, stranger).Status)
+	assert.Equal(t, http.StatusNotFound, d.Do(http.MethodDelete, path, nil, stranger).Status)
+	d.refusal(d.respond(following(responseID(hit), `"c"`), stranger), http.StatusBadRequest, "someone else's")
+	d.refusal(d.respond(`"user":"bob",`+following(responseID(hit), `"c"`)), http.StatusBadRequest, "someone else's")
+
+	assert.Equal(t, hit.Body, d.Do(http.MethodGet, path, nil).Body)
+	text, err := fake.ReadText(d.api, d.Do(http.MethodGet, path+"?stream=true", nil).Body)
+	assert.Equal(t, []any{"re: b", nil}, []any{text, err})
+	page := gjson.ParseBytes(d.Do(http.MethodGet, path+"/input_items?limit=1", nil).Body)
+	assert.Equal(t, `[["b"],true]`, page.Get("[data.#.content.0.text,has_more]").Raw)
+	page = gjson.ParseBytes(d.Do(http.MethodGet, path+"/input_items?after="+page.Get("last_id").Str, nil).Body)
+	assert.Equal(t, `[["a"],false]`, page.Get("[data.#.content.0.text,has_more]").Raw)
+
+	assert.True(t, gjson.GetBytes(d.Do(http.MethodDelete, path, nil).Body, "deleted").Bool())
+	assert.Equal(t, http.StatusNotFound, d.Do(http.MethodGet, path, nil).Status)
+}
+
+func TestOwnResponseIsKeptThirtyDaysOrNotAtAll(t *testing.T) {
+	t.Parallel()
+	d := newDialogue(t, fake.Responses, false)
+	status := func(id string) int { return d.Do(http.MethodGet, "/v1/responses/"+id, nil).Status }
+	d.respond(`"input":"one"`).Is("miss")
+	assert.Equal(t, http.StatusNotFound, status(responseID(d.respond(`"store":false,"input":"one"`).Is("exact"))))
+	kept := responseID(d.respond(`"input":"one"`).Is("exact"))
+	d.Advance(29 * 24 * time.Hour)
+	assert.Equal(t, http.StatusOK, status(kept))
+	d.Advance(2 * 24 * time.Hour)
+	assert.Equal(t, http.StatusNotFound, status(kept))
+}

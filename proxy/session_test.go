@@ -1,0 +1,377 @@
+package proxy_test
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+
+	"github.com/reprise-proxy/reprise/internal/apptest"
+	"github.com/reprise-proxy/reprise/internal/fake"
+	"github.com/reprise-proxy/reprise/llm"
+	"github.com/reprise-proxy/reprise/proxy"
+)
+
+// dialogue is a client of one API.
+type dialogue struct {
+	*apptest.Server
+	t      *testing.T
+	api    string
+	stream bool
+}
+
+// eachDialogue runs a test on each API, plain and streamed. The provider
+// answers "re: " and the question.
+func eachDialogue(t *testing.T, test func(*testing.T, dialogue), settings ...string) {
+	t.Parallel()
+	for _, api := range apptest.ChatAPIs {
+		for _, stream := range []bool{false, true} {
+			t.Run(fmt.Sprintf("%s/stream=%v", api, stream), func(t *testing.T) { test(t, newDialogue(t, api, stream, settings...)) })
+		}
+	}
+}
+
+func newDialogue(t *testing.T, api string, stream bool, settings ...string) dialogue {
+	d := dialogue{apptest.Start(t, append([]string{"SIMILARITY_THRESHOLD=off"}, settings...)...), t, api, stream}
+	d.Provider.Respond(replyRe)
+	return d
+}
+
+func replyRe(r *fake.Request) fake.Reply { return fake.Reply{Text: "re: " + r.Question} }
+
+func (d dialogue) body(system string, turns ...string) []byte {
+	return fake.Body(d.api, apptest.Model, d.stream, system, turns...)
+}
+
+func (d dialogue) say(id, text string, headers ...string) *apptest.Reply {
+	return d.Post(d.api, d.body("", text), append(headers, "Reprise-Session: "+id)...)
+}
+
+// next gives the next request reply, and answers as usual after that.
+func (d dialogue) next(reply fake.Reply) {
+	d.Provider.Respond(func(*fake.Request) fake.Reply {
+		d.Provider.Respond(replyRe)
+		return reply
+	})
+}
+
+func formatNamed(name string) llm.Format {
+	for _, format := range proxy.Formats {
+		if format.Name() == name {
+			return format
+		}
+	}
+	panic("no format " + name)
+}
+
+// transcribe returns a line for each part.
+func transcribe(messages []llm.Message) (lines []string) {
+	for _, m := range messages {
+		for _, p := range m.Parts {
+			label := map[llm.PartKind]string{llm.Text: string(m.Role), llm.ToolCall: "call", llm.ToolResult: "result", llm.Image: "image"}[p.Kind]
+			if label != "" {
+				lines = append(lines, label+": "+p.Text())
+			}
+		}
+	}
+	return lines
+}
+
+func (d dialogue) lastRequest() *llm.Request {
+	req, err := formatNamed(d.Provider.Last().API).Parse(d.Provider.Last().Body)
+	require.NoError(d.t, err)
+	return req
+}
+
+// prompt is what the provider was last asked.
+func (d dialogue) prompt() []string { return transcribe(d.lastRequest().Messages) }
+
+func messagesOfPage(t *testing.T, body []byte) (messages []llm.Message) {
+	for i, raw := range gjson.GetBytes(body, "data").Array() {
+		m, err := formatNamed(gjson.GetBytes(body, fmt.Sprint("details.", i, ".format")).Str).ParseMessage([]byte(raw.Raw))
+		require.NoError(t, err)
+		messages = append(messages, m)
+	}
+	return messages
+}
+
+func sessionPath(id, query string) string { return "/reprise/v1/sessions/" + id + "/messages?" + query }
+
+func (d dialogue) stored(id, query string, headers ...string) []llm.Message {
+	reply := d.Do(http.MethodGet, sessionPath(id, query), nil, headers...)
+	require.Equal(d.t, http.StatusOK, reply.Status, "%s", reply.Body)
+	return messagesOfPage(d.t, reply.Body)
+}
+
+func (d dialogue) history(id string) []string { return transcribe(d.stored(id, "all=true")) }
+
+// withResults returns a request whose only messages answer the calls.
+func withResults(t *testing.T, api string, stream bool, text string, ids ...string) []byte {
+	req, err := formatNamed(api).Parse(fake.Body(api, apptest.Model, stream, ""))
+	require.NoError(t, err)
+	results := llm.Message{Role: llm.Tool}
+	for _, id := range ids {
+		results.Parts = append(results.Parts, llm.Part{Kind: llm.ToolResult, CallID: id, Literal: llm.TextPart(text).Literal})
+	}
+	req.Messages = []llm.Message{results}
+	body, err := req.Format.Encode(req)
+	require.NoError(t, err)
+	return body
+}
+
+// trailingCalls returns the ids of the calls that messages end with.
+func trailingCalls(messages []llm.Message) (ids []string) {
+	for _, m := range messages {
+		if m.Role != llm.Assistant {
+			ids = nil
+		}
+		for _, p := range m.Parts {
+			if p.Kind == llm.ToolCall {
+				ids = append(ids, p.CallID)
+			}
+		}
+	}
+	return ids
+}
+
+func (d dialogue) answerCalls(id, text string, headers ...string) *apptest.Reply {
+	return d.Post(d.api, withResults(d.t, d.api, d.stream, text, trailingCalls(d.stored(id, ""))...), append(headers, "Reprise-Session: "+id)...)
+}
+
+var twoCalls = fake.Reply{ToolCalls: []fake.ToolCall{{Name: "look", Arguments: `{"n":1}`}, {Name: "look", Arguments: `{"n":2}`}}}
+
+// refusal checks an error of Reprise's own, and the shape that it has in the API.
+func (d dialogue) refusal(reply *apptest.Reply, status int, mention string) {
+	d.t.Helper()
+	require.Equal(d.t, status, reply.Status, "%s", reply.Body)
+	assert.Contains(d.t, gjson.GetBytes(reply.Body, "error.message").Str, mention)
+	assert.Equal(d.t, d.api == fake.Anthropic, gjson.GetBytes(reply.Body, "type").Str == "error")
+}
+
+func TestB39_SessionKeepsOneSystemPromptAtTheStart(t *testing.T) {
+	eachDialogue(t, func(t *testing.T, d dialogue) {
+		d.Post(d.api, d.body("old", "one"), "Reprise-Session: s").Is("miss")
+		d.say("s", "two").Is("miss")
+		assert.Equal(t, []string{"system: old", "user: one", "assistant: re: one", "user: two"}, d.prompt())
+		d.Server = d.Restart()
+		d.Post(d.api, d.body("new", "one", "re: one", "two", "re: two", "three"), "Reprise-Session: s").Is("miss")
+		want := []string{"system: new", "user: one", "assistant: re: one", "user: two", "assistant: re: two", "user: three"}
+		assert.Equal(t, want, d.prompt())
+		assert.Equal(t, append(want, "assistant: re: three"), d.history("s"))
+		assert.Empty(t, d.Provider.Last().Header.Get("Reprise-Session"))
+	})
+}
+
+func TestB44_SessionsShareAnAnswerOnlyIfTheirHistoriesAreEqual(t *testing.T) {
+	test := func(t *testing.T, d dialogue) {
+		ask := func(id, pet, outcome string) {
+			for _, text := range []string{"I have a " + pet, "a", "b", "c", "d", "My pet?"} {
+				d.say(id, text).Is(outcome)
+			}
+		}
+		ask("a", "cat", "miss")
+		ask("b", "dog", "miss")
+		ask("c", "cat", "exact")
+		assert.Equal(t, d.history("a"), d.history("c"), "a hit is saved too")
+	}
+	t.Run("whole", func(t *testing.T) { eachDialogue(t, test) })
+	t.Run("cut", func(t *testing.T) { eachDialogue(t, test, "HISTORY_MESSAGES=2", "IGNORE_CONTEXT=never") })
+}
+
+func TestB45_RetriedTurnIsThereOnce(t *testing.T) {
+	eachDialogue(t, func(t *testing.T, d dialogue) {
+		d.next(fake.Reply{Status: http.StatusInternalServerError})
+		require.Equal(t, http.StatusInternalServerError, d.say("s", "one").Status)
+		assert.Equal(t, []string{"user: one"}, d.history("s"))
+		d.say("s", "one").Is("miss")
+
+		d.next(fake.Reply{DropAfter: 2})
+		d.say("s", "two", "Idempotency-Key: k")
+		d.say("s", "two", "Idempotency-Key: k").Is("miss")
+		calls := d.Provider.Calls()
+		assert.Equal(t, "re: two", d.say("s", "two", "Idempotency-Key: k").Text())
+		assert.Equal(t, calls, d.Provider.Calls())
+		d.refusal(d.say("s", "other", "Idempotency-Key: k"), http.StatusBadRequest, "Idempotency-Key")
+		assert.Equal(t, []string{"user: one", "assistant: re: one", "user: two", "assistant: re: two"}, d.history("s"))
+	})
+}
+
+func TestB45_SessionIsItsOwnersAlone(t *testing.T) {
+	eachDialogue(t, func(t *testing.T, d dialogue) {
+		const stranger = "Authorization: Bearer sk-other"
+		d.say("s", "secret").Is("miss")
+		asBob, _ := sjson.SetBytes(d.body("", "bob"), map[bool]string{true: "metadata.user_id", false: "user"}[d.api == fake.Anthropic], "bob")
+		for text, send := range map[string]func() *apptest.Reply{
+			"stranger":   func() *apptest.Reply { return d.say("s", "stranger", stranger) },
+			"bob":        func() *apptest.Reply { return d.Post(d.api, asBob, "Reprise-Session: s") },
+			"upper case": func() *apptest.Reply { return d.say("S", "upper case") },
+			"no id":      func() *apptest.Reply { return d.Post(d.api, d.body("", "no id")) },
+		} {
+			send().Is("miss")
+			assert.Equal(t, []string{"user: " + text}, d.prompt())
+		}
+		assert.Equal(t, "bob", d.stored("s", "user=bob")[0].Text())
+		d.Do(http.MethodDelete, sessionPath("s", ""), nil, stranger)
+		assert.Empty(t, d.stored("s", "", stranger))
+		assert.Equal(t, []string{"user: secret", "assistant: re: secret"}, d.history("s"))
+	})
+}
+
+func TestProvidersVerdictDecidesWhatBecomesOfTheMessage(t *testing.T) {
+	eachDialogue(t, func(t *testing.T, d dialogue) {
+		for _, status := range []int{http.StatusTooManyRequests, http.StatusBadRequest, http.StatusUnauthorized} {
+			d.Provider.Respond(func(*fake.Request) fake.Reply { return fake.Reply{Status: status} })
+			require.Equal(t, status, d.say("s", fmt.Sprint(status)).Status)
+		}
+		d.Provider.Respond(replyRe)
+		d.say("s", "next").Is("miss")
+		assert.Equal(t, []string{"user: 429", "user: next"}, d.prompt())
+		assert.Equal(t, []string{"user: 429", "user: 400", "user: next", "assistant: re: next"}, d.history("s"))
+		assert.Equal(t, 1.0, d.Metric("reprise_session_turns_total", "status=discarded"))
+	})
+}
+
+func TestRunningTurnKeepsOthersOutAndIsLeftOutIfAborted(t *testing.T) {
+	eachDialogue(t, func(t *testing.T, d dialogue) {
+		arrived := make(chan struct{})
+		d.Provider.Respond(func(r *fake.Request) fake.Reply {
+			d.Provider.Respond(replyRe)
+			close(arrived)
+			<-r.Context.Done()
+			return fake.Reply{}
+		})
+		ctx, hangUp := context.WithCancel(t.Context())
+		defer hangUp()
+		go func() {
+			if resp, err := http.DefaultClient.Do(d.NewRequest(ctx, http.MethodPost, fake.Path(d.api), d.body("", "slow"), "Reprise-Session: s")); err == nil {
+				resp.Body.Close()
+			}
+		}()
+		<-arrived
+		d.refusal(d.say("s", "eager"), http.StatusConflict, "turn is running")
+		assert.Equal(t, []string{"user: slow"}, d.history("s"))
+		hangUp()
+		d.Settle()
+		d.say("s", "next").Is("miss")
+		assert.Equal(t, []string{"user: next"}, d.prompt())
+	})
+}
+
+func TestCollapsedTurnsAreAllSaved(t *testing.T) {
+	eachDialogue(t, func(t *testing.T, d dialogue) {
+		d.Provider.Respond(func(r *fake.Request) fake.Reply {
+			assert.Eventually(t, func() bool { return d.Gauge("reprise_requests_in_flight") == 3 }, time.Minute, time.Millisecond)
+			return replyRe(r)
+		})
+		var group sync.WaitGroup
+		for _, id := range []string{"a", "b", "c"} {
+			group.Go(func() {
+				d.say(id, "hi")
+				assert.Equal(t, []string{"user: hi", "assistant: re: hi"}, d.history(id))
+			})
+		}
+		group.Wait()
+		assert.Equal(t, 1, d.Provider.Calls())
+	})
+}
+
+func TestTurnIsSavedBeforeTheLastEvent(t *testing.T) {
+	for api, last := range map[string]string{fake.Chat: "[DONE]", fake.Responses: "response.completed", fake.Anthropic: "message_stop"} {
+		d := newDialogue(t, api, true)
+		resp, err := http.DefaultClient.Do(d.NewRequest(t.Context(), http.MethodPost, fake.Path(api), d.body("", "hi"), "Reprise-Session: s"))
+		require.NoError(t, err)
+		for lines := bufio.NewScanner(resp.Body); !strings.Contains(lines.Text(), last); {
+			require.True(t, lines.Scan())
+		}
+		resp.Body.Close()
+		assert.Len(t, d.history("s"), 2)
+	}
+}
+
+func TestAnswerThatCannotBeSavedIsNotAcknowledged(t *testing.T) {
+	eachDialogue(t, func(t *testing.T, d dialogue) {
+		failed := func(reply *apptest.Reply) {
+			_, err := fake.ReadText(d.api, reply.Body)
+			assert.Error(t, err)
+		}
+		d.next(fake.Reply{Text: strings.Repeat("long ", 20_000)})
+		failed(d.say("s", "too long"))
+
+		d.Provider.Respond(func(r *fake.Request) fake.Reply {
+			assert.NoError(t, d.Sessions.Close())
+			return replyRe(r)
+		})
+		failed(d.say("s", "database lost"))
+		calls := d.Provider.Calls()
+		d.refusal(d.say("s", "database lost"), http.StatusServiceUnavailable, "session database")
+		assert.Equal(t, calls, d.Provider.Calls())
+	}, "MAX_ANSWER=4KB")
+}
+
+func TestSessionChangesAPIBetweenTurns(t *testing.T) {
+	t.Parallel()
+	for _, from := range apptest.ChatAPIs {
+		for _, to := range apptest.ChatAPIs {
+			t.Run(from+" to "+to, func(t *testing.T) {
+				d := newDialogue(t, from, false)
+				image := `{"messages":[{"role":"user","content":[{"type":"image_url","image_url":{"url":"data:image/png;base64,AAAA"}}]},{"role":"assistant","content":"seen"}]}`
+				require.Equal(t, http.StatusOK, d.Do(http.MethodPost, sessionPath("s", ""), []byte(image)).Status)
+				d.next(twoCalls)
+				d.Post(from, d.body("rules", "look"), "Reprise-Session: s").Is("miss")
+				d.api = to
+				d.answerCalls("s", "found").Is("miss")
+				d.api = from
+				d.say("s", "thanks").Is("miss")
+				assert.Equal(t, []string{
+					"system: rules", "image: data:image/png;base64,AAAA", "assistant: seen", "user: look", `call: {"n":1}`, `call: {"n":2}`,
+					"result: found", "result: found", "assistant: re: look", "user: thanks",
+				}, d.prompt())
+			})
+		}
+	}
+}
+
+func TestBadSessionInputIsNamedAndChangesNothing(t *testing.T) {
+	eachDialogue(t, func(t *testing.T, d dialogue) {
+		d.refusal(d.say("../x", "hi"), http.StatusBadRequest, "session id")
+		d.refusal(d.Post(d.api, withResults(t, d.api, d.stream, "x", "call_9"), "Reprise-Session: s"), http.StatusBadRequest, "call_9")
+		d.refusal(d.say("s", "hi", "Content-Encoding: gzip"), http.StatusUnsupportedMediaType, "Content-Encoding")
+		d.refusal(d.say("s", "hi", "Reprise-Budget: history=lots"), http.StatusBadRequest, "history")
+		assert.Zero(t, d.Provider.Calls())
+		assert.Empty(t, d.history("s"))
+
+		if d.api != fake.Chat {
+			d.Do(http.MethodPost, sessionPath("s", ""), []byte(`{"role":"user","content":[{"type":"input_audio"}]}`))
+			d.refusal(d.say("s", "hi"), http.StatusBadRequest, "input_audio")
+			assert.Len(t, d.stored("s", "all=true"), 1)
+		}
+	})
+}
+
+func TestSessionDatabaseThatIsDownFailsOnlySessions(t *testing.T) {
+	t.Parallel()
+	blocker := filepath.Join(t.TempDir(), "not a folder")
+	require.NoError(t, os.WriteFile(blocker, nil, 0o600))
+	d := newDialogue(t, fake.Responses, false, "SESSION_DB=sqlite:"+filepath.Join(blocker, "sessions.db"))
+	assert.Error(t, d.Health()["sessions"])
+	d.refusal(d.say("s", "hi"), http.StatusServiceUnavailable, "session database")
+	unstored, _ := sjson.SetBytes(d.body("", "hi"), "store", false)
+	d.Post(d.api, unstored).Is("miss")
+	d.Post(d.api, unstored).Is("exact")
+	d.Post(d.api, d.body("", "hi")).Is("miss")
+
+	require.NoError(t, os.Remove(blocker))
+	d.say("s", "hello").Is("miss")
+	assert.Eventually(t, func() bool { return d.Health()["sessions"] == nil }, time.Minute, 20*time.Millisecond)
+}
