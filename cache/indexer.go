@@ -9,9 +9,10 @@ import (
 
 const (
 	indexWorkers = 4
-	// queueLength bounds the entries that wait for a vector. One that finds
-	// no room matches exactly only, until the next rebuild.
+	// queueLength bounds the entries that wait for a vector, and maxMissed
+	// those that wait for a second try. Any more match exactly only.
 	queueLength = 4096
+	maxMissed   = 50_000
 	// shortQueue is the backlog up to which a request may wait for it.
 	shortQueue    = 8
 	rebuildBatch  = 256
@@ -30,6 +31,7 @@ type indexer struct {
 
 	mu      sync.Mutex
 	pending map[Key]*pendingWork // by partition
+	missed  []Key
 }
 
 type pendingWork struct {
@@ -55,8 +57,12 @@ func (x *indexer) start() {
 }
 
 // enqueue has the entry embedded and indexed. The channel is closed once its
-// partition has no such work left; it is nil if the entry was dropped.
+// partition has no such work left; it is nil if the entry was not queued.
 func (x *indexer) enqueue(e *Entry) <-chan struct{} {
+	if x.embedderBreaker.open.Load() || x.indexBreaker.open.Load() {
+		x.miss(e.Key)
+		return nil
+	}
 	// The answer is not needed, and would be held for as long as the queue is.
 	e = &Entry{Key: e.Key, Partition: e.Partition, Question: e.Question, Expires: e.Expires}
 	x.mu.Lock()
@@ -104,8 +110,9 @@ func (x *indexer) work() {
 		case <-x.ctx.Done():
 			return
 		case e := <-x.queue:
-			// The breakers have counted any failure; the entry still matches exactly.
-			_ = x.embedAndPlace(x.ctx, e)
+			if isFault(x.embedAndPlace(x.ctx, e)) {
+				x.miss(e.Key)
+			}
 			x.mu.Lock()
 			work := x.pending[e.Partition]
 			if work.entries--; work.entries == 0 {
@@ -140,10 +147,32 @@ func (x *indexer) embedAndPlace(ctx context.Context, e *Entry) error {
 
 // place indexes a point on a request's time.
 func (x *indexer) place(ctx context.Context, point Point) {
-	// The breakers count any failure; the entry still matches exactly.
-	if x.storeBreaker.do(ctx, func(ctx context.Context) error { return x.store.PutPoint(ctx, point) }) == nil {
-		_ = x.indexBreaker.do(ctx, func(ctx context.Context) error { return x.index.Add(ctx, point) })
+	err := x.storeBreaker.do(ctx, func(ctx context.Context) error { return x.store.PutPoint(ctx, point) })
+	if err == nil {
+		err = x.indexBreaker.do(ctx, func(ctx context.Context) error { return x.index.Add(ctx, point) })
 	}
+	if isFault(err) {
+		x.miss(point.Key)
+	}
+}
+
+// miss notes an entry that an outage kept out of the index.
+func (x *indexer) miss(key Key) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if len(x.missed) < maxMissed {
+		x.missed = append(x.missed, key)
+	}
+}
+
+// takeMissed returns those entries, once everything works again.
+func (x *indexer) takeMissed() (keys []Key) {
+	if x.storeBreaker.health() == nil && x.indexBreaker.health() == nil && x.embedderBreaker.health() == nil {
+		x.mu.Lock()
+		defer x.mu.Unlock()
+		keys, x.missed = x.missed, nil
+	}
+	return keys
 }
 
 // upkeep makes a background call, which may be slow without being a fault.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/reprise-proxy/reprise/cache/match"
 )
@@ -16,7 +17,8 @@ func (x *indexer) requestRebuild() {
 }
 
 // rebuildOnRequest refills the index from the store whenever it is found
-// empty, and keeps trying while either of them is down.
+// empty, and keeps trying while either of them is down. Between rebuilds it
+// adds what an outage kept out.
 func (x *indexer) rebuildOnRequest() {
 	ready := sync.OnceFunc(func() { close(x.ready) })
 	defer ready()
@@ -28,6 +30,9 @@ func (x *indexer) rebuildOnRequest() {
 		select {
 		case <-x.ctx.Done():
 			return
+		case <-time.After(probeInterval):
+			_ = x.embedStored(x.takeMissed()) // this was their second try
+			continue
 		case <-x.rebuilds:
 		}
 		unembedded, err := x.addStoredPoints()

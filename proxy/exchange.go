@@ -74,6 +74,8 @@ type exchange struct {
 	turn   *session.Turn
 	limits *budget.Limits
 
+	// sent is req as its budget let it be forwarded.
+	sent *llm.Request
 	// waited is set once the request has queued behind an equal one.
 	waited bool
 	// standby is served if the provider fails.

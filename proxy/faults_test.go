@@ -92,6 +92,16 @@ func TestB33_AFailingEmbedderIsLeftAloneUntilItRecovers(t *testing.T) {
 	}
 }
 
+func TestAnAnswerStoredDuringAnOutageIsIndexedAfterIt(t *testing.T) {
+	t.Parallel()
+	s := apptest.Start(t, loose)
+	s.Embedder.Fault.Store(new(func(context.Context) error { return errors.New("broken") }))
+	s.Ask(fake.Chat, question).Is("miss")
+	eventually(t, func() bool { return s.Gauge("reprise_dependency_up", "dependency=embedder") == 0 })
+	s.Embedder.Fault.Store(nil)
+	eventually(t, func() bool { return s.Ask(fake.Chat, rewording, noStore).Outcome() == "semantic" })
+}
+
 func TestADataFolderThatCannotBeOpenedCostsOnlyHits(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "file")
 	require.NoError(t, os.WriteFile(file, nil, 0o600))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/llm"
+	"github.com/reprise-proxy/reprise/llm/responses"
 	"github.com/reprise-proxy/reprise/metrics"
 	"github.com/reprise-proxy/reprise/prompt/prefix"
 )
@@ -17,11 +18,10 @@ func (x *exchange) forward(ctx context.Context) {
 	if !x.mayForward() {
 		return
 	}
-	req := x.fit(ctx)
-	if req == nil {
+	if x.sent = x.fit(ctx); x.sent == nil {
 		return
 	}
-	resp, askedUsage, err := x.fetch(ctx, req)
+	resp, askedUsage, err := x.fetch(ctx, x.sent)
 	if err != nil {
 		if !x.serveStandby(http.StatusBadGateway) {
 			x.failUpstream(err)
@@ -128,6 +128,9 @@ func (x *exchange) serveStandby(status int) bool {
 // client has its last byte, so that the client's next request finds it.
 func (x *exchange) conclude(answer *llm.Answer) {
 	ctx := x.r.Context()
+	if x.isResponses() && responses.CutOff(x.sent, answer) {
+		answer.Unstorable = "length"
+	}
 	x.Fresh = answer
 	x.noteSuccess()
 	x.Metrics.Ledger.Forwarded(x.Model, answer.Usage)

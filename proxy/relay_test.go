@@ -65,6 +65,16 @@ func TestB17_CutOffAndEmptyAnswersAreNotStored(t *testing.T) {
 	})
 }
 
+func TestB17_AResponseThatUsedUpItsLimitIsNotStoredThoughItSaysCompleted(t *testing.T) {
+	s := apptest.Start(t)
+	reply(s, fake.Reply{Usage: &fake.Usage{Input: 10, Output: 16}})
+	for limit, second := range map[string]string{"16": "miss", "17": "exact"} {
+		request := with(t, body(fake.Responses, "", question), "max_output_tokens", limit)
+		s.Post(fake.Responses, request).Is("miss")
+		s.Post(fake.Responses, request).Is(second)
+	}
+}
+
 func TestB18_ADeadStreamFailsAndIsNotStored(t *testing.T) {
 	eachAPI(t, func(t *testing.T, s *apptest.Server, api string) {
 		reply(s, fake.Reply{Text: "one two three four five six seven eight", DropAfter: 3})

@@ -48,6 +48,7 @@ REPRISE_LISTEN and REPRISE_TTL. config.example.env lists them all.`,
 	root.AddCommand(
 		&cobra.Command{Use: "serve", Short: "Serve (the default)", Args: cobra.NoArgs, RunE: serve},
 		newDemoCommand(),
+		newExplainCommand(),
 		newCalibrateCommand(),
 		newReplayCommand(),
 		newVersionCommand(),
