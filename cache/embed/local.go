@@ -95,7 +95,8 @@ func (l *Local) Embed(ctx context.Context, text string) (cache.Vector, error) {
 		}
 		slot = l.slots[1]
 	}
-	if _, urgent := ctx.Deadline(); !urgent {
+	deadline, urgent := ctx.Deadline()
+	if !urgent {
 		if err := slot.wait(ctx); err != nil {
 			return cache.Vector{}, err
 		}
@@ -103,6 +104,9 @@ func (l *Local) Embed(ctx context.Context, text string) (cache.Vector, error) {
 	engine, err := slot.get()
 	if err != nil {
 		return cache.Vector{}, err
+	}
+	if l.queue.sheds(engine, text, deadline) {
+		return cache.Vector{}, cache.ErrBusy
 	}
 	ids, err := engine.tokenize(text)
 	if err != nil {

@@ -68,10 +68,7 @@ func (q *queue) join(e *engine, text string, ids []int, deadline time.Time) (*jo
 	if q.closed {
 		return nil, errClosed
 	}
-	line := &q.urgent
-	if deadline.IsZero() {
-		line = &q.background
-	}
+	line := q.lineFor(deadline)
 	j, known := q.jobs[text]
 	if !known {
 		j = &job{engine: e, text: text, ids: ids, cost: e.perToken * time.Duration(len(ids))}
@@ -81,7 +78,7 @@ func (q *queue) join(e *engine, text string, ids []int, deadline time.Time) (*jo
 		j.waiters++
 		return j, nil
 	}
-	if len(line.jobs) >= maxQueued || line == &q.urgent && q.timeToFinish(j) > time.Until(deadline) {
+	if !q.hasRoom(j.cost, deadline) {
 		q.load.refuse()
 		if q.working == 0 {
 			// Only a pass can correct an estimate that is too high, and
@@ -95,14 +92,40 @@ func (q *queue) join(e *engine, text string, ids []int, deadline time.Time) (*jo
 	return j, nil
 }
 
-// timeToFinish estimates when j would be done if it joined the urgent line now.
-func (q *queue) timeToFinish(j *job) time.Duration {
+// sheds refuses a text by its length alone while there is overload, so that
+// a flood is not tokenized only to be turned away.
+func (q *queue) sheds(e *engine, text string, deadline time.Time) bool {
+	const bytesPerToken = 3 // on the low side, or join would refuse what passes here
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	cost := e.perToken * time.Duration(len(text)/bytesPerToken+2)
+	if q.load.slowdown() == 1 || q.working == 0 || q.jobs[text] != nil || q.hasRoom(cost, deadline) {
+		return false
+	}
+	q.load.ask(cost)
+	q.load.refuse()
+	return true
+}
+
+func (q *queue) lineFor(deadline time.Time) *line {
+	if deadline.IsZero() {
+		return &q.background
+	}
+	return &q.urgent
+}
+
+func (q *queue) hasRoom(cost time.Duration, deadline time.Time) bool {
+	return len(q.lineFor(deadline).jobs) < maxQueued && (deadline.IsZero() || q.wait()+cost <= time.Until(deadline))
+}
+
+// wait estimates how long a job that joined the urgent line now would stay there.
+func (q *queue) wait() time.Duration {
 	if q.working < q.cores {
-		return j.cost
+		return 0
 	}
 	wait := (q.running + q.urgent.cost) / time.Duration(q.cores) * q.load.slowdown()
 	// Without a margin, half of the passes at the end of a full line come too late.
-	return wait + wait/4 + j.cost
+	return wait + wait/4
 }
 
 // add puts a new job in a line, or moves a queued one there.

@@ -1,6 +1,6 @@
-"""Time ONNX Runtime on the question of BenchmarkEmbed/english, tokenizing included.
+"""Time ONNX Runtime on as many tokens as BenchmarkEmbed/english has, without tokenizing.
 
-pip install onnxruntime tokenizers huggingface_hub && python onnx_speed.py
+pip install onnxruntime huggingface_hub && python onnx_speed.py
 """
 
 import os
@@ -9,27 +9,22 @@ import time
 import numpy as np
 import onnxruntime
 from huggingface_hub import hf_hub_download
-from tokenizers import Tokenizer
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
-QUESTION = "How do I change the red old new big card on my account?"
+TOKENS = 16
 RUNS = 500
 
 
 def mean_seconds(threads: int) -> float:
-    tokenizer = Tokenizer.from_file(hf_hub_download(REPOSITORY, "tokenizer.json"))
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     session = onnxruntime.InferenceSession(hf_hub_download(REPOSITORY, "onnx/model.onnx"), options)
-
-    def embed() -> None:
-        ids = np.array([[token for token in tokenizer.encode(QUESTION).ids if token]])  # 0 pads
-        session.run(None, {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)})
-
-    embed()
+    ids = np.arange(2000, 2000 + TOKENS, dtype=np.int64)[None]
+    inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+    session.run(None, inputs)
     start = time.perf_counter()
     for _ in range(RUNS):
-        embed()
+        session.run(None, inputs)
     return (time.perf_counter() - start) / RUNS
 
 
