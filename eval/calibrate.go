@@ -216,7 +216,8 @@ func notes(d *Dataset, sim *simulation) []string {
 	note(exactOnly > 0, fmt.Sprintf("Texts that are too long, unreadable or data to work on count as misses (texts: %d).", exactOnly))
 	note(d.kind == Pairs, "Each pair meets an empty cache, and the rates depend on the file's mix of same and different pairs.")
 	note(d.kind == Answers, "The file has no labels, so a hit counts as wrong only if the two answers clearly disagree. "+
-		"That is an estimate, blind to answers that differ in one detail; a group column gives real labels.")
+		"That is a rough estimate: it overlooks answers that differ in one detail, and counts right ones that are "+
+		"worded far apart. A group column gives real labels.")
 	note(!d.testsConsensus(), "Consensus could not be tested, so only settings without it were tried; it usually finds most hits. "+
 		"To calibrate it, give each question its answer (text,group,answer).")
 	return notes

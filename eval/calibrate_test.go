@@ -90,6 +90,12 @@ func TestTooLittleDataSaysHowMuchWouldDo(t *testing.T) {
 	assert.Equal(t, TooLittleData, calibrate(t, "text,group\nHello,a").Verdict)
 }
 
+func TestNobodyIsSentForMoreRowsThanWouldBeUsed(t *testing.T) {
+	result := calibrate(t, pairs(21, always), "REPRISE_MAX_WRONG=0.0001")
+	assert.Greater(t, result.RowsNeeded, maxSamples)
+	assert.Contains(t, result.Conclusion(), "raise the target")
+}
+
 func TestASettingThatFailsOnTheHeldOutPartIsNotRecommended(t *testing.T) {
 	cfg, _ := settings(t, "REPRISE_MAX_WRONG=0.2")
 	data, err := ReadDataset(strings.NewReader(pairs(90, always)))

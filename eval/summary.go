@@ -36,19 +36,25 @@ func (c *Calibration) Conclusion() string {
 		return fmt.Sprintf("No setting was shown to meet %s. The best candidate had %s. "+
 			"Check the labels, try another embedder, or set REPRISE_SIMILARITY_THRESHOLD=off.", target, figures)
 	}
+	advice := fmt.Sprintf("bring about %d distinct rows or more (this file gave %d)", c.RowsNeeded, c.Used)
+	if c.RowsNeeded > maxSamples {
+		advice = fmt.Sprintf("at these rates about %d rows, which is beyond the %d that a calibration uses. "+
+			"Correct any wrong labels, or raise the target", c.RowsNeeded, maxSamples)
+	}
 	return fmt.Sprintf("Too little data to show that a setting meets %s. The best candidate had %s. "+
-		"The proof takes %d held-out hits if none is wrong, and more otherwise: bring about %d distinct rows or more (this file gave %d).",
-		target, figures, stats.Needed(c.MaxWrong), c.RowsNeeded, c.Used)
+		"The proof takes %d held-out hits if none is wrong, and more otherwise: %s.",
+		target, figures, stats.Needed(c.MaxWrong), advice)
 }
 
-// Shortlist returns the trials worth a line, from few hits to many: those that
-// no other beat on the fitting part, the chosen one and the current one.
+// Shortlist returns the trials worth a line, from few hits to many: the chosen
+// one, the current one, and a spread of the best trade-offs on the fitting part.
 func (c *Calibration) Shortlist() []*Trial {
 	sorted := slices.Clone(c.Trials)
 	slices.SortStableFunc(sorted, func(a, b *Trial) int { return b.Fit.Hits - a.Fit.Hits })
 	var frontier []*Trial
 	for _, t := range sorted {
-		if last := len(frontier) - 1; last < 0 || t.Fit.WrongRate < frontier[last].Fit.WrongRate {
+		last := len(frontier) - 1
+		if last < 0 || (t.Fit.WrongRate <= frontier[last].Fit.WrongRate && t.Fit.Hits < frontier[last].Fit.Hits) {
 			frontier = append(frontier, t)
 		}
 	}
@@ -77,7 +83,7 @@ func (c *Calibration) WriteText(out io.Writer) error {
 		fmt.Fprintf(w, "%s\t%d\t%d\t%s\t%s\t  %s %s\n",
 			percent(s.HitRate), s.Hits, s.Wrong, percent(s.WrongRate), percent(s.UpperBound), mark, t.Setting)
 	}
-	fmt.Fprintln(w, "\n* The best candidate on the fitting part.")
+	fmt.Fprintln(w, "\n* The best candidate on the fitting part. To pick another by these figures would void its bound.")
 	for _, note := range c.Notes {
 		fmt.Fprintln(w, note)
 	}
