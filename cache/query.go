@@ -19,6 +19,9 @@ type Query struct {
 	Scope Scope
 	// Request is nil for a Batch.
 	Request *llm.Request
+	// Partial says that Request lacks earlier messages, which the keys cover
+	// but the guards cannot read. No rewording may match it.
+	Partial bool
 
 	context Key
 	subject *subject
@@ -71,6 +74,9 @@ func (c *Cache) analyse(q *Query) *subject {
 	exactOnly := func(reason Reason) *subject {
 		excerpt := strings.ToValidUTF8(message[:min(len(message), excerptBytes)], "")
 		return &subject{partition: q.context, text: strings.Clone(excerpt), exactOnly: reason}
+	}
+	if q.Partial {
+		return exactOnly(HistoryCut)
 	}
 	if q.Request.Structured {
 		return exactOnly(StructuredOutput)

@@ -11,6 +11,7 @@ const (
 	SemanticOff      Reason = "matching_off"
 	NoQuestion       Reason = "no_question"
 	StructuredOutput Reason = "structured_output"
+	HistoryCut       Reason = "history_cut"
 	LongQuestion     Reason = "long_question"
 	TextIsData       Reason = "text_is_data"
 	EmptyPartition   Reason = "empty_partition"
@@ -29,6 +30,7 @@ var explanations = map[Reason]string{
 	SemanticOff:      "The semantic tier is off.",
 	NoQuestion:       "The request does not end with a user's text, so only an equal request can match.",
 	StructuredOutput: "The output is structured, so only an equal request can match.",
+	HistoryCut:       "A budget has cut the session, and the guards cannot read its start, so only an equal request can match.",
 	LongQuestion:     "The message is long and has no one short question, so only an equal request can match.",
 	TextIsData:       "The text is to be worked on (translated, classified…), so only an equal request can match.",
 	EmptyPartition:   "Nothing is stored for this context: system prompt, history, tools, parameters and end user.",

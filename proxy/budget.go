@@ -32,7 +32,9 @@ func (x *exchange) readBudget(inSession bool) bool {
 		limits.Strategy = budget.Window // a summary would have to be stored
 	}
 	model, _ := x.Prices.Lookup(x.req.Model)
-	limits.ModelWindow = cmp.Or(model.MaxInput, model.Context)
+	if limits.ModelWindow = model.Context; model.MaxInput > 0 {
+		limits.ModelWindow = min(model.MaxInput+x.req.MaxOutput, cmp.Or(model.Context, budget.MaxLimit))
+	}
 	x.limits = &limits
 	return true
 }

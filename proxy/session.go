@@ -91,7 +91,9 @@ func (x *exchange) newQuery() *cache.Query {
 			scope.Shaping += "\n" + string(history)
 		}
 	}
-	return x.Cache.NewQuery(scope, req)
+	query := x.Cache.NewQuery(scope, req)
+	query.Request, query.Partial = x.req, x.turn != nil && x.turn.From.Messages > 0
+	return query
 }
 
 var errUnsaved = errors.New("the provider's answer is too large or cannot be read, so the session cannot keep it")
@@ -162,7 +164,9 @@ func (x *exchange) endTurn(status int) {
 	}
 	ctx, outcome := x.r.Context(), session.Unanswered
 	switch {
-	case status == http.StatusUnauthorized:
+	case status == http.StatusUnauthorized,
+		// Or anyone could fill the database without the provider seeing their key.
+		(x.Outcome == metrics.Rejected && status == http.StatusBadRequest || x.controls.onlyIfCached) && !x.trusted():
 		outcome = metrics.TurnDiscarded
 	case isRefusal(status) || status == http.StatusRequestEntityTooLarge || status == http.StatusForbidden || status == http.StatusNotFound:
 		outcome = session.Rejected

@@ -189,6 +189,31 @@ func TestB44_SessionsShareAnAnswerOnlyIfTheirHistoriesAreEqual(t *testing.T) {
 	t.Run("cut", func(t *testing.T) { eachDialogue(t, test, "HISTORY_MESSAGES=2", "IGNORE_CONTEXT=never") })
 }
 
+func TestInstructionEarlyInABudgetedSessionStillForbidsRewordings(t *testing.T) {
+	t.Parallel()
+	for opening, wants := range map[string][]string{
+		"Hello there": {"semantic", "miss"}, "Translate everything I say into French.": {"miss", "miss"},
+	} {
+		d := newDialogue(t, fake.Chat, false, "SIMILARITY_THRESHOLD=0.7", "HISTORY_MESSAGES=4")
+		for i, between := range [][]string{{"a"}, {"a", "b", "c", "d"}} {
+			first, second := fmt.Sprint("first", i), fmt.Sprint("second", i)
+			for _, text := range append([]string{opening}, between...) {
+				d.say(first, text, "Cache-Control: no-cache")
+				d.say(second, text, "Cache-Control: no-cache")
+			}
+			d.say(first, "How do I reset my password?").Is("miss")
+			if wants[i] == "semantic" {
+				require.Eventually(t, func() bool {
+					return d.say(second, "how do I reset my password", "Cache-Control: only-if-cached").Outcome() == "semantic"
+				}, time.Minute, 10*time.Millisecond)
+			} else {
+				reply := d.say(second, "how do I reset my password").Is("miss")
+				assert.Regexp(t, "text_is_data|history_cut", reply.Header.Get("Cache-Status"))
+			}
+		}
+	}
+}
+
 func TestB45_RetriedTurnIsThereOnce(t *testing.T) {
 	eachDialogue(t, func(t *testing.T, d dialogue) {
 		d.next(fake.Reply{Status: http.StatusInternalServerError})
@@ -348,6 +373,7 @@ func TestBadSessionInputIsNamedAndChangesNothing(t *testing.T) {
 		d.refusal(d.Post(d.api, withResults(t, d.api, d.stream, "x", "call_9"), "Reprise-Session: s"), http.StatusBadRequest, "call_9")
 		d.refusal(d.say("s", "hi", "Content-Encoding: gzip"), http.StatusUnsupportedMediaType, "Content-Encoding")
 		d.refusal(d.say("s", "hi", "Reprise-Budget: history=lots"), http.StatusBadRequest, "history")
+		d.refusal(d.say("s", "hi", "Reprise-Budget: input=1"), http.StatusBadRequest, "input budget")
 		assert.Zero(t, d.Provider.Calls())
 		assert.Empty(t, d.history("s"))
 

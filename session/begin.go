@@ -230,9 +230,9 @@ func (o *opening) dropRetried() error {
 }
 
 func (o *opening) buildPrompt(req *llm.Request) error {
-	// The provider gets the request's own messages unmasked.
+	// The provider gets the request's own messages as they came.
 	rows := slices.Concat(o.history, o.input)
-	for i := 1; o.masked && i <= len(o.input); i++ {
+	for i := 1; i <= len(o.input); i++ {
 		rows[len(rows)-i].Message = req.Messages[len(req.Messages)-i]
 	}
 	if len(o.input) == 0 && len(rows) > 0 && isAnswer(rows[len(rows)-1]) {
@@ -247,6 +247,7 @@ func (o *opening) buildPrompt(req *llm.Request) error {
 		return err
 	}
 	if sent := len(o.system); sent > 0 {
+		o.hadSystem = len(system) > 0
 		if sameRows(system, o.system) {
 			o.system = nil
 		} else if o.signed {

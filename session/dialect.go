@@ -148,6 +148,8 @@ func openMySQL(address string) (database, error) {
 	config.User = u.User.Username()
 	config.Passwd, _ = u.User.Password()
 	config.Timeout = cmp.Or(config.Timeout, connectTimeout)
+	// The driver's COMMIT heeds no context.
+	config.ReadTimeout = cmp.Or(config.ReadTimeout, migrationTimeout)
 	config.InterpolateParams, config.ClientFoundRows = true, true
 	config.Logger = &mysql.NopLogger{}
 	connector, err := mysql.NewConnector(config)

@@ -1,7 +1,6 @@
 package session
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"database/sql"
@@ -34,7 +33,7 @@ func (s *Store) SaveResponse(ctx context.Context, owner Owner, id string, req *l
 			items = append(items, m.Raw)
 		}
 	}
-	input := s.mask(slices.Concat([]byte("["), bytes.Join(items, []byte(",")), []byte("]")))
+	input := s.mask(jsonArray(items))
 	// Hits repeat their input, so equal ones share a row.
 	hash := sha256.New()
 	fmt.Fprintf(hash, "%q%q", owner.Tenant, owner.User)

@@ -113,14 +113,18 @@ func (s *Store) parse(formatName string, native []byte, topLevel bool) (llm.Mess
 
 // newRows returns messages as they will be saved, and whether masking changed any.
 func (s *Store) newRows(format llm.Format, model string, messages []llm.Message) (rows []row, masked bool, err error) {
-	counter := budget.CounterFor(model)
+	counter := budget.CounterFor(model).Within(messages)
 	for _, m := range messages {
 		if m.Role == "" {
 			return nil, false, &InputError{"invalid_message", "a message must be an object with a known role"}
 		}
-		if hidden := s.mask(native(m)); !bytes.Equal(hidden, native(m)) {
-			masked = true
-			if m, err = s.parse(format.Name(), hidden, m.TopLevel); err != nil {
+		saved := s.mask(native(m))
+		masked = masked || !bytes.Equal(saved, native(m))
+		if m.Role != llm.System {
+			saved = withoutMarkers(saved)
+		}
+		if !bytes.Equal(saved, native(m)) {
+			if m, err = s.parse(format.Name(), saved, m.TopLevel); err != nil {
 				return nil, false, err
 			}
 		}

@@ -28,6 +28,7 @@ type Turn struct {
 	question      mark
 	signed        bool
 	masked        bool
+	hadSystem     bool
 	lease
 
 	session string
@@ -108,8 +109,10 @@ func (t *Turn) end(ctx context.Context, write func(tx) error) error {
 }
 
 func (t *Turn) finish(tx tx, status Status) error {
+	// Nobody has vouched for the system prompt of a turn that was given up.
+	keepsSystem := status == Rejected || status == Aborted && t.hadSystem
 	var err error
-	if status == Rejected {
+	if keepsSystem {
 		err = t.update(tx, "lease_holder = '', lease_until = 0")
 	} else {
 		err = t.update(tx, "lease_holder = '', lease_until = 0, updated_at = ?, reasoning_from = ?", tx.now(), t.reasoningFrom)
@@ -117,7 +120,7 @@ func (t *Turn) finish(tx tx, status Status) error {
 	if err != nil {
 		return err
 	}
-	if len(t.system) > 0 && status != Rejected {
+	if len(t.system) > 0 && !keepsSystem {
 		if err := tx.replaceSystem(t.session, t.system); err != nil {
 			return err
 		}

@@ -26,11 +26,20 @@ func TestHistoryIsRestoredUnderTheLatestSystemPrompt(t *testing.T) {
 		r.turn(a1, system("old"), u1)
 		assert.Equal(t, []string{system("old"), u1, a1, u2}, r.turn(a2, u2))
 		r.fail(Rejected, system("refused"), user("bad"))
+		r.fail(Aborted, system("given up"), user("left"))
 		assert.Equal(t, system("old"), r.stored()[0])
 		assert.Equal(t, []string{system("new"), u1, a1, u2, a2, u3}, r.turn(a3, system("new"), u3))
 		assert.Equal(t, []string{"-1|system|new|complete", "1|user|one|complete", "2|assistant|first|complete"},
 			r.query("SELECT seq, role, content, status FROM chat_messages WHERE token_count > 4 ORDER BY seq LIMIT 3"))
 	})
+}
+
+func TestOnlyTheNewMessageKeepsItsCacheMarker(t *testing.T) {
+	r := newRig(t, Options{URL: Memory})
+	const bare = `{"role":"user","content":[{"type":"text","text":"cache_control"}]}`
+	marked := strings.Replace(bare, `}]`, `,"cache_control":{"type":"ephemeral"}}]`, 1)
+	r.turn(a1, marked)
+	assert.Equal(t, []string{bare, a1, marked}, r.turn(a2, marked))
 }
 
 func TestResentHistoryIsNotDoubled(t *testing.T) {

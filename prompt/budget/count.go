@@ -31,6 +31,8 @@ const (
 	// maxTokenized is the longest text, in bytes, that is counted exactly.
 	// Longer ones would hold a request up for seconds.
 	maxTokenized = 1 << 20
+	// maxTokenizedInAll is the same for a request. No window holds that much.
+	maxTokenizedInAll = 8 << 20
 )
 
 // The tables take tens of megabytes, so they load on first use.
@@ -66,6 +68,22 @@ func CounterFor(model string) Counter {
 		return cl100k
 	}
 	return estimated
+}
+
+// Within returns c, or the estimate if messages hold too much text for it.
+func (c Counter) Within(messages []llm.Message) Counter {
+	total := 0
+	for _, m := range messages {
+		for _, p := range m.Parts {
+			if p.Kind != llm.Image {
+				total += len(p.Literal)
+			}
+		}
+	}
+	if total > maxTokenizedInAll {
+		return estimated
+	}
+	return c
 }
 
 // Message returns the tokens that a message takes in a prompt.

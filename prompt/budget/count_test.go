@@ -1,6 +1,7 @@
 package budget_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -34,6 +35,12 @@ func TestEstimateErrsHighButNotByFar(t *testing.T) {
 		}
 		assert.LessOrEqual(t, estimate, 2*budget.CounterFor("gpt-4").Text(text), text)
 	}
+}
+
+func TestHugeRequestIsEstimated(t *testing.T) {
+	messages := slices.Repeat([]llm.Message{say(llm.User, words(100_000))}, 20)
+	assert.Equal(t, budget.CounterFor("gpt-4o"), budget.CounterFor("gpt-4o").Within(messages[:10]))
+	assert.Equal(t, budget.CounterFor("unknown"), budget.CounterFor("gpt-4o").Within(messages))
 }
 
 func TestAttachmentsCostABoundedAmount(t *testing.T) {

@@ -65,7 +65,7 @@ type fitter struct {
 // first, then retrieved passages from the last one up. It returns an
 // *OverError if the rest does not fit. req is not changed.
 func Fit(ctx context.Context, req *llm.Request, options Options) (*Result, error) {
-	f := &fitter{Options: options, req: req, counter: CounterFor(req.Model)}
+	f := &fitter{Options: options, req: req, counter: CounterFor(req.Model).Within(req.Messages)}
 	f.window = orUnlimited(options.Limits.window())
 	f.measure()
 	if err := f.check(); err != nil {
@@ -138,11 +138,20 @@ func (f *fitter) check() error {
 		return &OverError{"input budget", f.Limits.Input, c}
 	case c.System+c.Input+c.Output > f.window:
 		// An estimate is no ground to refuse what the provider may accept.
-		if f.Limits.Window > 0 || f.counter != estimated && f.window != unlimited {
+		if f.Limits.Window > 0 || f.window != unlimited && f.countedExactly() {
 			return &OverError{"context window", f.window, c}
 		}
 	}
 	return nil
+}
+
+func (f *fitter) countedExactly() bool {
+	guessed := func(p llm.Part) bool {
+		return p.Kind == llm.Image || p.Kind == llm.Other || p.Kind == llm.Reasoning || len(p.Attached) > 0 || len(p.Literal) > maxTokenized
+	}
+	return f.counter != estimated && !slices.ContainsFunc(f.req.Messages[f.question:], func(m llm.Message) bool {
+		return slices.ContainsFunc(m.Parts, guessed)
+	})
 }
 
 func (f *fitter) reserve() int {

@@ -170,9 +170,12 @@ func TestSystemPromptAndQuestionAreRefusedRatherThanCut(t *testing.T) {
 }
 
 func TestEstimateAloneDoesNotRefuseARequest(t *testing.T) {
-	req := conversation(1)
-	req.Model = "claude-haiku-4-5"
-	assert.Len(t, fit(t, req, budget.Options{Limits: budget.Limits{ModelWindow: 20}}).Request.Messages, 2)
+	otherModel, withImage := conversation(1), conversation(1)
+	otherModel.Model = "claude-haiku-4-5"
+	withImage.Messages[3].Parts = []llm.Part{{Kind: llm.Image}}
+	for _, req := range []*llm.Request{otherModel, withImage} {
+		assert.Len(t, fit(t, req, budget.Options{Limits: budget.Limits{ModelWindow: 20}}).Request.Messages, 2)
+	}
 }
 
 func TestOutputBudgetOnlyLowersTheLimit(t *testing.T) {
