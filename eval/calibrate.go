@@ -107,7 +107,7 @@ func Calibrate(ctx context.Context, d *Dataset, o CalibrateOptions) (*Calibratio
 	}
 	c := &Calibration{
 		Kind: d.kind, Rows: d.rows, Used: len(d.samples), Embedder: o.Config.Embedder, MaxWrong: float64(o.Config.MaxWrong),
-		Current: &Trial{Setting: currentSetting, params: currentParams(o.Config)}, Notes: notes(d, sim),
+		Current: &Trial{Setting: currentSetting, params: o.Config.Matching}, Notes: notes(d, sim),
 		Trials: candidates(sim.similarities(), d.testsConsensus()),
 	}
 	// The current setting comes first, so that it wins a tie.
@@ -125,20 +125,6 @@ func Calibrate(ctx context.Context, d *Dataset, o CalibrateOptions) (*Calibratio
 	c.Chosen = choose(all, c.MaxWrong)
 	c.judge()
 	return c, nil
-}
-
-func currentParams(cfg *config.Config) func(model string) match.Params {
-	return func(model string) match.Params {
-		switch threshold := cfg.SimilarityThreshold; {
-		case threshold.Off:
-			return match.Params{}
-		case threshold.Cosine > 0:
-			return match.Threshold(float64(threshold.Cosine))
-		case cfg.MatchParams != nil:
-			return *cfg.MatchParams
-		}
-		return match.ParamsFor(model)
-	}
 }
 
 func candidates(similarities []float64, consensus bool) []*Trial {

@@ -158,7 +158,7 @@ func TestTheSimulationServesWhatThePipelineServes(t *testing.T) {
 		for _, turn := range sim.turns {
 			turn.nearest = turn.nearest[:min(len(turn.nearest), 20)] // so that some run out
 		}
-		fit, heldOut := sim.run(currentParams(cfg))
+		fit, heldOut := sim.run(cfg.Matching)
 		hits := replay(t, cfg, log.String()).Outcomes[metrics.Semantic]
 		assert.Positive(t, hits, params)
 		// The index rounds its vectors.

@@ -7,7 +7,6 @@ import (
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/cache/judge"
 	"github.com/reprise-proxy/reprise/cache/local"
-	"github.com/reprise-proxy/reprise/cache/match"
 	"github.com/reprise-proxy/reprise/cache/qdrant"
 	"github.com/reprise-proxy/reprise/cache/redis"
 	"github.com/reprise-proxy/reprise/llm"
@@ -17,7 +16,7 @@ import (
 func (a *App) openCache() (err error) {
 	cfg := a.Config
 	opts := cache.Options{
-		OpenStore: a.openStore, OpenIndex: a.openIndex, SharedIndex: cfg.QdrantURL.IsSet(), Params: a.matchParams,
+		OpenStore: a.openStore, OpenIndex: a.openIndex, SharedIndex: cfg.QdrantURL.IsSet(), Params: cfg.Matching,
 
 		TTL: cfg.TTL, KeepStale: cfg.KeepStale, ShareAcrossUsers: cfg.Share == "tenant", IgnoreContext: cfg.IgnoreContext,
 		AuditEvery: cfg.AuditEvery, MaxWrong: float64(cfg.MaxWrong),
@@ -44,16 +43,6 @@ func (a *App) openCache() (err error) {
 		a.onClose(a.Cache.Close)
 	}
 	return err
-}
-
-func (a *App) matchParams(model string) match.Params {
-	if cosine := a.Config.SimilarityThreshold.Cosine; cosine > 0 {
-		return match.Threshold(float64(cosine))
-	}
-	if a.Config.MatchParams != nil {
-		return *a.Config.MatchParams
-	}
-	return match.ParamsFor(model)
 }
 
 func (a *App) openStore(onRemove func(cache.Removal, []cache.Key)) (cache.Store, error) {

@@ -92,6 +92,19 @@ func (c *Config) LocalEmbedder() bool {
 	return c.Embedder == EmbedderLocal || c.Embedder == EmbedderLocalEnglish
 }
 
+// Matching returns the parameters that judge rewordings in a model's space.
+func (c *Config) Matching(model string) match.Params {
+	switch threshold := c.SimilarityThreshold; {
+	case threshold.Off:
+		return match.Params{}
+	case threshold.Cosine > 0:
+		return match.Threshold(float64(threshold.Cosine))
+	case c.MatchParams != nil:
+		return *c.MatchParams
+	}
+	return match.ParamsFor(model)
+}
+
 // EncryptionKey is the key for data at rest. Its Key is nil if none is set.
 type EncryptionKey struct{ Key *seal.Key }
 
