@@ -118,7 +118,8 @@ func (c *Cache) addBreakers() {
 		return err
 	})
 	c.embedderBreaker = c.newBreaker("embedder", c.opts.EmbedderTimeout, func(ctx context.Context) error {
-		_, err := c.opts.Embedder.Embed(ctx, "Are you there?")
+		// A text of its own each time, since recent vectors are remembered.
+		_, err := c.opts.Embedder.Embed(ctx, "Are you there at "+time.Now().Format(time.StampMilli)+"?")
 		return err
 	})
 	c.judgeBreaker = c.newBreaker("judge", c.opts.JudgeTimeout, func(ctx context.Context) error {
