@@ -68,7 +68,7 @@ func (r *report) summary() error {
 	if r.missed > 0 {
 		return fmt.Errorf("%d of %d targets missed", r.missed, r.met+r.missed)
 	}
-	fmt.Printf("all %d targets met\n", r.met)
+	fmt.Printf("%d targets met, none missed\n", r.met)
 	return nil
 }
 
