@@ -59,16 +59,55 @@ func (d *draft) plan() {
 			length = max(1, systemLength(messages))
 		}
 		group := messages[d.position : d.position+length]
-		if !d.planZone(group) {
-			for _, message := range group {
-				for _, part := range message.Parts {
-					d.context = chain(d.context, hashPart(message.Role, part))
-				}
-			}
-		}
+		d.planGroup(group)
 		d.size += sizeOf(group...)
 		d.position += length
 	}
+}
+
+// planGroup plans the opening system messages or one later message. Bytes that
+// needed no change after the same prompt before are not read again.
+func (d *draft) planGroup(group []llm.Message) {
+	content := d.context
+	for _, message := range group {
+		for _, part := range message.Parts {
+			content = chain(content, hashPart(message.Role, part))
+		}
+	}
+	if !d.isZone(group) {
+		d.context = content
+		return
+	}
+	p := d.planner
+	key := chain(chain(content, hashText(d.source.Format.Name())), number(d.source.SignedReasoning))
+	p.mu.Lock()
+	context, known := p.unchanged.get(key)
+	p.mu.Unlock()
+	if known && !p.explaining {
+		d.context = context
+		return
+	}
+	z := readZone(group, d.scan)
+	if z == nil {
+		d.context = content
+		return
+	}
+	s := d.planZone(z)
+	d.sections = append(d.sections, s)
+	// Whether a stamp goes behind the history depends on that history too.
+	if !s.moved() && len(s.layout.cuts) == 0 && (!p.options.BehindHistory || !slices.ContainsFunc(z.blocks, block.isStamp)) {
+		p.mu.Lock()
+		p.unchanged.put(key, d.context)
+		p.mu.Unlock()
+	}
+}
+
+func (d *draft) isZone(group []llm.Message) bool {
+	if group[0].Role == llm.System {
+		return d.position == 0
+	}
+	return group[0].Role == llm.User && d.rules.worthMoving(sizeOf(group...)) &&
+		(!d.source.SignedReasoning || d.position == systemLength(d.source.Messages))
 }
 
 func hashPart(role llm.Role, part llm.Part) uint64 {
@@ -79,18 +118,8 @@ func hashPart(role llm.Role, part llm.Part) uint64 {
 	return chain(hashText(string(role)), hashBytes(content))
 }
 
-// planZone reports whether the messages were planned as a zone.
-func (d *draft) planZone(group []llm.Message) bool {
-	system := d.position == 0 && group[0].Role == llm.System
-	user := group[0].Role == llm.User && d.rules.worthMoving(sizeOf(group...)) &&
-		(!d.source.SignedReasoning || d.position == systemLength(d.source.Messages))
-	if !system && !user {
-		return false
-	}
-	z := readZone(group, d.scan)
-	if z == nil {
-		return false
-	}
+func (d *draft) planZone(z *zone) section {
+	system := z.role() == llm.System
 	s := section{zone: z, first: d.position, notes: make([]string, len(z.blocks))}
 	moving := make([]bool, len(z.blocks))
 	if system {
@@ -98,6 +127,7 @@ func (d *draft) planZone(group []llm.Message) bool {
 		moving = d.movingStamps(s)
 	}
 	var stamps []int
+	s.layout.order = make([]int, 0, len(z.blocks))
 	for i := range z.blocks {
 		if moving[i] {
 			stamps = append(stamps, i)
@@ -107,19 +137,18 @@ func (d *draft) planZone(group []llm.Message) bool {
 	}
 	if !d.source.SignedReasoning {
 		s.layout = d.learn(z, s.layout.order, s.notes)
-	} else if user && d.opensWithQuestion(s) {
+	} else if !system && d.opensWithQuestion(s) {
 		s.layout.order = append(s.layout.order[1:], 0)
-		if d.canMark(group[0]) {
+		if d.canMark(z.messages[0]) {
 			s.layout.cuts = []int{len(z.blocks) - 1}
 		}
 	}
 	s.stamps, s.late = len(stamps), s.late && len(stamps) > 0
-	if s.stamps > 0 && d.canMark(group[0]) && d.rules.cacheable(d.size+len(z.text)) {
+	if s.stamps > 0 && d.canMark(z.messages[0]) && d.rules.cacheable(d.size+len(z.text)) {
 		s.layout.cuts = append(s.layout.cuts, len(s.layout.order))
 	}
 	s.layout.order = append(s.layout.order, stamps...)
-	d.sections = append(d.sections, s)
-	return true
+	return s
 }
 
 // opensWithQuestion goes by form alone, for a request whose layout must not
@@ -145,7 +174,7 @@ func (d *draft) opensWithQuestion(s section) bool {
 func (d *draft) movingStamps(s section) []bool {
 	n := len(s.blocks)
 	moving := make([]bool, n)
-	for from, to := range stretches(n, func(i int) bool { return s.blocks[i].stamp != noStamp }) {
+	for from, to := range stretches(n, func(i int) bool { return s.blocks[i].isStamp() }) {
 		reason := s.stampAttached(from, to)
 		for i := from; i < to; i++ {
 			moving[i], s.notes[i] = reason == "", reason
@@ -209,14 +238,18 @@ func (d *draft) allowsLateSystem() bool {
 // scan remembers its results: reading the words is the dearest step, and the
 // text that it is asked about is text that recurs.
 func (d *draft) scan(text string) class {
-	p, key := d.planner, chain(d.scope, hashText(text))
+	return d.remembered(hashText(text), func() string { return text })
+}
+
+func (d *draft) remembered(hash uint64, text func() string) class {
+	p, key := d.planner, chain(d.scope, hash)
 	p.mu.Lock()
 	found, ok := p.scans.get(key)
 	p.mu.Unlock()
 	if ok {
 		return found
 	}
-	found = words().scan(text)
+	found = words().scan(text())
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.scans.put(key, found)
@@ -228,7 +261,11 @@ func (d *draft) scan(text string) class {
 func (d *draft) earlierClasses() class {
 	for ; d.scanned < d.position; d.scanned++ {
 		if message := d.source.Messages[d.scanned]; message.Role == llm.System || message.Role == llm.User {
-			d.earlier |= d.scan(message.Text())
+			for _, part := range message.Parts {
+				if part.Kind == llm.Text {
+					d.earlier |= d.remembered(hashPart(message.Role, part), part.Text)
+				}
+			}
 		}
 	}
 	return d.earlier

@@ -10,43 +10,77 @@ type span struct{ start, end int }
 
 func (s span) size() int { return s.end - s.start }
 
+// maxUnclosed bounds the search for the tag that a closing tag matches.
+const maxUnclosed = 64
+
+// opening is a tag that has not been closed yet.
+type opening struct {
+	name  string
+	start int
+	alone bool // it begins or ends a line
+}
+
 // elements returns the spans of the XML elements and comments in text, by
 // start. One that is never closed ends past the text. A tag inside a sentence
 // that nothing closes is a placeholder, as in "Dear <name>,", and is left out.
 func elements(text string) []span {
 	var spans []span
-	unclosed := map[string][]int{}
-	for at := 0; ; at++ {
-		skip := strings.IndexByte(text[at:], '<')
-		if skip < 0 {
-			break
+	var unclosed []opening
+	// enclose adds a span in place of those that it holds or overlaps. One
+	// within a line parts nothing, and is left out too.
+	enclose := func(s span) {
+		for ; len(spans) > 0 && spans[len(spans)-1].end > s.start; spans = spans[:len(spans)-1] {
+			s.start = min(s.start, spans[len(spans)-1].start)
 		}
-		at += skip
+		if s.size() > maxLabelBytes || s.end > len(text) || strings.IndexByte(text[s.start:s.end], '\n') >= 0 {
+			spans = append(spans, s)
+		}
+	}
+	for at := 0; at < len(text); at++ {
+		if text[at] != '<' {
+			skip := strings.IndexByte(text[at:], '<')
+			if skip < 0 {
+				break
+			}
+			at += skip
+		}
 		if strings.HasPrefix(text[at:], "<!--") {
 			length := strings.Index(text[at:], "-->")
 			if length < 0 {
-				spans = append(spans, span{at, len(text) + 1})
-				break
+				length = len(text) - at
 			}
-			spans = append(spans, span{at, at + length + len("-->")})
+			enclose(span{at, at + length + len("-->")})
 			at += length
 			continue
 		}
 		name, closing, after := readTag(text[at:])
-		switch stack := unclosed[name]; {
-		case name == "":
-		case !closing:
-			unclosed[name] = append(stack, len(spans))
-			spans = append(spans, span{at, at})
-			if after == "" || after[0] == '\n' || after[0] == '\r' || at == 0 || text[at-1] == '\n' {
-				spans[len(spans)-1].end = len(text) + 1
-			}
-		case len(stack) > 0:
-			spans[stack[len(stack)-1]].end = len(text) - len(after)
-			unclosed[name] = stack[:len(stack)-1]
+		if name == "" {
+			continue
+		}
+		if !closing {
+			alone := after == "" || after[0] == '\n' || after[0] == '\r' || at == 0 || text[at-1] == '\n'
+			unclosed = append(unclosed, opening{name, at, alone})
+		} else if i := lastOpening(unclosed, name); i >= 0 {
+			enclose(span{unclosed[i].start, len(text) - len(after)})
+			unclosed = append(unclosed[:i], unclosed[i+1:]...)
+		} else if len(unclosed) > maxUnclosed {
+			enclose(span{unclosed[0].start, len(text) - len(after)}) // it may close any of them
+		}
+		at = len(text) - len(after) - 1
+	}
+	if i := slices.IndexFunc(unclosed, func(o opening) bool { return o.alone }); i >= 0 {
+		enclose(span{unclosed[i].start, len(text) + 1})
+	}
+	return spans
+}
+
+func lastOpening(unclosed []opening, name string) int {
+	for i := len(unclosed) - 1; i >= max(0, len(unclosed)-maxUnclosed); i-- {
+		if unclosed[i].name == name {
+			return i
 		}
 	}
-	return slices.DeleteFunc(spans, func(s span) bool { return s.size() == 0 })
+	return -1
 }
 
 // readTag reads the tag that text begins with. The name is empty if there is
@@ -60,8 +94,11 @@ func readTag(text string) (name string, closing bool, after string) {
 		return "", false, ""
 	}
 	name, closing = strings.CutPrefix(text[1:end], "/")
-	if space := strings.IndexFunc(name, func(r rune) bool { return r <= ' ' }); space >= 0 {
-		name = name[:space]
+	for i := range len(name) {
+		if name[i] <= ' ' {
+			name = name[:i]
+			break
+		}
 	}
 	if name == "" || startsWord[name[0]] == 0 || name == "br" || name == "hr" {
 		return "", false, ""

@@ -63,7 +63,7 @@ func Explain(options Options, samples []Sample) Report {
 		warm.Plan("", sample.Request)
 	}
 	planner := NewPlanner(options)
-	planner.sightings, planner.toolOrders = warm.sightings, warm.toolOrders
+	planner.explaining, planner.sightings, planner.toolOrders = true, warm.sightings, warm.toolOrders
 
 	report := Report{Profile: options.Profile.String()}
 	var previous Plan
@@ -99,7 +99,7 @@ func describe(req *llm.Request, d *draft) []BlockReport {
 		}
 		b := BlockReport{Place: "tools", Tokens: tokens(size), Excerpt: excerpt(strings.Join(names, ", "))}
 		if d != nil && d.toolsMoved {
-			b.Moves, b.Reason = true, "tools keep one order"
+			b.Moves, b.Reason = true, "tools are sorted by name"
 		}
 		blocks = append(blocks, b)
 	}
@@ -120,7 +120,7 @@ func (s section) describe() []BlockReport {
 	blocks := make([]BlockReport, len(order))
 	furthest := -1
 	for at, i := range order {
-		from := slices.IndexFunc(s.sources, func(src source) bool { return src.end > s.blocks[i].start })
+		from := slices.IndexFunc(s.sources, func(src *source) bool { return src.end > s.blocks[i].start })
 		b := BlockReport{
 			Place: place(s.first+s.sources[from].message, s.role()), Tokens: tokens(s.blocks[i].size()),
 			Excerpt: excerpt(s.textOf(i)), Moves: i < furthest, Reason: s.notes[i],

@@ -274,3 +274,20 @@ func note(notes []string, reason string) {
 		notes[i] = cmp.Or(notes[i], reason)
 	}
 }
+
+// narrow stores indexes below maxBlocks in a byte each.
+func narrow(indexes []int) []uint8 {
+	small := make([]uint8, len(indexes))
+	for i, index := range indexes {
+		small[i] = uint8(index)
+	}
+	return small
+}
+
+func identityOrder(n int) []int {
+	order := make([]int, n)
+	for i := range order {
+		order[i] = i
+	}
+	return order
+}

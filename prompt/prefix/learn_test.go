@@ -42,10 +42,11 @@ func TestLearningSettlesWithinThreeRequests(t *testing.T) {
 	}
 }
 
-func TestAPlainOpeningSentenceMustVaryMoreOftenThanPeopleEditOne(t *testing.T) {
+func TestTheOpeningOfSomeonesOwnWritingMustVaryMoreOftenThanPeopleEditOne(t *testing.T) {
 	r := newRig(t, chat.Format{}, Options{})
 	for n := range 6 {
-		assert.Equal(t, n >= 4, r.send(asking(join(fmt.Sprintf("I lost ticket %d.", n), handbook))).plan.Moved, "request %d", n)
+		story := join(fmt.Sprintf("The train left at %d.", n), "I was not on it, and my bag was.", handbook)
+		assert.Equal(t, n >= 4, r.send(asking(story)).plan.Moved, "request %d", n)
 	}
 }
 
@@ -111,12 +112,21 @@ func TestTextWhoseOrderMattersIsNeverReordered(t *testing.T) {
 	}
 }
 
-func TestToolsKeepTheOrderInWhichTheyFirstCame(t *testing.T) {
+func TestToolsAreSortedOnceTheyHaveComeInTwoOrders(t *testing.T) {
 	eachFormat(t, Options{}, func(t *testing.T, r *rig) {
-		first := prompt{tools: []string{"seat", "bag", "meal"}, turns: []string{"Hi"}}
-		assert.True(t, r.send(first).unchanged())
-		assert.Equal(t, first.tools, r.send(prompt{tools: []string{"meal", "seat", "bag"}, turns: first.turns}).toolNames())
-		assert.True(t, r.send(first).unchanged())
+		offering := func(tools ...string) prompt { return prompt{tools: tools, turns: []string{"Hi"}} }
+		steady, byName := offering("visa", "hotel"), []string{"bag", "meal", "seat"}
+		assert.True(t, r.send(steady).unchanged())
+		for _, replica := range []*rig{r, newRig(t, r.format, Options{})} {
+			assert.True(t, replica.send(offering("seat", "bag", "meal")).unchanged())
+			assert.True(t, replica.send(offering("seat", "bag", "meal")).unchanged())
+			assert.Equal(t, byName, replica.send(offering("meal", "seat", "bag")).toolNames())
+			assert.Equal(t, byName, replica.send(offering("seat", "bag", "meal")).toolNames())
+		}
+		assert.Equal(t, []string{"car", "taxi"}, r.send(offering("taxi", "car")).toolNames(), "a new set from the same client")
+		assert.True(t, r.send(steady).unchanged())
+		r.tenant = "b"
+		assert.True(t, r.send(offering("taxi", "car")).unchanged())
 	})
 }
 

@@ -10,6 +10,24 @@ import (
 
 const maxLabelBytes = 60
 
+var (
+	headingMarks = [][2]string{{"**", "**"}, {"【", "】"}, {"[", "]"}, {"==", "=="}, {"--", "--"}, {"■", ""}}
+	fenceMarks   = []string{"```", "~~~", `"""`, "'''"}
+)
+
+// opensWithWord is a quick test for most lines of prose, which are no heading,
+// rule or item.
+func opensWithWord(line string) bool {
+	if len(line) < 3 {
+		return false
+	}
+	if line[0] >= utf8.RuneSelf {
+		first, _ := utf8.DecodeRuneInString(line)
+		return 'ぁ' <= first && first <= 'ヺ' || '一' <= first && first <= '鿿'
+	}
+	return inWord[line[0]] == 1 && 'a' <= line[1] && line[1] <= 'z'
+}
+
 // isHeading knows Markdown's headings and the usual stand-ins for them.
 func isHeading(line string) bool {
 	if marks := len(line) - len(strings.TrimLeft(line, "#")); marks > 0 {
@@ -18,7 +36,7 @@ func isHeading(line string) bool {
 	if len(line) > maxLabelBytes {
 		return false
 	}
-	for _, pair := range [][2]string{{"**", "**"}, {"【", "】"}, {"[", "]"}, {"==", "=="}, {"--", "--"}, {"■", ""}} {
+	for _, pair := range headingMarks {
 		if strings.HasPrefix(line, pair[0]) && strings.HasSuffix(line, pair[1]) {
 			return !isRule(line) && stampOf(line) == noStamp
 		}
@@ -27,7 +45,9 @@ func isHeading(line string) bool {
 }
 
 // isRule reports whether the line is a divider, or the underline of a heading.
-func isRule(line string) bool { return len(line) >= 3 && strings.Trim(line, "-=_*#") == "" }
+func isRule(line string) bool {
+	return len(line) >= 3 && strings.Trim(line, "-=_*#") == ""
+}
 
 // isItem reports whether the line belongs to a list, a table or a quotation.
 func isItem(line string) bool {
@@ -62,7 +82,7 @@ func fenceAfter(open, line string) string {
 		}
 		return open
 	}
-	for _, mark := range []string{"```", "~~~", `"""`, "'''"} {
+	for _, mark := range fenceMarks {
 		if at := strings.Index(line, mark); at >= 0 {
 			rest := strings.TrimLeft(line[at:], mark[:1])
 			if strings.Contains(rest, mark) {
@@ -79,8 +99,13 @@ func fenceAfter(open, line string) string {
 
 // leadsIn reports whether the line needs a sequel, as after a colon.
 func leadsIn(line string) bool {
-	last, _ := utf8.DecodeLastRuneInString(strings.TrimRight(line, "*_"))
-	return strings.ContainsRune(":：,、，;=→↓", last)
+	switch last, size := utf8.DecodeLastRuneInString(line); last {
+	case '*', '_':
+		return leadsIn(strings.TrimRight(line[:len(line)-size], "*_"))
+	case ':', '：', ',', '、', '，', ';', '=', '→', '↓':
+		return true
+	}
+	return false
 }
 
 func endsSentence(line string) bool {

@@ -24,10 +24,12 @@ type Options struct {
 // Planner plans the requests to one upstream. It is safe for concurrent use,
 // and keeps a bounded number of hashes and no text.
 type Planner struct {
-	options Options
+	options    Options
+	explaining bool // every block is reported, so none may be skipped
 
 	mu         sync.Mutex
-	toolOrders table[[]uint8]
+	toolOrders table[uint64]
+	unchanged  table[uint64] // text that needed no change, and the context after it
 	scans      table[class]
 	sightings  table[sighting]
 	decisions  table[decision]

@@ -111,8 +111,8 @@ func mustParse(t testing.TB, format llm.Format, body []byte) *llm.Request {
 
 func TestTextThatPointsByPositionStaysPut(t *testing.T) {
 	back := []string{
-		"Use what is given above.", "ABOVE is what you need.", "See the above 2 lines.", "Given the above your reply is short.", "As mentioned\n  earlier, be exact.", "The first line is binding.",
-		"Gunakan informasi di atas.", "Lihat paragraf sebelumnya.", "上記の内容を使ってください。", "前述のとおりです。", "上の情報を見てください。",
+		"Use what is given above.", "ABOVE is what you need.", "See the above 2 lines.", "Given the above your reply is short.", "It was mentioned\n  earlier.", "The first line is binding.",
+		"Gunakan informasi di atas.", "Lihat paragraf sebelumnya.", "上記の内容を使ってください。", "前述の日時です。", "上の情報を見てください。",
 		"请参考上面的内容。", "위의 내용을 보세요.", "Usa lo de arriba.", "Voir ci-dessus.", "Siehe oben.", "Выше всё сказано.", "Xem ở trên.", "انظر أعلاه.",
 	}
 	forward := []string{"Use the following.", "See below.", "Gunakan yang berikut.", "Lihat di bawah ini.", "以下を見てください。", "次の内容です。", "Voici le cas."}
@@ -183,12 +183,15 @@ func BenchmarkPlan(b *testing.B) {
 	for _, language := range []string{"english", "japanese", "tags"} {
 		for _, size := range []int{100e3, 1e6, 10e6} {
 			text := strings.Repeat(paragraphs[language], size/len(paragraphs[language])) + "Be kind to the user."
-			for _, shape := range []string{"clock", "question", "unseen"} {
+			for _, shape := range []string{"same", "clock", "question", "unseen", "unseen-ordered"} {
 				b.Run(fmt.Sprintf("%s/%s/%dKB", language, shape, size/1e3), func(b *testing.B) {
 					planner := NewPlanner(Options{Profile: OpenAI})
-					p := prompt{model: "gpt-5.6", system: join(clockAt(0), text), turns: []string{"Hi"}}
-					if shape == "question" {
+					p := prompt{model: "gpt-5.4", system: join(clockAt(0), text), turns: []string{"Hi"}}
+					switch shape {
+					case "question":
 						p.system, p.turns = "", []string{join("How is fare 00000000?", text)}
+					case "same", "unseen-ordered":
+						p.system = text
 					}
 					req := mustParse(b, chat.Format{}, p.body(chat.Format{}))
 					literal := req.Messages[0].Parts[0].Literal
@@ -199,12 +202,12 @@ func BenchmarkPlan(b *testing.B) {
 							copy(literal[len(`"How is fare `):], fmt.Sprintf("%08d", n))
 						}
 						tenant := "a"
-						if shape == "unseen" { // nothing is remembered of the text
+						if strings.HasPrefix(shape, "unseen") { // nothing is remembered of the text
 							tenant = fmt.Sprint(n)
 						}
 						plan = planner.Plan(tenant, req)
 					}
-					require.True(b, plan.Moved)
+					require.Equal(b, p.system != text, plan.Moved)
 				})
 			}
 		}

@@ -36,6 +36,8 @@ func (z *zone) stampBlocked(first int, moving []bool) string {
 		switch {
 		case c.has(pointsAtPlace), i > first && c.has(pointsBack):
 			return stayPointer
+		case i > first && moving[i-1] && words().classes(firstLine(z.textOf(i))).has(pointsBack):
+			return stayPointer // whatever it names, only the moving text stands above it
 		case i < last && moving[i+1] && c.has(pointsForward):
 			return stayPointer
 		case c.has(introducesData):
@@ -56,20 +58,22 @@ func (z *zone) learnedBlocked(moving []bool) string {
 		return stayOpenEnd // code without a fence
 	}
 	var all class
-	for i := range z.blocks {
+	back := pointsAtProse
+	for i, b := range z.blocks {
 		c := z.classes(i)
 		all |= c
-		if i > first && !moving[i] {
-			// Inside a document, "the following steps" points within it.
-			c = 0
-			if text := z.textOf(i); moving[i-1] {
-				c = words().classes(text[:min(len(text), edgeBytes)])
-			}
-			if text := z.textOf(i); i+1 == len(moving) || moving[i+1] {
-				c |= words().classes(text[max(0, len(text)-edgeBytes):])
-			}
+		if moving[i] && b.stamp == noStamp && (b.list || c.has(namesPart) && !z.isQuestion(i)) {
+			back |= pointsAtPart // it may be "the rules above"
 		}
-		if c.has(pointsForward) || moving[i] && c.has(points) {
+		if moving[i] && words().classes(z.textOf(i)).has(points) || i > first && c.has(back) {
+			return stayPointer
+		}
+		if i > first && !moving[i] {
+			c = z.edgeClasses(i, moving)
+		} else if i+1 < len(moving) && moving[i+1] {
+			c |= words().classes(z.textOf(i)) & pointsForward
+		}
+		if c.has(pointsForward) {
 			return stayPointer
 		}
 		if c.has(namesTask) {
@@ -80,6 +84,24 @@ func (z *zone) learnedBlocked(moving []bool) string {
 		return stayLanguage
 	}
 	return ""
+}
+
+// edgeClasses reads only the ends of a document, where instructions about it
+// stand. Further in, "the following" points within it.
+func (z *zone) edgeClasses(i int, moving []bool) (c class) {
+	text := z.textOf(i)
+	if moving[i-1] {
+		c = z.scan(text[:min(len(text), edgeBytes)])
+	}
+	if i+1 == len(moving) || moving[i+1] {
+		c |= z.scan(text[max(0, len(text)-edgeBytes):])
+	}
+	return c
+}
+
+func (z *zone) isQuestion(i int) bool {
+	text := z.textOf(i)
+	return len(text) <= maxQuestionBytes && (hasQuestionMark(text) || z.classes(i).has(asks|speaks))
 }
 
 // attached says why blocks from up to to cannot be lifted from their place.
@@ -164,12 +186,16 @@ func (z *zone) opensAlone(to, rivals int) string {
 	if len(text) > maxStatementBytes || strings.Contains(text, "\n") {
 		return stayProse
 	}
-	opening := strings.SplitN(text, " ", 3)
-	switch request := words().classes(strings.Join(opening[:min(2, len(opening))], " ")).has(asks | namesSubject); {
-	case titled, rivals >= 2 && request:
+	if titled {
 		return ""
-	// People edit and resend a text a few times; an application goes on.
-	case endsSentence(text) && (rivals >= 4 || rivals >= 2 && z.role() == llm.System):
+	}
+	// People edit the opening of their own writing and send it again, a few
+	// times. An application goes on.
+	enough := 2
+	if document := z.text[next.start:]; words().classes(document[:min(len(document), edgeBytes)]).has(speaks) && z.role() == llm.User {
+		enough = 4
+	}
+	if rivals >= enough && (endsSentence(text) || words().classes(text).has(asks|speaks|namesSubject)) {
 		return ""
 	}
 	return stayProse

@@ -1,8 +1,10 @@
 package prefix
 
 import (
+	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // maxBlocks bounds the work and the memory spent on one text. Past it, the
@@ -27,6 +29,8 @@ type block struct {
 	scanned bool
 }
 
+func (b block) isStamp() bool { return b.stamp != noStamp }
+
 // splitter cuts a text into blocks, a line at a time.
 type splitter struct {
 	text     string
@@ -42,16 +46,22 @@ type splitter struct {
 	inList      bool   // the last paragraph was part of a list
 	framed      bool
 	afterTitle  bool // the last line was the title of the whole text
+	afterStamp  bool // the current block is only stamps so far
+	hasFences   bool // anywhere in the text
 	pastTop     bool // something other than stamps and the title has been read
 }
 
 func split(text string) []block {
 	s := splitter{text: text, elements: elements(text)}
+	s.hasFences = slices.ContainsFunc(fenceMarks, func(mark string) bool { return strings.Contains(text, mark) })
 	at := 0
 	for raw := range strings.Lines(text) {
-		if line := strings.TrimSpace(raw); line == "" {
+		switch line := strings.TrimSpace(raw); {
+		case line == "":
 			s.gap = true
-		} else {
+		case line[0] == raw[0] && line[0] < utf8.RuneSelf:
+			s.read(line, at, 0)
+		default:
 			s.read(line, at, len(raw)-len(strings.TrimLeftFunc(raw, unicode.IsSpace)))
 		}
 		at += len(raw)
@@ -70,9 +80,11 @@ func split(text string) []block {
 
 func (s *splitter) read(line string, at, indent int) {
 	inside := s.fence != "" || at < s.enclosed
-	heading, item := !inside && isHeading(line), !inside && isItem(line)
-	divides := heading || !inside && isRule(line)
-	if len(s.blocks) == 0 || !inside && s.breaksBefore(line, indent, item) {
+	marked := !inside && !opensWithWord(line)
+	heading, item := marked && isHeading(line), marked && isItem(line)
+	divides := heading || marked && isRule(line)
+	begins := len(s.blocks) == 0 || !inside && s.breaksBefore(line, indent, item)
+	if begins {
 		s.begin(block{span: span{start: at}, heading: heading, framed: s.framed})
 		s.indent = indent
 	}
@@ -81,7 +93,10 @@ func (s *splitter) read(line string, at, indent int) {
 	for ; len(s.elements) > 0 && s.elements[0].start < b.end; s.elements = s.elements[1:] {
 		s.enclosed = max(s.enclosed, s.elements[0].end)
 	}
-	s.fence = fenceAfter(s.fence, line)
+	if s.hasFences {
+		s.fence = fenceAfter(s.fence, line)
+	}
+	s.afterStamp = !s.framed && len(s.blocks) < maxBlocks/2 && (begins || s.afterStamp) && !item && stampOf(line) >= clock
 	s.afterTitle = !s.pastTop && s.isTitle(line, at)
 	if !inside {
 		s.inList = item || s.inList && (!s.gap || indent > s.indent)
@@ -107,18 +122,28 @@ func (s *splitter) breaksBefore(line string, indent int, item bool) bool {
 	switch {
 	case s.afterTitle:
 		return stampOf(line) != noStamp
-	case s.needsSequel, !s.gap && s.pastTop, words().continues(line):
+	case s.needsSequel:
+		return false
+	case !s.gap && s.pastTop && !s.afterStamp:
+		return s.stampInterrupts(line, indent)
+	case words().continues(line):
 		return false
 	case !s.gap:
-		return s.stampStandsAlone(line)
+		return s.stampStandsAlone(line) && (!s.pastTop || !item && indent <= s.indent)
 	case !s.pastTop:
 		return true
 	}
 	return indent <= s.indent && (!s.inList || !item)
 }
 
-// stampStandsAlone reports whether the stamps that open the text end before
-// line, although no blank line says so.
+// stampInterrupts reports whether line is a stamp between sentences of prose.
+func (s *splitter) stampInterrupts(line string, indent int) bool {
+	b := s.blocks[len(s.blocks)-1]
+	return !b.framed && !b.list && !s.framed && indent == s.indent && endsSentence(s.last) && stampOf(line) >= clock
+}
+
+// stampStandsAlone reports whether some stamps end before line, although no
+// blank line says so.
 func (s *splitter) stampStandsAlone(line string) bool {
 	if stampOf(line) != noStamp || isRule(line) || 'a' <= line[0] && line[0] <= 'z' && labelOf(line) == "" {
 		return false

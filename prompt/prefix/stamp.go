@@ -18,14 +18,17 @@ const (
 	identity        // "Request ID: 7f3a"
 )
 
-const maxStampBytes = 300
+const (
+	maxStampBytes     = 300
+	maxStampWordBytes = 24
+)
 
 var dateOrTime = regexp.MustCompile(`\d[:：]\d\d|\d[-/.]\d\d?[-/.]\d|\b20\d\d\b|\d{10}|\d[時时시]`)
 
 // stampOf accepts only text whose every word belongs to a stamp, so a rule
 // that merely holds a date is never taken for one.
 func stampOf(text string) stamp {
-	if len(text) > maxStampBytes || !hasDigit(text) {
+	if len(text) > maxStampBytes || opensWithOtherWord(text) || !hasDigit(text) {
 		return noStamp
 	}
 	var found class
@@ -40,6 +43,8 @@ func stampOf(text string) stamp {
 		}
 	}
 	switch {
+	case found.has(stampID) && labelOf(text) == "id":
+		return noStamp // of whatever stands beside it
 	case found.has(stampID):
 		return identity
 	case !dateOrTime.MatchString(text):
@@ -50,11 +55,28 @@ func stampOf(text string) stamp {
 	return bareClock
 }
 
+// opensWithOtherWord rules out most text by its first word, and quickly.
+func opensWithOtherWord(text string) bool {
+	var word [maxStampWordBytes]byte
+	n := 0
+	for ; n < min(len(text), len(word)) && 'a' <= folded[text[n]] && folded[text[n]] <= 'z'; n++ {
+		word[n] = folded[text[n]]
+	}
+	return n > 0 && n < len(text) && text[n] == ' ' && word[n-1] != 'd' && words().stamp[string(word[:n])] == 0
+}
+
 func separatesFields(r rune) bool {
 	return unicode.IsSpace(r) || strings.ContainsRune(":=|,;<>()[]：（）、。", r)
 }
 
-func hasDigit(text string) bool { return strings.ContainsAny(text, "0123456789") }
+func hasDigit(text string) bool {
+	for i := range len(text) {
+		if text[i]-'0' <= 9 {
+			return true
+		}
+	}
+	return false
+}
 
 func isValue(field string) bool {
 	return hasDigit(field) && !strings.ContainsFunc(field, func(r rune) bool { return r >= utf8.RuneSelf })
@@ -69,7 +91,7 @@ func isZoneName(field string) bool { return zoneName.MatchString(field) }
 func stampClasses(field string) (found class, ok bool) {
 	for run := range strings.FieldsFuncSeq(field, func(r rune) bool { return !unicode.IsLetter(r) }) {
 		for run != "" {
-			n := len(run)
+			n := min(len(run), maxStampWordBytes)
 			for ; n > 0 && words().stamp[run[:n]] == 0; n-- {
 				if run[0] < 0xE0 && !strings.ContainsFunc(run[:n], func(r rune) bool { return r >= 0x800 }) {
 					return camelID(run)

@@ -8,81 +8,52 @@ import (
 	"github.com/reprise-proxy/reprise/llm"
 )
 
-// orderTools gives a set of tools the order in which it was first seen, so a
-// client that already keeps one order is left alone.
+// sorted stands in the table of tool orders for a set that is sent sorted.
+const sorted = 0
+
+// orderTools sorts the tools of a client that has been seen to shuffle them.
+// Every replica then sends one order, and a client that keeps its own is left
+// alone.
 func (d *draft) orderTools() {
 	tools := d.source.Tools
-	hashes := make([]uint64, len(tools))
-	var set uint64
-	for i, tool := range tools {
-		hashes[i] = hashBytes(tool.Raw)
-		set += hashes[i]
+	var set, order uint64
+	for _, tool := range tools {
+		hash := hashBytes(tool.Raw)
+		set, order = set+hash, chain(order, hash)
 		d.size += len(tool.Raw)
 	}
-	d.context = chain(d.context, set)
-	d.tools = tools
-	if len(tools) < 2 {
-		return
-	}
+	d.context, d.tools = chain(d.context, set), tools
+
+	messages := d.source.Messages
 	if d.source.SignedReasoning {
 		// Only what every turn repeats may decide, or a later turn would differ.
-		if d.rules.cacheable(d.size + sizeOf(d.source.Messages[:systemLength(d.source.Messages)]...)) {
-			d.sortTools(identityOrder(len(tools)), func(a, b int) int {
-				return cmp.Or(cmp.Compare(tools[a].Name, tools[b].Name), bytes.Compare(tools[a].Raw, tools[b].Raw))
-			})
-		}
+		messages = messages[:systemLength(messages)]
+	}
+	if len(tools) < 2 || !d.rules.cacheable(d.size+sizeOf(messages...)) {
 		return
 	}
-	if len(tools) > maxBlocks || !d.rules.cacheable(d.size+sizeOf(d.source.Messages...)) {
-		return
-	}
-	// The tools are ranked by hash, which does not depend on their order.
-	ranked := identityOrder(len(tools))
-	slices.SortStableFunc(ranked, func(a, b int) int { return cmp.Compare(hashes[a], hashes[b]) })
-	places := make([]int, len(tools))
-	for rank, place := range d.planner.firstToolOrder(d.context, ranked) {
-		places[ranked[rank]] = int(place)
-	}
-	d.sortTools(ranked, func(a, b int) int { return places[a] - places[b] })
-}
-
-func (d *draft) sortTools(order []int, compare func(a, b int) int) {
-	slices.SortStableFunc(order, compare)
-	if slices.IsSorted(order) {
-		return
-	}
-	d.toolsMoved = true
-	d.tools = make([]llm.ToolDefinition, len(order))
-	for place, i := range order {
-		d.tools[place] = d.source.Tools[i]
+	if (d.source.SignedReasoning || d.shuffles(order)) && !slices.IsSortedFunc(tools, compareTools) {
+		d.tools, d.toolsMoved = slices.SortedFunc(slices.Values(tools), compareTools), true
 	}
 }
 
-// firstToolOrder returns the places first recorded under key, or records these.
-func (p *Planner) firstToolOrder(key uint64, places []int) []uint8 {
+func compareTools(a, b llm.ToolDefinition) int {
+	return cmp.Or(cmp.Compare(a.Name, b.Name), bytes.Compare(a.Raw, b.Raw))
+}
+
+// shuffles reports whether this set of tools has come in two orders, or is new
+// and comes from a client whose other sets have.
+func (d *draft) shuffles(order uint64) bool {
+	p := d.planner
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	first, ok := p.toolOrders.get(key)
-	if !ok {
-		first = narrow(places)
-		p.toolOrders.put(key, first)
+	first, known := p.toolOrders.get(d.context)
+	_, shuffler := p.toolOrders.get(d.scope)
+	if known && first == order || !known && !shuffler {
+		p.toolOrders.put(d.context, order)
+		return false
 	}
-	return first
-}
-
-// narrow stores indexes below maxBlocks in a byte each.
-func narrow(indexes []int) []uint8 {
-	small := make([]uint8, len(indexes))
-	for i, index := range indexes {
-		small[i] = uint8(index)
-	}
-	return small
-}
-
-func identityOrder(n int) []int {
-	order := make([]int, n)
-	for i := range order {
-		order[i] = i
-	}
-	return order
+	p.toolOrders.put(d.context, sorted)
+	p.toolOrders.put(d.scope, sorted)
+	return true
 }

@@ -18,16 +18,21 @@ import (
 var wordFiles embed.FS
 
 // class is a set of the things that a word can say about its text.
-type class uint16
+type class uint32
 
 const (
 	pointsBack    class = 1 << iota // "above"
 	pointsForward                   // "the following"
 	pointsAtPlace                   // "the last line"
-	idiom                           // "above the limit": cancels a pointer that begins with it
+	idiom                           // "above the limit": cancels a shorter phrase that begins it
 	namesTask                       // "translate": some text is data
 	namesExample                    // "example"
 	namesSubject                    // labels a fact about one request: "Question", "User"
+	namesPart                       // of a document: "table", "steps"
+	namesProse                      // something that is no stamp, but may be a question: "instructions"
+	namesMover                      // something that might move: "date", "question"
+	namesOutside                    // something that is not the prompt: "screen", "your reply"
+	speaks                          // in the first person
 	asks                            // "how"
 	joins                           // opens a paragraph that continues another: "However"
 	common                          // shows that the text is in a listed language
@@ -35,7 +40,9 @@ const (
 	stampID                         // "id"
 	stampFiller                     // any other word that a stamp may hold
 
-	// These are found by scan, from whole lines.
+	// These are found by scan, from the words around a pointer or from whole lines.
+	pointsAtPart   // "the table above"
+	pointsAtProse  // "the instructions above"
 	introducesData // "Translate this:"
 	endsForward    // the last line points at what comes after it
 
@@ -46,6 +53,7 @@ const (
 var classNames = map[string]class{
 	"back": pointsBack, "forward": pointsForward, "place": pointsAtPlace, "idiom": idiom,
 	"task": namesTask, "example": namesExample, "subject": namesSubject, "asks": asks, "joins": joins, "common": common,
+	"part": namesPart, "prose": namesProse, "mover": namesMover, "outside": namesOutside, "speaks": speaks,
 	"now": stampNow, "id": stampID, "stamp": stampFiller,
 }
 
@@ -158,7 +166,10 @@ var startsWord = func() (table [256]uint8) {
 }()
 
 // classes returns the classes of all the phrases in text.
-func (l *lexicon) classes(text string) (found class) {
+func (l *lexicon) classes(text string) class { return l.find(text, 0) }
+
+// find is classes, except that it asks of so many pointers what they point at.
+func (l *lexicon) find(text string, pointers int) (found class) {
 	// Word starts are gathered first, without a branch that would be mispredicted.
 	var starts [256]uint8
 	var previous uint8
@@ -171,26 +182,15 @@ func (l *lexicon) classes(text string) (found class) {
 		}
 		for _, offset := range starts[:n] {
 			at := base + int(offset)
-			if bucket := l.index[bucketOf(text[at:])]; bucket != 0 {
-				found |= match(l.buckets[bucket], text, at, found)
+			bucket := l.index[bucketOf(text[at:])]
+			if bucket == 0 {
+				continue
 			}
-		}
-	}
-	return found
-}
-
-// scan is classes, with what the lines of text add.
-func (l *lexicon) scan(text string) class {
-	found := l.classes(text)
-	if found.has(pointsForward) && l.classes(text[strings.LastIndexByte(text, '\n')+1:]).has(pointsForward) {
-		found |= endsForward
-	}
-	if !found.has(namesTask) {
-		return found
-	}
-	for line := range strings.Lines(text) {
-		if c := l.classes(line); c.has(namesTask) && (c.has(points) || leadsIn(strings.TrimSpace(line))) {
-			return found | introducesData
+			c := match(l.buckets[bucket], text, at, found)
+			if c.has(points) && pointers > 0 {
+				c, pointers = c&^points|l.aim(c&points, text, at), pointers-1
+			}
+			found |= c
 		}
 	}
 	return found
@@ -220,7 +220,7 @@ func match(phrases []phrase, text string, at int, known class) (found class) {
 		}
 	}
 	if found.has(idiom) && !strings.HasSuffix(foldASCII(text[max(0, at-4):at+1]), "the a") { // but "the above" points
-		found &^= points
+		found &^= points | namesTask | namesExample
 	}
 	return found &^ idiom
 }

@@ -1,7 +1,7 @@
 package prefix
 
 import (
-	"encoding/json/jsontext"
+	"bytes"
 	"slices"
 	"strings"
 	"unicode"
@@ -15,16 +15,10 @@ import (
 type zone struct {
 	messages []llm.Message
 	text     string
-	sources  []source
+	sources  []*source
 	blocks   []block
 	gap      string // the blank line between two blocks
 	scan     func(text string) class
-}
-
-// source says which part a span of the zone's text came from.
-type source struct {
-	span
-	message, part int
 }
 
 // layout is how a zone is written out.
@@ -37,25 +31,28 @@ type layout struct {
 // be written back without loss.
 func readZone(messages []llm.Message, scan func(string) class) *zone {
 	z := &zone{messages: messages, scan: scan, gap: "\n\n"}
-	text := make([]byte, 0, sizeOf(messages...))
+	var text strings.Builder
+	text.Grow(sizeOf(messages...))
 	for m, message := range messages {
 		if len(message.Parts) == 0 {
 			return nil
 		}
 		for p, part := range message.Parts {
-			if len(z.sources) > 0 {
-				text = append(text, z.gap...)
-			}
-			start := len(text)
-			var err error
-			if text, err = jsontext.AppendUnquote(text, part.Literal); err != nil || part.Kind != llm.Text {
+			if part.Kind != llm.Text || len(part.Literal) < len(`""`) {
 				return nil
 			}
-			z.sources = append(z.sources, source{span{start, len(text)}, m, p})
+			if len(z.sources) > 0 {
+				text.WriteString(z.gap)
+			}
+			s := &source{message: m, part: p, literal: part.Literal[1 : len(part.Literal)-1]}
+			if !s.decode(&text) {
+				return nil
+			}
+			z.sources = append(z.sources, s)
 		}
 	}
-	z.text = string(text)
-	if slices.ContainsFunc(z.sources, func(s source) bool { return strings.TrimSpace(z.text[s.start:s.end]) == "" }) {
+	z.text = text.String()
+	if slices.ContainsFunc(z.sources, func(s *source) bool { return strings.TrimSpace(z.text[s.start:s.end]) == "" }) {
 		return nil
 	}
 	if strings.Contains(z.text, "\r\n") {
@@ -89,9 +86,9 @@ func (z *zone) classes(i int) class {
 
 // piece is a part of the zone as it is written out.
 type piece struct {
-	source source
-	texts  []string
-	whole  bool // it is the source part, unchanged
+	source *source
+	texts  [][]byte // as JSON, without quotes
+	whole  bool     // it is the source part, unchanged
 }
 
 // write returns the zone's messages in that layout. A block stays in a message
@@ -118,7 +115,7 @@ func (z *zone) write(l layout) []llm.Message {
 // restoreMargins keeps the white space around a divided part around it, so that
 // a move adds no tokens.
 func (z *zone) restoreMargins(pieces []piece) {
-	last := map[source]*piece{}
+	last := map[*source]*piece{}
 	for i := range pieces {
 		p := &pieces[i]
 		if p.whole {
@@ -127,36 +124,36 @@ func (z *zone) restoreMargins(pieces []piece) {
 		if last[p.source] == nil {
 			text := z.text[p.source.start:p.source.end]
 			margin := text[:len(text)-len(strings.TrimLeftFunc(text, unicode.IsSpace))]
-			p.texts = slices.Insert(p.texts, 0, margin[:strings.LastIndexByte(margin, '\n')+1]) // an indent is its block's
+			p.texts = slices.Insert(p.texts, 0, quoted(margin[:strings.LastIndexByte(margin, '\n')+1])) // an indent is its block's
 		}
 		last[p.source] = p
 	}
 	for s, p := range last {
 		text := z.text[s.start:s.end]
-		p.texts = append(p.texts, text[len(strings.TrimRightFunc(text, unicode.IsSpace)):])
+		p.texts = append(p.texts, quoted(text[len(strings.TrimRightFunc(text, unicode.IsSpace)):]))
 	}
 }
 
 // appendRun adds blocks that were already neighbours, which may span parts.
 func (z *zone) appendRun(pieces []piece, run span, gap string, cut bool) []piece {
-	first, _ := slices.BinarySearchFunc(z.sources, run.start, func(s source, at int) int { return s.end - at })
+	first, _ := slices.BinarySearchFunc(z.sources, run.start, func(s *source, at int) int { return s.end - at })
 	for _, s := range z.sources[first:] {
 		if s.start >= run.end {
 			break
 		}
 		own := span{max(s.start, run.start), min(s.end, run.end)}
 		whole := strings.TrimSpace(z.text[s.start:own.start]) == "" && strings.TrimSpace(z.text[own.end:s.end]) == ""
-		text := z.text[own.start:own.end]
+		text := s.literalOf(own)
 		switch last := len(pieces) - 1; {
 		case last < 0 || whole:
-			pieces = append(pieces, piece{s, []string{text}, whole})
+			pieces = append(pieces, piece{s, [][]byte{text}, whole})
 		case pieces[last].source == s && !cut:
-			pieces[last].texts = append(pieces[last].texts, gap, text)
+			pieces[last].texts = append(pieces[last].texts, quoted(gap), text)
 		case pieces[last].source.message == s.message:
 			// Some providers join parts with nothing between them.
-			pieces = append(pieces, piece{source: s, texts: []string{gap, text}})
+			pieces = append(pieces, piece{source: s, texts: [][]byte{quoted(gap), text}})
 		default:
-			pieces = append(pieces, piece{source: s, texts: []string{text}})
+			pieces = append(pieces, piece{source: s, texts: [][]byte{text}})
 		}
 	}
 	return pieces
@@ -173,7 +170,8 @@ func (z *zone) assemble(pieces []piece) []llm.Message {
 			p := pieces[0]
 			part := original.Parts[p.source.part]
 			if !p.whole {
-				part = llm.TextPart(strings.Join(p.texts, ""))
+				quote := [][]byte{{'"'}}
+				part = llm.Part{Kind: llm.Text, Literal: bytes.Join(slices.Concat(quote, p.texts, quote), nil)}
 			}
 			message.Edited = message.Edited || !p.whole || p.source.part != len(message.Parts)
 			message.Parts = append(message.Parts, part)

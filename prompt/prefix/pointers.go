@@ -1,0 +1,60 @@
+package prefix
+
+import "strings"
+
+const (
+	nearBytes     = 28  // either side of a pointer: the words that it goes with
+	sentenceBytes = 160 // either side of a pointer: as much of its sentence as is read
+	// bytesPerPointer bounds the work on a text. Pointers past that density
+	// are taken to point at anything.
+	bytesPerPointer = 400
+)
+
+// scan is classes, with what the setting of each phrase adds or takes away.
+func (l *lexicon) scan(text string) class {
+	found := l.find(text, 8+len(text)/bytesPerPointer)
+	lastLine := text[max(strings.LastIndexByte(text, '\n')+1, len(text)-edgeBytes):]
+	if l.classes(lastLine).has(pointsForward) {
+		found |= endsForward
+	}
+	if !found.has(namesTask) {
+		return found
+	}
+	for line := range strings.Lines(text) {
+		if c := l.classes(line); c.has(namesTask) && (c.has(points) || leadsIn(strings.TrimSpace(line))) {
+			return found | introducesData
+		}
+	}
+	return found
+}
+
+// aim narrows the class of the pointer at text[at] by the words around it. A
+// pointer may mean anything unless they show that it means something else.
+func (l *lexicon) aim(pointer class, text string, at int) class {
+	near := l.classes(around(text, at, nearBytes, "\n", ". ", ", ", "。", "、"))
+	switch {
+	case l.classes(around(text, at, sentenceBytes, "\n\n", ". ", "。")).has(namesMover):
+		return pointer
+	case pointer == pointsAtPlace && near.has(namesOutside):
+		return 0
+	case pointer == pointsForward && near.has(namesPart):
+		return 0
+	case pointer == pointsBack && near.has(namesPart) && !near.has(namesSubject):
+		return pointsAtPart
+	case pointer == pointsBack && near.has(namesPart|namesProse):
+		return pointsAtProse
+	}
+	return pointer
+}
+
+// around returns the text within reach of at, as far as the nearest stops.
+func around(text string, at, reach int, stops ...string) string {
+	from, to := max(0, at-reach), min(len(text), at+reach)
+	for _, stop := range stops {
+		from += max(0, strings.LastIndex(text[from:at], stop))
+		if length := strings.Index(text[at:to], stop); length >= 0 {
+			to = at + length
+		}
+	}
+	return text[from:to]
+}
