@@ -1,0 +1,106 @@
+package match
+
+import (
+	"strings"
+)
+
+// Known is an analysed stored entry. It is immutable.
+type Known struct {
+	question *Question
+	answer   sketch
+	echoed   []term // the words of the question that the answer repeats
+	// shareable is false for an answer that other questions cannot vouch for.
+	shareable bool
+}
+
+// NewKnown analyses a stored question and its answer. It reads only the start
+// of a long answer.
+func NewKnown(question, answer string) *Known {
+	k := &Known{question: NewQuestion(question), answer: newSketch(answer)}
+	for _, t := range k.question.terms {
+		if t.counts() && k.answer.words.has(t.key) {
+			k.echoed = append(k.echoed, t)
+		}
+	}
+	own := len(k.answer.words) - len(k.echoed)
+	k.shareable = k.question.words != "" && k.answer.prose && k.answer.language == k.question.language &&
+		own >= fewestOwnWords && own*2 >= len(k.answer.words)
+	return k
+}
+
+// fewestOwnWords is what an answer must add to its question to be more than a
+// label, or a copy of the question.
+const fewestOwnWords = 4
+
+// sketch is what is kept of an answer.
+type sketch struct {
+	language *language
+	words    set // every term that counts
+	pairs    set // neighbouring terms, outside boilerplate
+	gist     set // terms outside boilerplate
+	facts    set // numbers and other literals
+	names    set
+	negated  bool
+	verdict  uint64 // the yes or no that opens it, or 0
+	grave    bool   // it speaks of health, safety or law
+	partial  bool   // the answer goes on
+	prose    bool   // not a refusal, nor code or structured data
+}
+
+// sketchBytes is how much of an answer is read. Answers come to the point early.
+const sketchBytes = 700
+
+func newSketch(answer string) sketch {
+	answer = strings.TrimSpace(answer)
+	atoms := scan(head(answer, sketchBytes), false)
+	l := detect(atoms)
+	atoms = l.respell(atoms)
+	s := sketch{language: l, partial: len(answer) > sketchBytes}
+	s.prose = answer != "" && !strings.ContainsRune("{[<`", rune(answer[0])) && !strings.Contains(head(answer, sketchBytes), "```")
+	if c, length := l.cues.longest(atoms); length > 0 && *c&cueVerdict != 0 {
+		s.verdict = atoms[0].hash
+	}
+
+	var words, pairs, gist, facts, names []uint32
+	for len(atoms) > 0 {
+		sentence := atoms[:sentenceLength(atoms)]
+		atoms = atoms[len(sentence):]
+		cues := l.cuesIn(sentence)
+		s.prose = s.prose && cues&cueRefusal == 0
+		s.grave = s.grave || cues&cueCaution != 0
+		var last uint64
+		for _, t := range l.termsOf(sentence) {
+			s.negated = s.negated || t.class == negation && cues&cueBoilerplate == 0
+			if !t.counts() || t.class == literal && !strings.ContainsFunc(t.text, isAlphanumeric) {
+				continue
+			}
+			words = append(words, uint32(t.key))
+			if cues&cueBoilerplate != 0 {
+				continue
+			}
+			if t.isSpecific() {
+				gist = append(gist, uint32(t.key))
+			}
+			pairs = append(pairs, uint32(last*31+t.key))
+			last = t.key
+			if t.class == literal {
+				facts = append(facts, uint32(t.key))
+			} else if t.class == detail || t.marks&markName != 0 {
+				names = append(names, uint32(t.key))
+			}
+		}
+	}
+	s.words, s.pairs, s.gist, s.facts, s.names = newSet(words), newSet(pairs), newSet(gist), newSet(facts), newSet(names)
+	return s
+}
+
+func isAlphanumeric(r rune) bool { return isWordRune(r) || isHan(r) }
+
+func sentenceLength(atoms []atom) int {
+	for i, a := range atoms {
+		if a.shape == stop && strings.ContainsAny(a.text, ".!?。\n") {
+			return i + 1
+		}
+	}
+	return len(atoms)
+}

@@ -1,0 +1,91 @@
+// Package match decides whether a stored answer may serve a new question.
+// It is made of pure functions; docs/matching.md explains the method.
+package match
+
+// MaxNeighbours is how many neighbours Decide reads.
+const MaxNeighbours = 16
+
+// Neighbour is a stored entry near the question.
+type Neighbour struct {
+	Known      *Known
+	Similarity float64
+}
+
+// Decision says whether to serve a stored answer, and why.
+type Decision struct {
+	Serve      bool
+	Candidate  int     // index of the neighbour served or refused; -1 if none
+	Similarity float64 // of the candidate
+	Support    float64 // for its answer, from 0 to 1; 0 where consensus was not consulted
+	Agreeing   int     // distinct questions with that answer, the candidate included
+	Reason     Reason
+}
+
+// Decide picks the neighbour that may serve q, if any. Neighbours come nearest first.
+func Decide(q *Question, neighbours []Neighbour, p Params) Decision {
+	neighbours = neighbours[:min(len(neighbours), MaxNeighbours)]
+	if q.words == "" {
+		return Decision{Candidate: -1, Reason: ExactOnly}
+	}
+	alone := decideAlone(q, neighbours, p)
+	if alone.Serve || alone.Candidate < 0 || p.T == 0 {
+		return alone
+	}
+	// A guard's objection to the nearest entry says more than a lack of support.
+	together := decideTogether(q, neighbours, p)
+	if together.Candidate < 0 || together.Reason == LowSupport && alone.Reason != TooFar {
+		return alone
+	}
+	return together
+}
+
+// DecideByWords decides without a vector, for an entry with the same Words as q.
+func DecideByWords(q *Question, k *Known) Decision {
+	switch {
+	case q.words == "":
+		return Decision{Reason: ExactOnly}
+	case q.words != k.question.words:
+		return Decision{Reason: ChangedWord}
+	default:
+		return Decision{Serve: true, Similarity: 1, Agreeing: 1, Reason: SameWords}
+	}
+}
+
+// decideAlone serves a neighbour that asks the same thing, whatever the others
+// say. Failing that, it reports on the nearest.
+func decideAlone(q *Question, neighbours []Neighbour, p Params) Decision {
+	refusal := Decision{Candidate: -1, Reason: TooFar}
+	if p == (Params{}) {
+		return refusal
+	}
+	for i, n := range neighbours {
+		if !(n.Similarity >= p.Floor) { // so written to stop at NaN
+			break
+		}
+		d := Decision{Candidate: i, Similarity: n.Similarity, Agreeing: 1, Reason: judge(q, n, p, i == 0)}
+		if d.Serve = d.Reason == SameWords || d.Reason == Rewording; d.Serve {
+			return d
+		}
+		if i == 0 {
+			refusal = d
+		}
+	}
+	return refusal
+}
+
+func judge(q *Question, n Neighbour, p Params, nearest bool) Reason {
+	if q.words == n.Known.question.words {
+		return SameWords
+	}
+	both := newPair(q, n.Known.question)
+	if !nearest && !both.sameContent() {
+		return TooFar
+	}
+	if veto := both.veto(); veto != pass {
+		return veto
+	}
+	if p.Plain || p.Strict > 0 && (both.sameContent() || n.Similarity >= p.Strict) {
+		return Rewording
+	}
+	return TooFar
+}

@@ -1,0 +1,65 @@
+package match
+
+import "slices"
+
+// wordVeto objects to words that one question has and the other lacks, unless
+// the whole sentence was put another way. An embedding hardly moves when one
+// word changes, so the smaller the edit, the less its similarity proves.
+func (p pair) wordVeto() Reason {
+	added, dropped := specific(p.added), specific(p.dropped)
+	loose := p.asked.language.grammar && !p.isSmallEdit()
+	switch {
+	case p.sameContent() || p.addsVagueWords() || loose && added+dropped == 0:
+		return pass
+	case len(p.added) == 0 || len(p.dropped) == 0:
+		return Twist
+	case !loose || len(p.added)+len(p.dropped) == 2 && added+dropped == 2:
+		return ChangedWord
+	default:
+		return pass
+	}
+}
+
+// addsVagueWords reports whether one question is the other plus words that
+// seldom narrow it. In a very short question any word does.
+func (p pair) addsVagueWords() bool {
+	return (len(p.added) == 0 || len(p.dropped) == 0) && min(p.asked.size(), p.stored.size()) >= 2 &&
+		!p.differsIn(func(t term) bool { return t.class != vague })
+}
+
+// specific counts the terms that could name a topic.
+func specific(terms []term) (n int) {
+	for _, t := range terms {
+		if t.isSpecific() {
+			n++
+		}
+	}
+	return n
+}
+
+// isSmallEdit reports whether the two are one sentence with words replaced,
+// added or dropped: all else, grammar included, stands in the same order.
+func (p pair) isSmallEdit() bool {
+	a, b := skeleton(p.asked, p.added), skeleton(p.stored, p.dropped)
+	if len(a) > len(b) {
+		a, b = b, a
+	}
+	matched := 0
+	for _, key := range b {
+		if matched < len(a) && a[matched] == key {
+			matched++
+		}
+	}
+	return matched == len(a)
+}
+
+// skeleton returns the keys of q's terms, without own and without light words.
+func skeleton(q *Question, own []term) []uint64 {
+	keys := make([]uint64, 0, len(q.terms))
+	for _, t := range q.terms {
+		if (t.counts() || t.class == link) && !slices.Contains(own, t) {
+			keys = append(keys, t.key)
+		}
+	}
+	return keys
+}

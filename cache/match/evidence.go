@@ -1,0 +1,277 @@
+package match
+
+import "slices"
+
+// witness is a neighbour, compared with the new question.
+type witness struct {
+	pair
+	answer *sketch
+}
+
+// evidence is the neighbours for and against an answer. A difference between
+// two questions is excused only where the allies show that it does not change
+// the answer.
+type evidence struct {
+	asked  *Question
+	allies []witness
+	rivals []*Question
+	novel  []int // the terms of asked that count and that no ally asked about
+	grave  bool  // health, safety or law is at stake
+	broad  bool  // many questions have had this answer, and it is not grave
+}
+
+const (
+	// disagreeing is the agreement below which a neighbour is a rival.
+	disagreeing = 0.2
+	// broadAllies is how many allies make a topic well trodden.
+	broadAllies = 6
+)
+
+func newEvidence(q *Question, pl *panel) *evidence {
+	e := &evidence{asked: q}
+	for i, m := range pl.members {
+		switch agreement := pl.agreement(0, i); {
+		case agreement >= agreeing:
+			e.allies = append(e.allies, witness{newPair(q, m.question), &m.answer})
+			e.grave = e.grave || m.answer.grave
+		case agreement < disagreeing:
+			e.rivals = append(e.rivals, m.question)
+		}
+	}
+	e.broad = len(e.allies) >= broadAllies && !e.grave
+	for i, t := range q.terms {
+		if t.counts() && !e.vouchedFor(t) {
+			e.novel = append(e.novel, i)
+		}
+	}
+	return e
+}
+
+func (e *evidence) someAlly(test func(witness) bool) bool { return slices.ContainsFunc(e.allies, test) }
+
+// vouchedFor reports whether some ally's question holds t.
+func (e *evidence) vouchedFor(t term) bool {
+	return e.someAlly(func(w witness) bool { return w.stored.has(t) })
+}
+
+// answered reports whether some ally's answer holds t.
+func (e *evidence) answered(t term) bool {
+	return e.someAlly(func(w witness) bool { return w.answer.words.has(t.key) })
+}
+
+// veto returns why the allies' answer, in any wording, may not suit the question.
+func (e *evidence) veto() Reason {
+	switch {
+	case e.changesPolarity():
+		return Polarity
+	case e.asksAnew():
+		return QuestionWord
+	case e.someAlly(func(w witness) bool { return w.reversesDirection() }):
+		return Swapped
+	case e.lacksCoreWord():
+		return ChangedWord
+	}
+	if veto := e.grammarVeto(); veto != pass {
+		return veto
+	}
+	return e.noveltyVeto()
+}
+
+// changesPolarity reports whether the question, or one of its words, has a
+// polarity that only its opposite has had among the allies.
+func (e *evidence) changesPolarity() bool {
+	if !e.someAlly(func(w witness) bool { return (w.stored.negations > 0) == (e.asked.negations > 0) }) {
+		return true
+	}
+	return slices.ContainsFunc(e.asked.terms, func(t term) bool {
+		var same, flipped bool
+		for _, w := range e.allies {
+			if u, ok := w.stored.find(t); ok && t.isSpecific() {
+				same = same || (t.marks^u.marks)&markNegated == 0
+				flipped = flipped || (t.marks^u.marks)&markNegated != 0
+			}
+		}
+		return flipped && !same
+	}) || slices.ContainsFunc(e.novel, func(i int) bool {
+		return e.someAlly(func(w witness) bool { return w.opposes(e.asked.terms[i]) })
+	})
+}
+
+// asksAnew reports whether the question asks for something, such as a time or
+// a price, that no ally asked for.
+func (e *evidence) asksAnew() bool {
+	var known sense
+	for _, w := range e.allies {
+		senses := w.stored.senses
+		known |= senses
+		if senses&asks == 0 {
+			known |= askHow
+		}
+		if senses&(asks|askWhat|askWhether) == 0 && senses&(speaker|mine) != 0 {
+			known |= askWhy // whoever reports a problem wants to know why
+		}
+	}
+	if e.broad && known&(askWhen|askDuration) != 0 {
+		known |= askWhen | askDuration
+	}
+	if e.broad && known&askHow != 0 && e.asked.senses&speaker != 0 {
+		known |= askWhere // "where do I" is "how do I"
+	}
+	wanted := e.asked.senses & asks
+	return wanted&^known != 0 || wanted == 0 && known&askHow == 0
+}
+
+// lacksCoreWord reports whether every ally has a topic word that the question lacks.
+func (e *evidence) lacksCoreWord() bool {
+	return slices.ContainsFunc(e.allies[0].dropped, func(t term) bool {
+		return t.isSpecific() && !e.someAlly(func(w witness) bool { return !w.stored.has(t) })
+	})
+}
+
+// grammarVeto looks at allies that have the question's very words. If their
+// grammar differs in a way that no ally shows to be harmless, that is the point
+// of the question.
+func (e *evidence) grammarVeto() Reason {
+	unmatched := func(kind sense) bool {
+		return !e.someAlly(func(w witness) bool { return (w.stored.senses^e.asked.senses)&kind == 0 })
+	}
+	for _, w := range e.allies {
+		switch {
+		case !w.sameContent():
+		case w.stored.senses == e.asked.senses && len(w.stored.terms) == len(e.asked.terms) && w.exchangesWords():
+			return Swapped
+		case (w.swapsOwner() || !e.broad && w.differsInPerson()) && unmatched(persons):
+			return Person
+		case !e.broad && unmatched(past):
+			return Tense
+		}
+	}
+	return pass
+}
+
+// noveltyVeto objects to words that no ally asked about. In a broad topic, any
+// everyday word may be new; in a narrow one, a single one; in a grave one, none.
+func (e *evidence) noveltyVeto() Reason {
+	everyday := 0
+	for _, i := range e.novel {
+		t := e.asked.terms[i]
+		answered := e.answered(t)
+		switch {
+		case !answered && slices.ContainsFunc(e.rivals, func(q *Question) bool { return q.has(t) }):
+			return Contested
+		case t.class == vague:
+		case t.class == literal || t.class == detail:
+			return Literal
+		case !e.asked.language.grammar, t.isSpecific() && e.replacesWord(2):
+			return ChangedWord
+		case t.isSpecific() || answered:
+		case e.replacesWord(1):
+			return ChangedWord
+		case !e.broad && (everyday > 0 || e.grave || e.asked.isConditional(i)):
+			return Twist
+		default:
+			everyday++
+		}
+	}
+	return pass
+}
+
+// replacesWord reports whether the question is an ally's own sentence with a
+// topic word replaced, and at most limit words changed.
+func (e *evidence) replacesWord(limit int) bool {
+	return e.someAlly(func(w witness) bool {
+		return specific(w.dropped) > 0 && len(w.added) <= limit && len(w.dropped) <= limit && w.isSmallEdit()
+	})
+}
+
+// vetoCandidate returns why one ally's wording of the answer may not be served.
+func (e *evidence) vetoCandidate(k *Known) Reason {
+	c := e.allies[slices.IndexFunc(e.allies, func(w witness) bool { return w.answer == &k.answer })]
+	switch {
+	case !c.sameLiterals() || e.changesDetail(c):
+		return Literal
+	case e.changesName(c):
+		return Name
+	case c.hasOpposites():
+		return Polarity
+	case c.answer.verdict != 0 && (!c.sameContent() || c.asked.negations != c.stored.negations):
+		return Polarity // "yes" answers the question as it was put, and no other
+	case len(c.added)+len(c.dropped) <= 2 && c.exchangesWords():
+		return Swapped
+	case e.isPersonal(c):
+		return Personal
+	case e.leavesUnanswered(c):
+		return Twist
+	default:
+		return pass
+	}
+}
+
+func (e *evidence) changesDetail(c witness) bool {
+	// Beside a number, colour or day, the other words are likely slots too.
+	return slices.ContainsFunc(c.dropped, isDetail) || specific(c.added) > 0 &&
+		slices.ContainsFunc(e.asked.terms, func(t term) bool { return t.class == detail || t.class == literal })
+}
+
+func (e *evidence) changesName(c witness) bool {
+	return slices.ContainsFunc(c.added, func(t term) bool {
+		return isName(t) && (slices.ContainsFunc(c.dropped, isName) || !c.answer.words.has(t.key) && !e.vouchedFor(t))
+	})
+}
+
+// isPersonal reports whether the candidate's answer may speak to something that
+// only its own question said. A repeated word is harmless only if some other
+// answer has it unprompted.
+func (e *evidence) isPersonal(c witness) bool {
+	return slices.ContainsFunc(c.dropped, func(t term) bool {
+		if !t.isSpecific() {
+			return false
+		}
+		var unprompted, elsewhere bool
+		for _, w := range e.allies {
+			if w.answer != c.answer {
+				asked, said := w.stored.has(t), w.answer.words.has(t.key)
+				unprompted, elsewhere = unprompted || said && !asked, elsewhere || asked || said
+			}
+		}
+		return !elsewhere || !unprompted && (c.answer.partial || c.answer.words.has(t.key))
+	})
+}
+
+// leavesUnanswered reports whether the question has a new topic word that the
+// candidate's answer does not speak of. A broad topic forgives one aside.
+func (e *evidence) leavesUnanswered(c witness) bool {
+	asides := 0
+	for _, i := range e.novel {
+		switch t := e.asked.terms[i]; {
+		case !t.isSpecific() || c.answer.words.has(t.key) || e.broad && e.answered(t):
+		case e.broad && asides == 0 && e.asked.isAside(i):
+			asides++
+		default:
+			return true
+		}
+	}
+	return false
+}
+
+// isAside reports whether term i stands where words seldom narrow a question:
+// in a longer one, and not after a link, in a condition, or before a topic word.
+func (q *Question) isAside(i int) bool {
+	t := q.terms[i]
+	return q.size() >= 4 && t.marks&(markNegated|markName) == 0 && t.sense&(from|to|by|with|at|purpose) == 0 &&
+		!q.isConditional(i) && (i+1 == len(q.terms) || !q.terms[i+1].isSpecific())
+}
+
+// isConditional reports whether term i is in a clause such as "if …" or "while …".
+func (q *Question) isConditional(i int) bool {
+	step := -1
+	if q.language.postfix {
+		step = 1
+	}
+	for ; i >= 0 && i < len(q.terms) && q.terms[i].class != boundary; i += step {
+		if q.terms[i].class == condition {
+			return true
+		}
+	}
+	return false
+}

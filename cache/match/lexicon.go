@@ -1,0 +1,269 @@
+package match
+
+import (
+	"embed"
+	"fmt"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+)
+
+// The word lists; words/README.md describes their format.
+//
+//go:embed words/*.txt
+var wordFiles embed.FS
+
+// phrases finds the longest listed run of atoms. It is a trie whose nodes are
+// keyed by a hash of the path to them.
+type phrases[T any] map[uint64]*node[T]
+
+type node[T any] struct {
+	value  T
+	listed bool
+	longer bool // some phrase continues from here
+}
+
+func extend(path uint64, a atom) uint64 { return path*0x9e3779b97f4a7c15 + a.hash }
+
+// at returns the value of a phrase, adding the phrase if it is new.
+func (p phrases[T]) at(phrase []atom) *T {
+	var path uint64
+	var n *node[T]
+	for _, a := range phrase {
+		if n != nil {
+			n.longer = true
+		}
+		path = extend(path, a)
+		if n = p[path]; n == nil {
+			n = new(node[T])
+			p[path] = n
+		}
+	}
+	n.listed = true
+	return &n.value
+}
+
+// longest returns the value and length of the longest phrase that starts atoms.
+func (p phrases[T]) longest(atoms []atom) (value *T, length int) {
+	var path uint64
+	for i, a := range atoms {
+		path = extend(path, a)
+		n := p[path]
+		if n == nil {
+			break
+		}
+		if n.listed {
+			value, length = &n.value, i+1
+		}
+		if !n.longer {
+			break
+		}
+	}
+	return value, length
+}
+
+// cue marks a phrase that tells what kind of text it stands in.
+type cue uint16
+
+const (
+	cueTask        cue = 1 << iota // asks for work on a text, wherever it stands
+	cueCommand                     // does so as an order
+	cueEdit                        // does so as an order that names a text
+	cueText                        // names a text
+	cueRole                        // does so in a system prompt
+	cueMention                     // asks about a word itself
+	cueRefusal                     // the answer declines, or does not know
+	cueBoilerplate                 // the sentence would fit any answer
+	cueCaution                     // health, safety or law is at stake
+	cueVerdict                     // yes or no
+)
+
+var cueNames = map[string]cue{
+	"task": cueTask, "command": cueCommand, "edit": cueEdit, "text": cueText, "role": cueRole, "mention": cueMention,
+	"refusal": cueRefusal, "boilerplate": cueBoilerplate, "caution": cueCaution, "verdict": cueVerdict,
+}
+
+// language is one word list.
+type language struct {
+	name      string
+	grammar   bool // the list names negations and question words
+	postfix   bool // links follow their noun
+	spellings phrases[[]atom]
+	terms     phrases[term]
+	cues      phrases[cue]
+	stems     map[uint64]term // listed words by their stem, so that inflected forms are found
+	opposites map[uint64][]uint64
+	particles []string // links that are written as the end of a word
+	labels    []string // what heads the question in a template
+	negators  []string // prefixes that reverse a word
+	affixes   [][]affix
+	distinct  map[string]bool // real words that look like typos of each other
+	telltales []uint64        // words that show a text to be in this language
+}
+
+func loadLanguage(name string) *language {
+	l := &language{
+		name: name, spellings: phrases[[]atom]{}, terms: phrases[term]{}, cues: phrases[cue]{},
+		stems: map[uint64]term{}, opposites: map[uint64][]uint64{}, distinct: map[string]bool{},
+	}
+	for _, file := range []string{"all", name} {
+		text, err := wordFiles.ReadFile("words/" + file + ".txt")
+		if err != nil {
+			panic(err)
+		}
+		for line := range strings.Lines(string(text)) {
+			if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+				continue
+			}
+			head, list, _ := strings.Cut(line, ": ")
+			kind, value, _ := strings.Cut(head, " ")
+			l.add(kind, value, strings.Split(list, ", "))
+		}
+		if file == "all" {
+			l.telltales = nil
+		}
+	}
+	return l
+}
+
+func (l *language) add(kind, value string, items []string) {
+	switch kind {
+	case "links":
+		l.postfix = items[0] == "follow"
+	case "prefix", "suffix":
+		l.affixes = append(l.affixes, parseAffixes(kind == "prefix", items))
+	case "particle":
+		for _, item := range items {
+			l.particles = append(l.particles, item)
+			l.addTerm(item, listedTerm(link, value))
+		}
+	case "label":
+		l.labels = append(l.labels, items...)
+	case "negator":
+		l.negators = append(l.negators, items...)
+	default:
+		for _, item := range items {
+			l.addItem(kind, value, item, items[0])
+		}
+	}
+}
+
+func (l *language) addItem(kind, value, item, first string) {
+	switch kind {
+	case "spelling":
+		from, to, _ := strings.Cut(item, ">")
+		atoms := scan(from, false)
+		*l.spellings.at(atoms) = scan(to, false)
+		l.noteTelltale(atoms)
+	case "cue":
+		*l.cues.at(l.read(item)) |= named(cueNames, value)
+	case "opposite":
+		one, other, _ := strings.Cut(item, "/")
+		a, b := l.termsOf(l.read(one))[0].key, l.termsOf(l.read(other))[0].key
+		l.opposites[a], l.opposites[b] = append(l.opposites[a], b), append(l.opposites[b], a)
+	case "distinct":
+		l.distinct[item] = true
+	case "telltale":
+		l.noteTelltale(l.read(item))
+	case "same":
+		group := l.termsOf(l.read(first))
+		if len(group) != 1 {
+			group = []term{{key: xxh3.HashString(first)}}
+		}
+		l.addTerm(item, term{class: group[0].class, key: group[0].key})
+	default:
+		l.addTerm(item, listedTerm(named(classNames, kind), value))
+	}
+}
+
+func (l *language) addTerm(item string, t term) {
+	atoms := l.read(item)
+	var stem uint64
+	if len(atoms) == 1 && atoms[0].shape == letters {
+		root, marks := l.stem(atoms[0].text)
+		stem = xxh3.HashString(root)
+		if t.class.isWord() {
+			t.marks = marks
+		}
+	}
+	if t.text == "" {
+		t.text = join(atoms)
+	}
+	if t.key == 0 {
+		t.key = stem
+	}
+	if t.key == 0 {
+		t.key = xxh3.HashString(t.text)
+	}
+	if _, taken := l.stems[stem]; !taken && stem != 0 && (t.class.isWord() || t.class == frame) {
+		l.stems[stem] = t
+	}
+	l.grammar = l.grammar || t.class == negation
+	*l.terms.at(atoms) = t
+	l.noteTelltale(atoms)
+}
+
+func (l *language) noteTelltale(atoms []atom) {
+	if len(atoms) == 1 && atoms[0].shape == letters && len(atoms[0].text) > 1 {
+		l.telltales = append(l.telltales, atoms[0].hash)
+	}
+}
+
+// named looks up a name used in a word list. The lists are compiled in, so a
+// wrong name is a bug, and any test finds it.
+func named[T any](names map[string]T, name string) T {
+	value, ok := names[name]
+	if !ok {
+		panic(fmt.Sprintf("match: a word list uses the unknown name %q", name))
+	}
+	return value
+}
+
+func (l *language) read(text string) []atom { return l.respell(scan(text, false)) }
+
+// respell writes out contractions and chat spellings.
+func (l *language) respell(atoms []atom) []atom {
+	out := make([]atom, 0, len(atoms)+4)
+	for len(atoms) > 0 {
+		standard, length := l.spellings.longest(atoms)
+		// A capital R is a name, not "are".
+		if length == 0 || len(out) > 0 && len(atoms[0].raw) <= 2 && isUpper(atoms[0].raw) {
+			out, atoms = l.appendDetached(out, atoms[0]), atoms[1:]
+			continue
+		}
+		out, atoms = append(out, *standard...), atoms[length:]
+	}
+	return out
+}
+
+// appendDetached appends a word, and apart from it the particle that ends it.
+func (l *language) appendDetached(atoms []atom, a atom) []atom {
+	for _, particle := range l.particles {
+		// After one syllable, a particle is as likely the second half of a word.
+		if word, found := strings.CutSuffix(a.raw, particle); found && len(word) > len("가") && l.terms[a.hash] == nil {
+			return append(atoms, newAtom(word, letters), newAtom(particle, letters))
+		}
+	}
+	return append(atoms, a)
+}
+
+// cuesIn returns every cue that atoms hold.
+func (l *language) cuesIn(atoms []atom) (found cue) {
+	for i := range atoms {
+		if c, _ := l.cues.longest(atoms[i:]); c != nil {
+			found |= *c
+		}
+	}
+	return found
+}
+
+func join(atoms []atom) string {
+	if len(atoms) == 1 {
+		return atoms[0].text
+	}
+	var b strings.Builder
+	for _, a := range atoms {
+		b.WriteString(a.text)
+	}
+	return b.String()
+}

@@ -1,0 +1,222 @@
+package match_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/reprise-proxy/reprise/cache/match"
+)
+
+var english = match.ParamsFor("sentence-transformers/all-MiniLM-L6-v2")
+
+// alone decides on one stored question, as in a cold cache.
+func alone(stored, asked string, similarity float64, p match.Params) match.Decision {
+	known := match.NewKnown(stored, "Some answer.")
+	return match.Decide(match.NewQuestion(asked), []match.Neighbour{{Known: known, Similarity: similarity}}, p)
+}
+
+// eachPair calls test both ways round for every "one | other" line.
+func eachPair(lines string, test func(a, b string)) {
+	for line := range strings.Lines(strings.TrimSpace(lines)) {
+		a, b, _ := strings.Cut(strings.TrimSpace(line), " | ")
+		test(a, b)
+		test(b, a)
+	}
+}
+
+// refuses checks that the guards hold even if the embedder sees no difference.
+func refuses(t *testing.T, lines string) {
+	t.Helper()
+	eachPair(lines, func(a, b string) {
+		for _, p := range []match.Params{english, match.Threshold(0.8)} {
+			d := alone(a, b, 0.999, p)
+			assert.False(t, d.Serve, "%q served %q by %s", a, b, d.Reason)
+		}
+	})
+}
+
+func TestSurfaceDifferencesLeaveTheWordsEqual(t *testing.T) {
+	eachPair(`
+		How do I renew my passport? | hi, how do i renew my passport?? thanks
+		What's the boiling point of ethanol? | WHAT IS THE BOILING POINT OF ETHANOL
+		I can't find my gift card | i cannot find my giftcard 🙏
+		Is 5kg of sand enough for three pots? | is 5 kg of sand enough for 3 pots
+		Bagaimana cara merawat anggrek yang layu? | halo kak, gmn cara merawat anggrek yg layu ya
+		ＵＳＢメモリを初期化できますか？ | すみません、usbﾒﾓﾘを初期化できますでしょうか。
+		여권 갱신은 어떻게 하나요? | 안녕하세요, 여권갱신은 어떻게 하나요
+		Wie lange hält frische Hefe? | Hallo, wie lange hält frische Hefe bitte?
+		Как заварить зелёный чай? | как заварить зелёный чай
+		怎么申请护照？ | 你好，请问怎么申请护照`, func(a, b string) {
+		assert.Equal(t, match.NewQuestion(a).Words(), match.NewQuestion(b).Words())
+		assert.True(t, match.DecideByWords(match.NewQuestion(a), match.NewKnown(b, "")).Serve, "%q, %q", a, b)
+	})
+}
+
+func TestRewordingsAreServedWithoutConsensus(t *testing.T) {
+	eachPair(`
+		How do I renew my passport? | How can I renew my passport?
+		How do I renew my passport? | What are the steps to renew a passport?
+		How do I renew my passport? | how do i renew my pasport
+		Can you tell me where the nearest pharmacy is located? | Where is the closest pharmacy located?
+		How do I delete a branch in Git? | In Git, how do I remove a branch?
+		How do I prune roses? | how to prune roses
+		Bagaimana cara mengganti oli motor? | Cara ganti oli motor gimana?
+		パスポートを更新する方法を教えてください | パスポートを更新するにはどうすればいいですか`, func(a, b string) {
+		d := alone(a, b, 0.8, english)
+		assert.True(t, d.Serve, "%q refused %q: %s", a, b, d.Reason)
+	})
+}
+
+func TestAFreeRewordingNeedsTheStrictSimilarity(t *testing.T) {
+	a, b := "How do I descale an electric kettle?", "Kettle furred with limescale: how do I clean it?"
+	assert.Equal(t, match.Rewording, alone(a, b, 0.95, english).Reason)
+	assert.False(t, alone(a, b, 0.85, english).Serve)
+	assert.False(t, alone(a, b, 0.95, english.AtLeast(0.96)).Serve)
+	assert.False(t, alone(a, b, 0.9, english.Stricter(2)).Serve)
+	assert.True(t, alone(a, b, 0.85, match.Threshold(0.85)).Serve)
+	assert.False(t, alone(a, a, 1, match.Params{}).Serve)
+}
+
+func TestB06_OppositesAreRefused(t *testing.T) {
+	refuses(t, `
+		How do I lock my card? | How do I unlock my card?
+		How do I lock my card? | My card needs unlocking, how is that done?
+		How do I import contacts? | Contacts: how can they be exported?
+		Should I stretch before running? | Should I stretch after running?
+		How do I turn on the heater? | How do I turn off the heater?
+		Why does the fan spin? | Why doesn't the fan spin?
+		Which nuts are safe and not salted? | Which nuts are not safe and salted?
+		Tea with milk, how many calories? | Tea without milk, how many calories?
+		No, cancel the booking | No cancel the booking
+		Apakah tiket bisa ditukar? | Apakah tiket tidak bisa ditukar?
+		電源が入ります | 電源が入りません
+		音量を上げる方法 | 音量を下げる方法
+		冷蔵庫が冷える理由 | 冷蔵庫を冷やす理由
+		와이파이가 연결돼요 | 와이파이가 연결 안 돼요
+		Miksi auto käynnistyy? | Miksi auto ei käynnisty?
+		Можно ли пить кофе? | Нельзя ли пить кофе?`)
+}
+
+func TestB07_LiteralsMustBeEqual(t *testing.T) {
+	refuses(t, `
+		What is 15% of 80? | What is 15% of 90?
+		What does --min-age do? | What does --min-size do?
+		What does ls -r print? | What does ls -R print?
+		What is 2³? | What is 23?
+		What is 5!? | What is 5?
+		What is -4 squared? | What is 4 squared?
+		What is 1.5 of 10? | What is 15 of 10?
+		Compute (2+3)*4 | Compute 2+(3*4)
+		Simplify x-y | Simplify x y
+		Is a != b in Java? | Is a == b in Java?
+		What does ? do in a shell? | What does ! do in a shell?
+		Where does cd .. lead? | Where does cd . lead?
+		How fast is 50 Mb? | How fast is 50 MB?
+		Is Co toxic? | Is CO toxic?
+		What is vitamin A good for? | What is vitamin good for?
+		Status of ticket aB3x | Status of ticket Ab3X
+		Mail bo@example.com the invoice | Mail bo@example.org the invoice
+		Who sang "Help"? | Who sang "Hello"?
+		Is it $20 a head? | Is it €20 a head?
+		What does 👍 convey? | What does 👎 convey?
+		What's on at the cinema today? | What's on at the cinema tomorrow?
+		Who is the mayor now? | Who was the mayor?
+		What is the latest iPhone? | What is the iPhone?
+		Give one example of a metal | Give examples of a metal
+		Harga tiket untuk tiga orang | Harga tiket untuk empat orang
+		三人で泊まれますか | 四人で泊まれますか`)
+}
+
+func TestGrammarThatChangesTheAnswerIsRefused(t *testing.T) {
+	refuses(t, `
+		Why do cats purr? | When do cats purr?
+		What is a sauna? | Is a sauna ok?
+		What is yeast? | What does yeast do?
+		What is free will? | Is there free will?
+		Who is the head of the club? | Who was the head of the club?
+		Who won the cup? | Who will win the cup?
+		Can I wear a helmet? | Must I wear a helmet?
+		What is my name? | What is your name?
+		How much do I owe you? | How much do you owe me?
+		What if I scratch the car? | What if someone scratches the car?
+		Can he open my locker? | Can I open his locker?
+		Kapan saya harus membayar? | Kapan saya dibayar?
+		Cara meminjam uang | Cara meminjamkan uang
+		薬を飲みました | 薬を飲みます
+		猫に食べられる | 猫に食べさせる
+		How do I fry tofu? | Bagaimana cara menggoreng tofu?`)
+}
+
+func TestSwappedArgumentsAreRefused(t *testing.T) {
+	refuses(t, `
+		trains from leeds to york | trains from york to leeds
+		trains from leeds to york | trains to leeds from york
+		Is lead heavier than gold? | Is gold heavier than lead?
+		Do owls eat snakes? | Do snakes eat owls?
+		How is milk chocolate made? | How is chocolate milk made?
+		What is 8 / 2? | What is 2 / 8?
+		Books by Darwin | Books about Darwin
+		A gift for my aunt | A gift from my aunt
+		Did Rome defeat Carthage? | Was Rome defeated by Carthage?
+		kirim paket dari medan ke padang | kirim paket dari padang ke medan
+		猫が犬を追いかける理由 | 猫を犬が追いかける理由
+		東京から大阪まで | 大阪から東京まで
+		대전에서 광주까지 얼마예요 | 광주에서 대전까지 얼마예요`)
+}
+
+func TestOneChangedOrAddedWordIsRefused(t *testing.T) {
+	refuses(t, `
+		How long do I steam salmon? | How long do I steam cod?
+		How do I bake cod in foil? | In foil, how do I bake trout?
+		What does the ileum do? | What does the ilium do?
+		How do I update my contact? | How do I update my contract?
+		capital of gambia | capital of zambia
+		Where is Niger? | Where is Nigeria?
+		Can I take ibuprofen? | Can I take ibuprofen while on warfarin?
+		How do I sort a list? | how do i sort a list in go
+		What causes asthma? | What is asthma?
+		How do I back up photos? | How do I back up all photos?
+		How do I help a stray dog? | How do I get a stray dog?
+		Are tips taxable? | Is advice taxable?
+		Good morning message for a colleague | Good evening message for a colleague
+		thank you note ideas | note ideas
+		hello in French | thanks in French
+		What does hello mean? | What does please mean?
+		How do you spell colour? | How do you spell color?
+		Resep tahu goreng pedas | Resep goreng pedas
+		Berapa biaya admin | Berapa biaya
+		かにの食べ方 | うにの食べ方
+		今日はかにを焼く方法 | 今日はうにを焼く方法
+		我想退货 | 我不想退货`)
+}
+
+func TestQuestionsWithoutComparableWordsAreMatchedExactly(t *testing.T) {
+	for _, text := range []string{"", "?", "hello", "no", "thanks!", "if x:\n    y()\nz()", strings.Repeat("long ", 200)} {
+		assert.Empty(t, match.NewQuestion(text).Words(), text)
+		assert.Equal(t, match.ExactOnly, alone(text, text, 1, english).Reason, text)
+		assert.False(t, match.DecideByWords(match.NewQuestion(text), match.NewKnown(text, "")).Serve, text)
+	}
+}
+
+func TestARefusalNamesItsGuard(t *testing.T) {
+	for asked, want := range map[string]match.Reason{
+		"Why do I feed 3 hens from the shed?":            match.Literal,
+		"Why do I not feed 2 hens from the shed?":        match.Polarity,
+		"When do I feed 2 hens from the shed?":           match.QuestionWord,
+		"Why did I feed 2 hens from the shed?":           match.Tense,
+		"Why do you feed 2 hens from the shed?":          match.Person,
+		"Why do I feed 2 hens to the shed?":              match.Swapped,
+		"Why do I feed 2 ducks from the shed?":           match.ChangedWord,
+		"Why do I feed 2 Orpingtons from the shed?":      match.Name,
+		"Why do I feed 2 sick hens from the shed?":       match.Twist,
+		"Kenapa saya memberi makan 2 ayam dari kandang?": match.OtherLanguage,
+	} {
+		d := alone("Why do I feed 2 hens from the shed?", asked, 0.97, english)
+		assert.Equal(t, want, d.Reason, asked)
+		assert.Equal(t, 0, d.Candidate)
+		assert.Contains(t, match.Reasons(), d.Reason)
+		assert.NotEmpty(t, d.Reason.Explain())
+	}
+}

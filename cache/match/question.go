@@ -1,0 +1,215 @@
+package match
+
+import (
+	"slices"
+	"strings"
+)
+
+// Question is an analysed question. It is immutable.
+type Question struct {
+	language  *language
+	terms     []term // in order, without fillers and courtesies
+	words     string
+	wording   set   // its words, negations and question words, in no order
+	senses    sense // of its question words, tenses, modals and persons
+	negations int
+}
+
+// NewQuestion analyses the question that Split found.
+func NewQuestion(text string) *Question {
+	if len(text) > longestQuestion || hasLayout(text) {
+		return &Question{language: lists().unlisted}
+	}
+	atoms := scan(text, true)
+	l := detect(atoms)
+	standard := l.respell(atoms)
+	q := &Question{language: l, terms: essentials(l.termsOf(standard))}
+	if !slices.ContainsFunc(q.terms, term.counts) || l.cuesIn(standard)&cueMention != 0 {
+		return &Question{language: l}
+	}
+	q.bind()
+	q.wording, q.words = wording(q.terms), l.name+":"+spellOut(q.terms)
+	return q
+}
+
+// Words returns a key that two questions share only if one may serve the other
+// on its words alone. It is empty where that is never safe.
+func (q *Question) Words() string { return q.words }
+
+// hasLayout reports whether white space may carry meaning, as in code or a table.
+func hasLayout(text string) bool {
+	text = strings.TrimSpace(text)
+	return strings.Contains(text, "\n ") || strings.Contains(text, "\t") || strings.Contains(text, "```")
+}
+
+// essentials drops fillers and courtesies, and settles the class of the words
+// whose weight depends on where they stand.
+func essentials(terms []term) []term {
+	kept := terms[:0]
+	framing := true // no word of the question proper has come yet in this clause
+	for i, t := range terms {
+		before, after := term{class: boundary}, term{class: boundary}
+		if len(kept) > 0 {
+			before = kept[len(kept)-1]
+		}
+		if j := slices.IndexFunc(terms[i+1:], func(t term) bool { return t.class != filler }); j >= 0 {
+			after = terms[i+1+j]
+		}
+		t = settle(t, before, after, framing)
+		if t.class == filler || t.class == boundary && before.class == boundary {
+			continue
+		}
+		framing = t.class == boundary || framing && !t.counts() && t.class != asking && t.sense != askWhether
+		kept = append(kept, t)
+	}
+	return slices.Clone(kept)
+}
+
+func settle(t, before, after term, framing bool) term {
+	opens := before.class == boundary
+	closes := after.class == boundary || after.class == courtesy
+	// "Good morning message" and "hello in French" are about the greeting.
+	leads := opens && !after.counts() && after.class != link
+	switch {
+	case t.class == opener && leads, t.class == courtesy && (leads || closes && (before.class != link || before.sense&(subject|object) != 0)):
+		t.class = filler
+	case t.class == opener || t.class == courtesy:
+		t.class = content
+	case t.class == frame && framing: // "help me find", but "how do I help"
+		t.class = light
+	case t.class == frame:
+		t.class = vague
+	case t.sense == askWhether && closes && !opens: // what does it do
+		t.class, t.sense = common, 0
+	case t.class == vague && before.class == link && before.sense&(at|with) != 0 && closes: // in go
+		t.class = content
+	}
+	return t
+}
+
+// bind gathers the question's grammar, and gives each word the link, owner and
+// negation that govern it.
+func (q *Question) bind() {
+	var governing sense
+	var pending marks
+	for n := range q.terms {
+		i := n
+		if q.language.postfix {
+			i = len(q.terms) - 1 - n
+		}
+		switch t := &q.terms[i]; {
+		case t.counts():
+			if t.marks&markNegated != 0 {
+				q.negations++
+			}
+			t.sense, t.marks = governing, t.marks|pending
+			pending &= markMine | markYours
+		case t.class == link:
+			governing, pending = t.sense, pending&markNegated
+		case t.class == negation:
+			q.negations++
+			pending |= markNegated
+		case t.class == boundary:
+			governing, pending = 0, 0
+		case owner(t.sense) != 0:
+			q.senses, pending = q.senses|t.sense, pending|owner(t.sense)
+		default:
+			q.senses |= t.sense &^ askWhether
+			if opens := i == 0 || q.terms[i-1].class == boundary; opens && !q.language.postfix && t.sense&(askWhether|modals|tenses) != 0 {
+				q.senses |= askWhether
+			}
+			governing, pending = 0, pending&markNegated
+		}
+	}
+}
+
+func wording(terms []term) set {
+	var keys []uint32
+	for _, t := range terms {
+		if t.counts() {
+			keys = append(keys, uint32(t.key))
+		} else if t.class == negation || t.class == asking {
+			keys = append(keys, uint32(t.sense))
+		}
+	}
+	return newSet(keys)
+}
+
+func owner(s sense) marks {
+	switch s {
+	case mine:
+		return markMine
+	case yours:
+		return markYours
+	default:
+		return 0
+	}
+}
+
+// spellOut writes terms so that "gift card" equals "giftcard" but "1 2" is not "12".
+func spellOut(terms []term) string {
+	var b strings.Builder
+	last := boundary
+	for _, t := range terms {
+		if t.class == boundary && last != negation { // "no, stop" is not "no stop"
+			continue
+		}
+		if b.Len() > 0 && (!t.class.isWord() || !last.isWord()) {
+			b.WriteByte('\t') // no question holds a tab, not even in quotes
+		}
+		if t.class != boundary {
+			b.WriteString(t.text)
+		}
+		last = t.class
+	}
+	return strings.TrimSuffix(b.String(), "\t")
+}
+
+// find returns q's first term that is the same word as t, typos forgiven.
+func (q *Question) find(t term) (term, bool) {
+	if i := q.index(t); i >= 0 {
+		return q.terms[i], true
+	}
+	return term{}, false
+}
+
+func (q *Question) has(t term) bool { return q.index(t) >= 0 }
+
+func (q *Question) index(t term) int {
+	for i := range q.terms {
+		if q.terms[i].key == t.key {
+			return i
+		}
+	}
+	if !t.class.isWord() || t.marks&markName != 0 || len(t.text) < shortestTypo-1 {
+		return -1
+	}
+	for i := range q.terms {
+		if u := &q.terms[i]; u.class.isWord() && u.marks&markName == 0 && u.text[0] == t.text[0] &&
+			(u.class == content || t.class == content) && q.language.isTypo(t.text, u.text) {
+			return i
+		}
+	}
+	return -1
+}
+
+// without returns the terms that count in q and that other lacks.
+func (q *Question) without(other *Question) []term {
+	var own []term
+	for _, t := range q.terms {
+		if t.counts() && !other.has(t) {
+			own = append(own, t)
+		}
+	}
+	return own
+}
+
+// size is the number of terms that count.
+func (q *Question) size() (n int) {
+	for _, t := range q.terms {
+		if t.counts() {
+			n++
+		}
+	}
+	return n
+}
