@@ -103,10 +103,11 @@ func (x *exchange) relayStream(resp *http.Response, hideUsage bool) {
 			return
 		}
 		kind := stream.add(event)
-		if kind == llm.Final {
+		switch kind {
+		case llm.Final:
 			x.concludeStream(&stream)
 			x.commitStream()
-		} else if kind == llm.Failure {
+		case llm.Failure:
 			x.endTurn(http.StatusBadGateway)
 		}
 		if kind != llm.UsageOnly || !hideUsage {

@@ -96,6 +96,8 @@ func (x *exchange) newQuery() *cache.Query {
 	return query
 }
 
+func (x *exchange) clientGone() bool { return x.r.Context().Err() != nil }
+
 var errUnsaved = errors.New("the provider's answer is too large or cannot be read, so the session cannot keep it")
 
 // saveTurn commits the turn, if there is one, with an answer that may be nil.
@@ -103,7 +105,7 @@ func (x *exchange) saveTurn(answer *llm.Answer) error {
 	switch {
 	case x.turn == nil:
 		return nil
-	case x.r.Context().Err() != nil:
+	case x.clientGone():
 		// The client never had this answer, and may well send its message again.
 		x.endTurn(statusClientGone)
 		return nil
@@ -170,7 +172,7 @@ func (x *exchange) endTurn(status int) {
 		outcome = metrics.TurnDiscarded
 	case isRefusal(status) || status == http.StatusRequestEntityTooLarge || status == http.StatusForbidden || status == http.StatusNotFound:
 		outcome = session.Rejected
-	case ctx.Err() != nil || x.controls.onlyIfCached:
+	case x.clientGone() || x.controls.onlyIfCached:
 		outcome = session.Aborted
 	}
 	var err error

@@ -53,7 +53,9 @@ func maskJSON(data []byte, envelope bool) []byte {
 	copied := 0
 	for kind := decoder.PeekKind(); kind != 0; kind = decoder.PeekKind() {
 		if kind != '"' && kind != '0' {
-			_, _ = decoder.ReadToken() // an error shows in the next PeekKind
+			if _, err := decoder.ReadToken(); err != nil {
+				break
+			}
 			continue
 		}
 		raw, err := decoder.ReadValue()

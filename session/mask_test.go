@@ -10,20 +10,20 @@ import (
 
 func TestSecretsAndCardsAreMasked(t *testing.T) {
 	filler := strings.Repeat("aB3", 8)
-	for text, want := range map[string]string{
-		"card 4111111111111111.":                              "card [card].",
-		"4111-1111-1111-1111 12 27, or 3782 822463 10005":     "[card] 12 27, or [card]",
-		"7 5555 5555 5555 4444":                               "7 [card]",
-		"番号は４１１１　１１１１　１１１１　１１１１です":                            "番号は[card]です",
-		"line\nsk-proj-" + filler + "\nnext":                  "line\n[secret]\nnext",
-		"ghp_" + filler + " and AKIA" + "ABCDEFGH23456789":    "[secret] and [secret]",
-		"Authorization: Bearer " + filler:                     "Authorization: Bearer [secret]",
-		"DB_PASSWORD=hunter2, kata sandi: rahasia":            "DB_PASSWORD=[secret], kata sandi: [secret]",
-		"postgres://ann:hunter2@db/app":                       "postgres://ann:[secret]@db/app",
-		"-----BEGIN EC PRIVATE" + " KEY-----\nabc, cut short": "[secret]",
-		`{"id":4111111111111111,"password":"x","n":2}`:        `{"id":"[card]","password":"[secret]","n":2}`,
+	for _, c := range [][2]string{
+		{"card 4111111111111111.", "card [card]."},
+		{"4111-1111-1111-1111 12 27, or 3782 822463 10005", "[card] 12 27, or [card]"},
+		{"7 5555 5555 5555 4444", "7 [card]"},
+		{"番号は４１１１　１１１１　１１１１　１１１１です", "番号は[card]です"},
+		{"line\nsk-proj-" + filler + "\nnext", "line\n[secret]\nnext"},
+		{"ghp_" + filler + " and AKIA" + "ABCDEFGH23456789", "[secret] and [secret]"},
+		{"Authorization: Bearer " + filler, "Authorization: Bearer [secret]"},
+		{"DB_PASSWORD=hunter2, kata sandi: rahasia", "DB_PASSWORD=[secret], kata sandi: [secret]"},
+		{"postgres://ann:hunter2@db/app", "postgres://ann:[secret]@db/app"},
+		{"-----BEGIN EC PRIVATE" + " KEY-----\nabc, cut short", "[secret]"},
+		{`{"id":4111111111111111,"password":"x","n":2}`, `{"id":"[card]","password":"[secret]","n":2}`},
 	} {
-		assert.Equal(t, user(want), string(maskJSON([]byte(user(text)), true)))
+		assert.Equal(t, user(c[1]), string(maskJSON([]byte(user(c[0])), true)))
 	}
 }
 
@@ -41,6 +41,7 @@ func TestMaskingLeavesTheRestAlone(t *testing.T) {
 func FuzzMaskingKeepsJSONValid(f *testing.F) {
 	f.Add([]byte(`{"a":[-4111111111111111,"sk-aaaaaaaaaaaaaaaaaaaa\n"],"password":{"secret":"\ud800"}}`))
 	f.Add([]byte(user(`{"card":4111111111111111}`)))
+	f.Add([]byte(`[tru}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if masked := maskJSON(data, true); jsontext.Value(data).IsValid(lenient) {
 			assert.True(t, jsontext.Value(masked).IsValid(lenient), "%s", masked)
