@@ -54,7 +54,7 @@ func run(data, binary, only, llama string) error {
 	if len(all) == 0 {
 		return fmt.Errorf("no profile matches %q", only)
 	}
-	return summarize(all)
+	return summarize(workloads, all)
 }
 
 func start(binary, upstream, profile string, behindHistory bool) (*launch.Server, error) {

@@ -2,7 +2,9 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"os"
+	"slices"
 	"text/tabwriter"
 )
 
@@ -18,6 +20,10 @@ type result struct {
 
 func (r result) damaged() bool { return r.damage != "none" }
 
+func (r result) halved() bool { return r.reprise.cost <= targetCost*r.direct.cost }
+
+func (r result) short() bool { return float64(r.reprise.cached) < targetShare*float64(r.hand.cached) }
+
 // halvable is false where history or questions are so much of the prompt, or
 // the provider's minimum is so high, that no order halves the cost.
 func (r result) halvable() bool { return r.hand.cost <= targetCost*r.direct.cost }
@@ -32,9 +38,9 @@ func (r result) missed() string {
 		return "the provider refused a request"
 	case !r.damaged() && r.reprise.cost > r.direct.cost, r.reprise.cost > 1.01*r.direct.cost:
 		return "costs more than no proxy"
-	case r.improvable() && float64(r.reprise.cached) < targetShare*float64(r.hand.cached):
+	case r.improvable() && r.short():
 		return "under 90% of the hand's cached tokens"
-	case r.damaged() && r.halvable() && r.reprise.cost > targetCost*r.direct.cost:
+	case r.damaged() && r.halvable() && !r.halved():
 		return "cost not halved"
 	}
 	return ""
@@ -45,7 +51,7 @@ func (r result) verdict() string {
 	case r.missed() != "":
 		return "MISSED: " + r.missed()
 	case r.damaged() && !r.halvable():
-		return "ok; no order halves it"
+		return "not halved, nor by hand"
 	}
 	return "ok"
 }
@@ -69,28 +75,65 @@ func printResults(p profile, results []result) {
 	_ = table.Flush() // nowhere else to report it
 }
 
-func summarize(results []result) error {
-	var total result
-	missed, unhalvable := 0, 0
+// total sums the runs of one line of the summary.
+type total struct {
+	result
+	runs, halved, halvable int
+	leastShare             float64
+}
+
+func sum(results []result, workload, damage string) total {
+	t := total{leastShare: math.Inf(1)}
 	for _, r := range results {
-		if r.missed() != "" {
-			missed++
+		if r.workload != workload || r.damage != damage {
+			continue
 		}
-		if r.damaged() && !r.halvable() {
-			unhalvable++
+		t.direct.add(r.direct)
+		t.reprise.add(r.reprise)
+		t.hand.add(r.hand)
+		t.runs++
+		if r.halved() {
+			t.halved++
 		}
-		if r.damage == "all" {
-			total.direct.add(r.direct)
-			total.reprise.add(r.reprise)
-			total.hand.add(r.hand)
+		if r.halvable() {
+			t.halvable++
+		}
+		if r.hand.cached > 0 {
+			t.leastShare = min(t.leastShare, float64(r.reprise.cached)/float64(r.hand.cached))
 		}
 	}
-	fmt.Printf("\nCosts are shares of the input cost without a proxy. In %d of %d runs no order halves it.\n", unhalvable, len(results))
-	fmt.Println("The hand ordering, like Reprise, keeps every block in its role.")
-	fmt.Printf("With all damage and default settings, over every workload and profile: %s of the hand's cached tokens, at %s of the cost (by hand %s).\n",
-		percent(float64(total.reprise.cached), float64(total.hand.cached)),
-		percent(total.reprise.cost, total.direct.cost), percent(total.hand.cost, total.direct.cost))
-	if missed > 0 {
+	return t
+}
+
+// summarize prints a line for each workload, over all the profiles.
+func summarize(workloads []workload, results []result) error {
+	fmt.Println("\nAll damage at once, summed over the profiles. Costs are shares of the input cost without a proxy.")
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "workload\tof the hand's cached tokens (least)\tcost (by hand)\tprofiles halved (by hand)\tcost, clock behind history\tcost, undamaged")
+	for _, w := range workloads {
+		all, behind, none := sum(results, w.name, "all"), sum(results, w.name, "all, behind"), sum(results, w.name, "none")
+		least := "-"
+		if all.hand.cached > 0 {
+			least = percent(all.leastShare, 1)
+		}
+		fmt.Fprintf(table, "%s\t%s (%s)\t%s (%s)\t%d of %d (%d)\t%s\t%s\n", w.name,
+			percent(float64(all.reprise.cached), float64(all.hand.cached)), least,
+			percent(all.reprise.cost, all.direct.cost), percent(all.hand.cost, all.direct.cost), all.halved, all.runs, all.halvable,
+			percent(behind.reprise.cost, behind.direct.cost), percent(none.reprise.cost, none.direct.cost))
+	}
+	_ = table.Flush() // nowhere else to report it
+
+	count := func(is func(result) bool) int {
+		return len(slices.DeleteFunc(slices.Clone(results), func(r result) bool { return !is(r) }))
+	}
+	fmt.Printf("Of %d runs with one or more kinds of damage, Reprise halves the cost in %d, and the hand ordering in %d.\n",
+		count(result.damaged), count(func(r result) bool { return r.damaged() && r.halved() }),
+		count(func(r result) bool { return r.damaged() && r.halvable() }))
+	fmt.Printf("It has under 90%% of the hand's cached tokens in %d of them, and costs more than no proxy in %d of all %d runs.\n",
+		count(func(r result) bool { return r.damaged() && r.short() }),
+		count(func(r result) bool { return r.reprise.cost > r.direct.cost }), len(results))
+	fmt.Println("The hand ordering, like Reprise, keeps every block in its role. No cached prefix expires during a run.")
+	if missed := count(func(r result) bool { return r.missed() != "" }); missed > 0 {
 		return fmt.Errorf("%d of %d runs missed a target", missed, len(results))
 	}
 	return nil

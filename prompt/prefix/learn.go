@@ -44,11 +44,9 @@ type lesson struct {
 func (d *draft) learn(z *zone, blocks []int, notes []string) layout {
 	l := lesson{blocks: blocks, hashes: make([]uint64, len(blocks))}
 	context := chain(d.context, hashText(string(z.role())))
-	copies := make(map[uint64]uint64, len(blocks)) // equal paragraphs are told apart by number
+	var taken hashSet
 	for i, b := range blocks {
-		hash := chain(context, hashText(z.textOf(b)))
-		copies[hash]++
-		l.hashes[i] = hash + copies[hash]
+		l.hashes[i] = taken.add(context + hashText(z.textOf(b)))
 	}
 	key := l.key(identityOrder(len(blocks)))
 	chosen, known := d.planner.recall(key, &l, d.now)
@@ -56,12 +54,14 @@ func (d *draft) learn(z *zone, blocks []int, notes []string) layout {
 		chosen = d.planner.settle(key, d.decide(z, &l, notes))
 	}
 	order := l.order(chosen.moved)
-	d.context = l.key(order)
+	if d.context = key; len(chosen.moved) > 0 {
+		d.context = l.key(order)
+	}
 	if !known && len(chosen.moved) > 0 {
 		d.planner.settle(d.context, decision{cuts: chosen.cuts}) // planning twice changes nothing
 	}
 
-	var result layout
+	result := layout{order: make([]int, 0, len(z.blocks))}
 	for _, i := range order {
 		result.order = append(result.order, blocks[i])
 	}

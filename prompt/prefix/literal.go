@@ -41,6 +41,11 @@ func (s *source) decode(text *strings.Builder) bool {
 			at += plain
 			continue
 		}
+		if c := shortEscapes[s.literal[at+1]]; c != 0 {
+			text.WriteByte(c)
+			at += len(`\n`)
+			continue
+		}
 		r, size := unescape(s.literal[at:])
 		if r < 0 {
 			return false

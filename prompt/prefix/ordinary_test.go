@@ -3,6 +3,7 @@ package prefix
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -155,4 +156,33 @@ func TestTextThatNeededNoChangeIsNotReadAgain(t *testing.T) {
 	assert.Empty(t, again.sections)
 	assert.Equal(t, first.context, again.context)
 	assert.Len(t, planner.Plan("b", req).draft.sections, 2, "another tenant")
+}
+
+func TestTheMiddleOfALongTextStillHoldsAStamp(t *testing.T) {
+	before, after := manual("bag", 400), manual("seat", 400)
+	for middle, moves := range map[string]bool{
+		"Be kind.": true, "```\nx\n```": true, "<a>\nx\n</a>": true, strings.Repeat("\n", 90e3) + "Be kind.": true,
+		"```": false, "<doc>": false, "Use the time above.": false, "Translate the following:": false,
+	} {
+		got := newRig(t, chat.Format{}, Options{}).send(prompt{system: join(clockAt(1), before, middle, after), turns: []string{"Hi"}})
+		assert.True(t, moves && got.text(0) == join(before, middle, after, clockAt(1)) || !moves && got.unchanged(), "%.20q", middle)
+	}
+}
+
+func TestEveryLineOfALongTextIsInOneBlock(t *testing.T) {
+	lines := []string{"A rule.\n", "\n", "\n\n\n", "- item\n\n", "x\n\n", clockAt(1) + "\n", "## Head\n", "  \n", strings.Repeat("long ", 900) + "\n"}
+	for seed := range uint64(60) {
+		random := rand.New(rand.NewPCG(seed, 3))
+		var text, kept strings.Builder
+		for range 200 + random.IntN(1500) {
+			text.WriteString(lines[random.IntN(len(lines)-int(seed%2))])
+		}
+		text.WriteString(strings.Repeat("\n", random.IntN(2)*20e3))
+		blocks := split(text.String())
+		require.LessOrEqual(t, len(blocks), maxBlocks)
+		for _, b := range blocks {
+			kept.WriteString(text.String()[b.start:b.end] + "\n")
+		}
+		require.True(t, slices.Equal(strings.Fields(text.String()), strings.Fields(kept.String())), "seed %d", seed)
+	}
 }

@@ -176,13 +176,17 @@ func FuzzPlanningLosesNoText(f *testing.F) {
 
 func BenchmarkPlan(b *testing.B) {
 	paragraphs := map[string]string{
-		"english":  manual("baggage", 3) + "\n\n## Fees\n\n- Ask first.\n- Then charge the card that the user gave.\n\n",
-		"japanese": "払い戻しは窓口で受け付けています。予約番号と本人確認書類をお持ちください。手数料は運賃によって異なります。\n\n",
-		"tags":     "<a><b>x</b></a>\n\n",
+		"english":  manual("fare #", 3) + "\n\n## Fees\n\n- Ask first.\n- Then charge the card that the user gave.\n\n",
+		"japanese": "払い戻しは#番の窓口で受け付けています。予約番号と本人確認書類をお持ちください。手数料は運賃によって異なります。\n\n",
+		"tags":     "<a><b>#</b></a>\n\n",
 	}
 	for _, language := range []string{"english", "japanese", "tags"} {
 		for _, size := range []int{100e3, 1e6, 10e6} {
-			text := strings.Repeat(paragraphs[language], size/len(paragraphs[language])) + "Be kind to the user."
+			var long strings.Builder
+			for n := 0; long.Len() < size; n++ {
+				long.WriteString(strings.Replace(paragraphs[language], "#", fmt.Sprint(n), 1))
+			}
+			text := long.String() + "Be kind to the user."
 			for _, shape := range []string{"same", "clock", "question", "unseen", "unseen-ordered"} {
 				b.Run(fmt.Sprintf("%s/%s/%dKB", language, shape, size/1e3), func(b *testing.B) {
 					planner := NewPlanner(Options{Profile: OpenAI})

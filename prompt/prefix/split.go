@@ -1,15 +1,19 @@
 package prefix
 
 import (
+	"math/bits"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 )
 
-// maxBlocks bounds the work and the memory spent on one text. Past it, the
-// middle of the text counts as a single block.
-const maxBlocks = 256
+const (
+	// maxBlocks bounds the work and the memory spent on one text.
+	maxBlocks = 256
+	// headBlocks is where the middle of a long text begins, which counts as one block.
+	headBlocks = maxBlocks / 2
+)
 
 // block is the smallest thing that may move: a paragraph, together with
 // whatever cannot be parted from it.
@@ -48,14 +52,16 @@ type splitter struct {
 	afterTitle  bool // the last line was the title of the whole text
 	afterStamp  bool // the current block is only stamps so far
 	hasFences   bool // anywhere in the text
+	pastHead    bool // of a long text
 	pastTop     bool // something other than stamps and the title has been read
 }
 
 func split(text string) []block {
 	s := splitter{text: text, elements: elements(text)}
 	s.hasFences = slices.ContainsFunc(fenceMarks, func(mark string) bool { return strings.Contains(text, mark) })
-	at := 0
-	for raw := range strings.Lines(text) {
+	s.blocks = make([]block, 0, min(maxBlocks, 4+len(text)/maxLabelBytes))
+	for at := 0; at < len(text); {
+		raw := lineAt(text, at)
 		switch line := strings.TrimSpace(raw); {
 		case line == "":
 			s.gap = true
@@ -64,7 +70,9 @@ func split(text string) []block {
 		default:
 			s.read(line, at, len(raw)-len(strings.TrimLeftFunc(raw, unicode.IsSpace)))
 		}
-		at += len(raw)
+		if at += len(raw); len(s.blocks) == headBlocks && !s.pastHead {
+			at, s.pastHead = s.skipMiddle(at), true
+		}
 	}
 	if len(s.blocks) == 0 {
 		return nil
@@ -83,9 +91,9 @@ func (s *splitter) read(line string, at, indent int) {
 	marked := !inside && !opensWithWord(line)
 	heading, item := marked && isHeading(line), marked && isItem(line)
 	divides := heading || marked && isRule(line)
-	begins := len(s.blocks) == 0 || !inside && s.breaksBefore(line, indent, item)
+	begins := len(s.blocks) == 0 || !inside && len(s.blocks) < maxBlocks && s.breaksBefore(line, indent, item)
 	if begins {
-		s.begin(block{span: span{start: at}, heading: heading, framed: s.framed})
+		s.blocks = append(s.blocks, block{span: span{start: at}, heading: heading, framed: s.framed})
 		s.indent = indent
 	}
 	b := &s.blocks[len(s.blocks)-1]
@@ -96,7 +104,7 @@ func (s *splitter) read(line string, at, indent int) {
 	if s.hasFences {
 		s.fence = fenceAfter(s.fence, line)
 	}
-	s.afterStamp = !s.framed && len(s.blocks) < maxBlocks/2 && (begins || s.afterStamp) && !item && stampOf(line) >= clock
+	s.afterStamp = !s.framed && (begins || s.afterStamp) && !item && stampOf(line) >= clock
 	s.afterTitle = !s.pastTop && s.isTitle(line, at)
 	if !inside {
 		s.inList = item || s.inList && (!s.gap || indent > s.indent)
@@ -107,14 +115,37 @@ func (s *splitter) read(line string, at, indent int) {
 	s.last, s.gap, s.needsSequel = line, false, divides || leadsIn(line)
 }
 
-// begin starts a block, and keeps their number within maxBlocks.
-func (s *splitter) begin(b block) {
-	if len(s.blocks) == maxBlocks {
-		const middle, merged = maxBlocks / 2, maxBlocks / 4
-		s.blocks[middle].end, s.blocks[middle].list = s.blocks[middle+merged].end, true
-		s.blocks = append(s.blocks[:middle+1], s.blocks[middle+merged+1:]...)
+// skipMiddle adds all but the end of a long text to the current block, and
+// returns where to read on. It goes in whole steps from that block, so that it
+// stops at the same place when only the first or last paragraph differs.
+func (s *splitter) skipMiddle(at int) int {
+	step := 1 << bits.Len(uint(at/8)) // some 16 to 32 blocks
+	steps := (len(s.text)-at)/step - 1
+	if steps < 3 {
+		return at
 	}
-	s.blocks = append(s.blocks, b)
+	// It stops at a line of text, and reading that line extends the block.
+	middle := strings.TrimRightFunc(s.text[:at+steps*step], unicode.IsSpace)
+	end := max(at, strings.LastIndexByte(middle, '\n')+1)
+	if s.hasFences {
+		for line := range strings.Lines(s.text[at:end]) {
+			s.fence = fenceAfter(s.fence, strings.TrimSpace(line))
+		}
+	}
+	// Any heading, list or lead-in may have been skipped.
+	s.blocks[len(s.blocks)-1].list = true
+	s.framed, s.inList, s.needsSequel, s.afterStamp, s.indent = true, true, true, false, 0
+	return end
+}
+
+func lineAt(text string, at int) string {
+	if text[at] == '\n' {
+		return "\n"
+	}
+	if length := strings.IndexByte(text[at:], '\n'); length >= 0 {
+		return text[at : at+length+1]
+	}
+	return text[at:]
 }
 
 // breaksBefore reports whether line, outside any fence or element, begins a block.

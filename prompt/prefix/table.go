@@ -36,3 +36,19 @@ func hashBytes(text []byte) uint64 { return maphash.Bytes(seed, text) }
 
 // chain hashes a sequence, one element at a time.
 func chain(before, next uint64) uint64 { return maphash.Comparable(seed, [2]uint64{before, next}) }
+
+// hashSet holds the hashes of one text's blocks.
+type hashSet [2 * maxBlocks]uint64
+
+// add returns hash, changed where need be to tell equal blocks apart.
+func (s *hashSet) add(hash uint64) uint64 {
+	for at := hash; ; at++ {
+		switch slot := &s[at%uint64(len(s))]; *slot {
+		case 0:
+			*slot = hash
+			return hash
+		case hash:
+			hash++
+		}
+	}
+}
