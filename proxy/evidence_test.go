@@ -121,11 +121,10 @@ func TestAJudgeSeesEveryHitUntilTheBoundIsMet(t *testing.T) {
 
 func TestShadowModeServesNothingAndCountsWhatItWouldHave(t *testing.T) {
 	eachAPI(t, func(t *testing.T, s *apptest.Server, api string) {
-		s.Provider.Respond(func(*fake.Request) fake.Reply {
-			return fake.Reply{Text: fmt.Sprint(rightAnswer, s.Provider.Calls()), Usage: &fake.Usage{Input: 7, Output: 3}}
-		})
 		for i, q := range []string{question, question, rewording} {
-			require.Equal(t, fmt.Sprint(rightAnswer, i+1), s.Ask(api, q).Is("miss").Text())
+			fresh := []string{"", "Sure. ", "Of course. "}[i] + rightAnswer
+			reply(s, fake.Reply{Text: fresh, Usage: &fake.Usage{Input: 7, Output: 3}})
+			require.Equal(t, fresh, s.Ask(api, q).Is("miss").Text())
 		}
 		require.EqualValues(t, 1, s.Metric("reprise_shadow_hits_total", "outcome=exact"))
 		require.EqualValues(t, 1, s.Metric("reprise_shadow_hits_total", "outcome=semantic"))

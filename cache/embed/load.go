@@ -6,20 +6,23 @@ const (
 	loadWindow = 100 * time.Millisecond
 	// overloadSlowdown leaves an overloaded embedder a quarter of the processor.
 	overloadSlowdown = 4
+	// overloadWindows is how long a verdict of overload holds.
+	overloadWindows = 20
 )
 
 // load decides how much of the processor the embedder may use: all of it while
 // that serves everyone, and a quarter once it would not. Under overload most
 // questions go without a vector either way, and exact hits need the cores more.
 //
-// Overload takes both a refusal and more work than all cores can do. Refusals
-// alone would keep themselves going once the embedder has slowed down.
+// Overload takes both a refusal and more work than all cores can do, and is
+// proved again at full speed now and then: a slowed embedder refuses more, and
+// clients that were refused come back sooner, which would keep it going.
 type load struct {
 	cores      int
 	since      time.Time // the start of the current window
 	asked      time.Duration
 	refused    bool
-	overloaded bool // the verdict on the window before
+	overloaded int // windows in a row
 }
 
 func (l *load) ask(cost time.Duration) {
@@ -31,7 +34,7 @@ func (l *load) refuse() { l.refused = true }
 
 // slowdown is the ratio of a worker's time to the time that it may work.
 func (l *load) slowdown() time.Duration {
-	if l.advance(); l.overloaded {
+	if l.advance(); l.overloaded > 0 {
 		return overloadSlowdown
 	}
 	return 1
@@ -40,7 +43,9 @@ func (l *load) slowdown() time.Duration {
 func (l *load) advance() {
 	now := time.Now()
 	if elapsed := now.Sub(l.since); elapsed >= loadWindow {
-		l.overloaded = l.refused && l.asked/time.Duration(l.cores) > elapsed
+		if l.overloaded++; !l.refused || l.asked/time.Duration(l.cores) <= elapsed || l.overloaded > overloadWindows {
+			l.overloaded = 0
+		}
 		l.since, l.asked, l.refused = now, 0, false
 	}
 }

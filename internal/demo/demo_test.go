@@ -15,7 +15,7 @@ func TestTheDemoShowsMissesHitsAndRefusals(t *testing.T) {
 	embedder := &app.Embedder{Embedder: new(apptest.Embedder), Models: []string{"bag-of-words"}}
 	require.NoError(t, Run(t.Context(), &out, "", embedder))
 	require.Regexp(t, `^How do I reset my password\?\n  miss .*\nHow do I reset my password\?\n  hit `, out.String())
-	require.Regexp(t, `How can I reset my password\?\n  hit `, out.String())
+	require.Regexp(t, `pengiriman ya\?\n  hit `, out.String())
 	require.Regexp(t, `Where is order 4127\?\n  (refused|miss) `, out.String())
 	require.Regexp(t, `the package is late\n  refused `, out.String())
 	require.Regexp(t, `[1-9]\d* tokens saved`, out.String())
