@@ -1,0 +1,135 @@
+package main
+
+import (
+	"fmt"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/reprise-proxy/reprise/internal/fake"
+)
+
+const (
+	outage    = 3 * time.Second
+	waitLimit = 250 * time.Millisecond
+)
+
+// The provider answers at once, so a request's time is Reprise's own.
+func eachDependencyFails(t *testing.T) {
+	c := startCluster(t)
+	traffic := startLoad(t, c.replicas)
+	for _, d := range c.dependencies() {
+		for _, f := range []fault{killed, hung, slowed} {
+			heading("Mixed load on %d replicas, %s %s for %s", replicaCount, d.name, f.name, outage)
+			c.survive(traffic, d, f)
+		}
+	}
+	heading("All of that load")
+	all := traffic.finish()
+	all.mustBeRight(t)
+	atLeast(t, "exact hits", all.hits("exact"), 1)
+	atLeast(t, "semantic hits", all.hits("semantic"), 1)
+}
+
+func (c *cluster) survive(traffic *load, d *dependency, f fault) {
+	t := c.t
+	old := newQuestion("prober")
+	require.Less(t, timeUntil(recoveryLimit, func() bool {
+		old.ask(c.replicas[0].URL, "Cache-Control: no-cache")
+		return serves(c.replicas[1], old)
+	}), recoveryLimit, "no hits before the fault")
+	failedBefore := c.failedCalls(d)
+
+	from := time.Now()
+	restore := f.apply(d)
+	time.Sleep(outage)
+	to := time.Now()
+	failed := c.failedCalls(d) - failedBefore
+	restore()
+
+	keepsAnswers := d != c.redis || f.name != killed.name
+	recovery := timeUntil(recoveryLimit, func() bool { return c.sharesAnswers() && (!keepsAnswers || serves(c.replicas[2], old)) })
+	longest := traffic.between(from, to).took(t, 1)
+	if f.name == slowed.name {
+		note("calls to it that failed", failed)
+		note("longest request", longest)
+	} else {
+		atLeast(t, "calls to it that failed", failed, 1)
+		atMost(t, "longest request", longest, waitLimit)
+	}
+	atMost(t, "exact and semantic hits back on every replica after", recovery, recoveryLimit)
+}
+
+func allDependenciesHang(t *testing.T) {
+	// By then each replica has made the few failed calls that open a breaker.
+	const breakersOpen = 2 * time.Second
+	c := startCluster(t)
+	traffic := startLoad(t, c.replicas)
+	time.Sleep(time.Second)
+
+	heading("Mixed load with Redis, %s and the embedder all hung", c.qdrant.name)
+	from := time.Now()
+	restore := inflict(hung, c.dependencies()...)
+	time.Sleep(breakersOpen + outage)
+	to := time.Now()
+	restore()
+	recovery := timeUntil(recoveryLimit, c.sharesAnswers)
+	traffic.finish().mustBeRight(t)
+
+	atMost(t, "longest request", traffic.between(from, to).took(t, 1), waitLimit)
+	open := traffic.between(from.Add(breakersOpen), to)
+	note("median request with the breakers open", open.took(t, 0.5))
+	// One that had waited for a dependency would have taken a whole deadline.
+	atMost(t, "longest request with the breakers open", open.took(t, 1), storeDeadline/2)
+	atMost(t, "exact and semantic hits back on every replica after", recovery, recoveryLimit)
+}
+
+func downAtStartUp(t *testing.T) {
+	for _, f := range []fault{killed, hung} {
+		t.Run(f.name, func(t *testing.T) {
+			c := newCluster(t)
+			heading("Start-up with Redis, %s and the embedder %s", c.qdrant.name, f.name)
+			restoreRedis, restoreOthers := f.apply(c.redis), inflict(f, c.qdrant, c.embedder)
+			started := time.Now()
+			c.addReplica()
+			atMost(t, "ready after", time.Since(started), recoveryLimit)
+
+			traffic := startLoad(t, c.replicas)
+			time.Sleep(time.Second)
+			restoreRedis()
+			q := newQuestion("prober")
+			atMost(t, "with Redis alone back, exact hits after",
+				timeUntil(recoveryLimit, func() bool { return q.ask(c.replicas[0].URL).isHit("exact") }), recoveryLimit)
+			restoreOthers()
+			atMost(t, "with all back, semantic hits after", timeUntil(recoveryLimit, c.sharesAnswers), recoveryLimit)
+			traffic.finish().mustBeRight(t)
+		})
+	}
+}
+
+func burstOverReplicas(t *testing.T) {
+	const size, providerTime = 60, 500 * time.Millisecond
+	c := startCluster(t)
+	c.provider.Respond(func(req *fake.Request) fake.Reply {
+		time.Sleep(providerTime)
+		return answer(req)
+	})
+	heading("Bursts of %d equal questions over %d replicas, half of them streamed", size, replicaCount)
+	var all results
+	for _, api := range chatAPIs {
+		first, before := newQuestion("crowd-"+api), c.provider.Calls()
+		burst := make(results, size)
+		var asking sync.WaitGroup
+		for i := range burst {
+			q := first
+			q.api, q.stream = api, i%2 == 0
+			asking.Go(func() { burst[i] = q.ask(c.replicas[i%replicaCount].URL) })
+		}
+		asking.Wait()
+		atMost(t, fmt.Sprintf("provider calls, %s", api), c.provider.Calls()-before, 1)
+		all = append(all, burst...)
+	}
+	all.mustBeRight(t)
+}
