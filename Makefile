@@ -4,8 +4,10 @@ export GOEXPERIMENT := simd
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -X main.version=$(VERSION)
 DATA ?= ../shared/data
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+DISTFLAGS ?= -trimpath
 
-.PHONY: build run test lint bench bench-quality bench-prefix stress
+.PHONY: build run test lint bench bench-quality bench-prefix stress dist
 
 build:
 	CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/reprise ./cmd/reprise
@@ -29,5 +31,10 @@ bench-quality: build
 bench-prefix: build
 	CGO_ENABLED=0 go run ./bench/prefix -data $(DATA) $(ARGS)
 
+# A miss in the first part does not keep the second from running.
 stress: build
-	CGO_ENABLED=0 go run ./bench/stress $(ARGS)
+	CGO_ENABLED=0 go run ./bench/stress $(ARGS); status=$$?; \
+	CGO_ENABLED=0 go run ./bench/index -data $(DATA) $(INDEX_ARGS) && exit $$status
+
+dist:
+	VERSION='$(VERSION)' LDFLAGS='-s -w $(LDFLAGS)' BUILDFLAGS='$(DISTFLAGS)' deploy/dist $(PLATFORMS)
