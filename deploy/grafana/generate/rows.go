@@ -1,0 +1,124 @@
+package main
+
+var (
+	// Requests that Reprise refuses or answers itself could never be hits.
+	answered = series("reprise_requests_total", `outcome!~"rejected|local"`)
+	hit      = series("reprise_requests_total", `outcome=~"exact|semantic|collapsed"`)
+
+	saved        = series("reprise_dollars_saved_total")
+	ownCosts     = series("reprise_overhead_dollars_total", `cause!="write_premium"`)
+	readDiscount = series("reprise_provider_cache_dollars_saved_total")
+	writePremium = series("reprise_overhead_dollars_total", `cause="write_premium"`)
+	spent        = series("reprise_provider_dollars_total")
+
+	wrongHits = series("reprise_wrong_hit_rate_estimate")
+)
+
+const (
+	aboutNet      = "What hits saved, less embeddings, the judge and summaries. A model without a price counts as zero."
+	aboutProvider = "The provider's discount on cached prompt tokens, less its write premiums. " +
+		"It stands apart because some of it would have happened without Reprise."
+	aboutWrong = "Wrong hits per semantic hit since start-up: by the judge if there is one, else a noisy estimate from audits. " +
+		"It is 0 before the first audit."
+)
+
+func overview() row {
+	return row{"In this time range", []panel{
+		figure("Hit rate", "Exact, semantic and collapsed requests, among all that were meant for the provider.",
+			fraction, total(hit)+" / "+total(answered)),
+		figure("Saved, net", aboutNet, dollars, total(saved)+" - "+total(ownCosts)),
+		figure("Provider's cache, net", aboutProvider, dollars, total(readDiscount)+" - "+total(writePremium)),
+		figure("Tokens saved", "Prompt and completion tokens of answers served from the cache.",
+			count, total(series("reprise_tokens_saved_total"))),
+		figure("Wrong hits, estimated", aboutWrong+" This is the worst instance.", fraction, "max("+wrongHits+")"),
+		figure("Dependencies down", "Stores, embedders and judges that are failing now, over all instances.",
+			count, "sum(1 - "+series("reprise_dependency_up")+")"),
+	}}
+}
+
+func hits() row {
+	return row{"Hits", []panel{
+		chart("Hit rate", "Shares of all requests that were meant for the provider.", fraction,
+			line{"all", rate(hit) + " / " + rate(answered)},
+			line{"{{outcome}}", rateBy("outcome", hit) + " / scalar(" + rate(answered) + ")"}),
+		chart("Requests", "A pass is neither looked up nor stored.", perSecond,
+			line{"{{outcome}}", rateBy("outcome", series("reprise_requests_total"))}),
+		chart("Why not a hit", "The reasons for misses and passes.", perSecond,
+			line{"{{outcome}}: {{reason}}", rateBy("outcome, reason", series("reprise_requests_total", `outcome=~"miss|pass"`)) + " > 0"}),
+	}}
+}
+
+func savings() row {
+	return row{"Savings, per hour", []panel{
+		chart("Dollars by cause", "Savings are above zero, and their costs below.", dollars,
+			line{"{{cause}}", hourly(rateBy("cause", saved))},
+			line{"{{cause}}", "-" + hourly(rateBy("cause", ownCosts))}),
+		chart("Net savings and spending", aboutNet, dollars,
+			line{"saved, net", hourly(rate(saved) + " - " + rate(ownCosts))},
+			line{"paid to the provider", hourly(rate(spent))},
+			line{"shadow mode would have saved", hourly(rate(series("reprise_shadow_dollars_saved_total")))}),
+		chart("Tokens by cause", "Prompt and completion tokens of answers served from the cache.", count,
+			line{"{{cause}}", hourly(rateBy("cause", series("reprise_tokens_saved_total")))}),
+	}}
+}
+
+func providerCache() row {
+	const tokens = "reprise_provider_tokens_total"
+	return row{"The provider's prompt cache", []panel{
+		chart("Dollars per hour", aboutProvider, dollars,
+			line{"net", hourly(rate(readDiscount) + " - " + rate(writePremium))},
+			line{"discount", hourly(rate(readDiscount))},
+			line{"write premium", "-" + hourly(rate(writePremium))}),
+		chart("Prompt tokens read from it", "The share of forwarded prompt tokens that the provider had cached.", fraction,
+			line{"{{model}}", rateBy("model", series(tokens, `kind="cache_read"`)) + " / " + rateBy("model", series(tokens, `kind!="output"`))}),
+		chart("Prefix planning", "Requests that had blocks moved, had cache fields added, or had those refused.", perSecond,
+			line{"{{action}}", rateBy("action", series("reprise_prefix_plans_total"))}),
+	}}
+}
+
+func quality() row {
+	similarity := func(decision string) string {
+		return rateBy("le", series("reprise_similarity_bucket", `decision="`+decision+`"`))
+	}
+	return row{"Semantic hits", []panel{
+		chart("Wrong hits, estimated", aboutWrong+" The 95% bound shows only once a judge has given labels.", fraction,
+			line{"{{instance}}", wrongHits},
+			line{"{{instance}}, upper bound", series("reprise_wrong_hit_rate_upper_bound") + " < 1"}),
+		chart("Findings per hour", "What audits, the judge and clients' feedback said of semantic hits.", count,
+			line{"{{verdict}}", hourly(rateBy("verdict", series("reprise_audits_total")))}),
+		heat("Similarity, served", "The cosine between a question and the one whose answer it got.", similarity("served")),
+		heat("Similarity, refused", "The cosine of the best candidate, where it was not served.", similarity("refused")),
+	}}
+}
+
+func latency() row {
+	spread := func(title, description, buckets string) panel {
+		return chart(title, description, seconds, line{"median", quantile(0.5, buckets)}, line{"99th percentile", quantile(0.99, buckets)})
+	}
+	requests := func(title, outcome string) panel {
+		return spread(title, "Time to the reply's last byte.", series("reprise_request_duration_seconds_bucket", `outcome="`+outcome+`"`))
+	}
+	return row{"Latency", []panel{
+		requests("Exact hits", "exact"),
+		requests("Semantic hits", "semantic"),
+		requests("Misses", "miss"),
+		spread("Embedding", "Time that a request waited for its vector.", series("reprise_embedding_duration_seconds_bucket")),
+	}}
+}
+
+func health() row {
+	return row{"Health", []panel{
+		chart("Failed calls", "Calls to a dependency that failed or ran out of time, and calls that the provider failed.", perSecond,
+			line{"{{dependency}}", rateBy("dependency", series("reprise_store_errors_total"))},
+			line{"provider: {{class}}", rateBy("class", series("reprise_upstream_responses_total", `class=~"5xx|error"`))}),
+		chart("Dependencies down", "How many instances serve without each dependency.", count,
+			line{"{{dependency}}", "sum by (dependency) (1 - " + series("reprise_dependency_up") + ")"}),
+		chart("Entries and open requests", "Replicas that share a store report the same entries, so this is the largest count.", count,
+			line{"entries", "max(" + series("reprise_entries") + ")"},
+			line{"evicted per hour", hourly(rate(series("reprise_evictions_total")))},
+			line{"open requests", "sum(" + series("reprise_requests_in_flight") + ")"}),
+		chart("Memory and stored bytes", "Stored bytes count against REPRISE_MAX_SIZE.", bytes,
+			line{"{{instance}}", series("process_resident_memory_bytes") + " and on (job, instance) reprise_build_info"},
+			line{"stored", "max(" + series("reprise_stored_bytes") + ")"}),
+	}}
+}
