@@ -15,8 +15,9 @@ type Answer struct {
 	// Unstorable is a short fixed word that says why the answer must not be
 	// cached, such as "length" or "empty". It is empty for a whole answer.
 	Unstorable string
-	// ExactOnly is set for tool calls, refusals and signed reasoning, which
-	// may be replayed to the same request but never to a rewording.
+	// ExactOnly is set for tool calls, refusals, signed reasoning and an echo
+	// of the prompt, which may be replayed to the same request but never to a
+	// rewording.
 	ExactOnly bool
 }
 

@@ -20,6 +20,13 @@ func (r *Request) Question() (Part, bool) {
 	return Part{}, false
 }
 
+// QuestionKey returns the bytes that stand for the Question in a key. They are
+// the same however a client's JSON encoder escapes the text.
+func (r *Request) QuestionKey() []byte {
+	question, _ := r.Question()
+	return r.Source.Respell(question.Literal)
+}
+
 // questionIndex is the Question's place in the last message, or -1.
 func (r *Request) questionIndex() int {
 	if len(r.Messages) == 0 {
@@ -41,9 +48,9 @@ var contextBuffers = sync.Pool{New: func() any { return bufio.NewWriter(nil) }}
 
 // WriteContext writes everything that can change the answer, except the
 // Question's text and Identity, to a hash. Requests that are not Uncacheable
-// write the same bytes only if they differ in nothing but spacing, the order of
-// the members of the body, a message or a part, and members that never change
-// an answer. Errors from w are not reported.
+// write the same bytes only if they differ in nothing but spacing, escapes, the
+// order of the members of the body, a message or a part, and members that never
+// change an answer. Errors from w are not reported.
 func (r *Request) WriteContext(w io.Writer) {
 	buffer := contextBuffers.Get().(*bufio.Writer)
 	c := contextWriter{rawjson.Writer{Writer: buffer}}
@@ -57,7 +64,7 @@ func (r *Request) WriteContext(w io.Writer) {
 	for _, field := range r.Fields {
 		c.Byte('F')
 		c.sizedString(field.Name)
-		c.Compact(field.Raw)
+		c.Compact(plainNumber(field.Name, r.Source.Respell(field.Raw)))
 		c.Byte('\n')
 	}
 	if r.PreviousResponse != "" { // until it is expanded into Messages
@@ -80,6 +87,16 @@ func (r *Request) WriteContext(w io.Writer) {
 	contextBuffers.Put(buffer)
 }
 
+// plainNumber makes Python's temperature of 0.0 the 0 of other languages. Other
+// members keep their digits, since a template may print them.
+func plainNumber(name string, raw []byte) []byte {
+	switch name {
+	case "temperature", "top_p", "frequency_penalty", "presence_penalty":
+		return bytes.TrimSuffix(raw, []byte(".0"))
+	}
+	return raw
+}
+
 type contextWriter struct{ rawjson.Writer }
 
 func (c contextWriter) size(n int) { c.Bytes(binary.AppendUvarint(c.AvailableBuffer(), uint64(n))) }
@@ -100,7 +117,7 @@ func (c contextWriter) tool(tool ToolDefinition) {
 		for member := range source.All() {
 			if !isMarker(member) {
 				c.name(member)
-				c.Compact(member.Raw())
+				c.Compact(member.Respell(member.Raw()))
 			}
 		}
 	} else {
@@ -207,7 +224,7 @@ func (c contextWriter) leaf(v rawjson.Value, omitted []byte) {
 		c.Byte('?')
 		return
 	}
-	c.Compact(v.Raw())
+	c.Compact(v.Respell(v.Raw()))
 }
 
 func isMarker(member rawjson.Value) bool {

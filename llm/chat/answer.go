@@ -39,7 +39,7 @@ func (f Format) ParseAnswer(body []byte) (*llm.Answer, error) {
 		return nil, err
 	}
 	message := choice.Get("message")
-	answer := &llm.Answer{Body: body, ID: root.Get("id").Text(), Usage: readUsage(root), ExactOnly: hasSignature(message)}
+	answer := &llm.Answer{Body: body, ID: root.Get("id").Text(), Usage: readUsage(root), ExactOnly: hasSignature(message) || echoesPrompt(root) || echoesPrompt(choice)}
 	switch reason := choice.Get("finish_reason").Text(); reason {
 	case "stop", "eos", "tool_calls", "function_call":
 	case "length", "content_filter":
@@ -58,6 +58,20 @@ func (f Format) ParseAnswer(body []byte) (*llm.Answer, error) {
 	}
 	wire.Summarize(answer)
 	return answer, nil
+}
+
+// echoesPrompt finds the members in which vLLM, llama.cpp and others can repeat
+// the question, which whoever asks a rewording must not be shown.
+func echoesPrompt(object rawjson.Value) bool {
+	for member := range object.All() {
+		switch string(member.Name()) {
+		case "prompt", "prompt_text", "prompt_logprobs", "prompt_token_ids", "__verbose":
+			if !member.IsEmpty() {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // sentBack returns a reply's message as the next request may hold it, or nil

@@ -127,6 +127,8 @@ func appendMemberParts(parts []llm.Part, member rawjson.Value) []llm.Part {
 	name := member.Name()
 	switch {
 	case member.IsEmpty():
+	case string(name) == "tool_calls" && !wire.IsList(member):
+		return append(parts, llm.Part{Type: "tool_calls", Raw: member.Raw()})
 	case string(name) == "tool_calls":
 		for call := range member.All() {
 			parts = append(parts, readCall(call))

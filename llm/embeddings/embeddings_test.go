@@ -19,6 +19,7 @@ func parse(t *testing.T, body string) *Request {
 func TestEachFormOfInputIsTakenApart(t *testing.T) {
 	for input, want := range map[string]string{
 		`"a"`: `"a"`, `["a", "b"]`: `"a"|"b"`, `[1, 2]`: `[1,2]`, `[[1, 2], [3]]`: `[1,2]|[3]`,
+		`"\u6f6e"`: `"潮"`, `["\u6F6E\/"]`: `"潮/"`,
 		`""`: ``, `[]`: ``, `["a",""]`: ``, `["a",[1]]`: ``, `[{"image":"u"}]`: ``, `{"a":"b"}`: ``, `7`: ``,
 	} {
 		req := parse(t, `{"input":`+input+`}`)
@@ -95,4 +96,11 @@ func FuzzEmbeddings(f *testing.F) {
 			require.Equal(t, reply.Body(true), again.Body(true))
 		}
 	})
+}
+
+func TestTheProvidersLargestBatchOfTokensIsCached(t *testing.T) {
+	input := "[" + strings.Repeat("279,11,", 74) + "13]"
+	req := parse(t, `{"input":[`+strings.Repeat(input+",", 2000)+input+`]}`)
+	assert.Empty(t, req.Uncacheable)
+	assert.Len(t, req.Inputs, 2001)
 }

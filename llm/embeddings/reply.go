@@ -7,7 +7,9 @@ import (
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"errors"
+	"fmt"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/reprise-proxy/reprise/llm/internal/rawjson"
@@ -111,16 +113,16 @@ func floatAt(floats []byte, i int) float64 {
 	return float64(math.Float32frombits(binary.LittleEndian.Uint32(floats[i:])))
 }
 
-// encode returns the vector's JSON in the form asked for.
-func (v Vector) encode(asBase64 bool) []byte {
+// appendJSON appends the vector's JSON in the form asked for.
+func (v Vector) appendJSON(out []byte, asBase64 bool) []byte {
 	if !asBase64 && len(v) > 0 && v[0] == decimal {
-		return v[1:]
+		return append(out, v[1:]...)
 	}
 	floats, _ := v.floats()
 	if asBase64 {
-		return append(base64.StdEncoding.AppendEncode([]byte{'"'}, floats), '"')
+		return append(base64.StdEncoding.AppendEncode(append(out, '"'), floats), '"')
 	}
-	out := append(make([]byte, 0, 6*len(floats)+2), '[')
+	out = append(out, '[')
 	for i := 0; i < len(floats); i += 4 {
 		if i > 0 {
 			out = append(out, ',')
@@ -132,16 +134,19 @@ func (v Vector) encode(asBase64 bool) []byte {
 	return append(out, ']')
 }
 
-// Body writes the reply, each vector with its own index.
+// Body writes the reply, each vector with its own index. A batch can take a
+// hundred megabytes, so it is written in place, in a buffer sized by the first.
 func (r *Reply) Body(asBase64 bool) []byte {
-	items := make([][]byte, len(r.Vectors))
+	out := []byte(`{"object":"list","data":[`)
 	for i, vector := range r.Vectors {
-		items[i] = wire.Object(wire.String("object", "embedding"), wire.Int("index", i), wire.Raw("embedding", vector.encode(asBase64)))
+		if i == 1 {
+			out = slices.Grow(out, (len(out)+len(out)/16)*len(r.Vectors))
+		}
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = fmt.Appendf(out, `{"object":"embedding","index":%d,"embedding":`, i)
+		out = append(vector.appendJSON(out, asBase64), '}')
 	}
-	return wire.Object(
-		wire.String("object", "list"),
-		wire.Raw("data", wire.Array(items...)),
-		wire.String("model", r.Model),
-		wire.Raw("usage", wire.Object(wire.Int("prompt_tokens", r.Tokens), wire.Int("total_tokens", r.Tokens))),
-	)
+	return fmt.Appendf(out, `],"model":%s,"usage":{"prompt_tokens":%d,"total_tokens":%[2]d}}`, wire.Quote(r.Model), r.Tokens)
 }

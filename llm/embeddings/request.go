@@ -14,7 +14,7 @@ import (
 // MaxInputs is the provider's limit on a batch. A larger one is passed whole.
 const MaxInputs = 2048
 
-// Request is a parsed request. Its byte slices point into Body.
+// Request is a parsed request. Its byte slices may point into Body.
 type Request struct {
 	Body  []byte
 	Model string
@@ -49,7 +49,7 @@ func Parse(body []byte) (*Request, error) {
 		wire.Pass(common, wire.IsOn(common.Source.Get(name)), "option")
 	}
 	return &Request{
-		Body: body, Model: common.Model, Inputs: inputs, Base64: encoding.Is("base64"),
+		Body: common.Body, Model: common.Model, Inputs: inputs, Base64: encoding.Is("base64"),
 		User: common.User, Identity: common.Identity, Uncacheable: common.Uncacheable, common: common,
 	}, nil
 }
@@ -58,7 +58,7 @@ func Parse(body []byte) (*Request, error) {
 // empty: the provider would refuse the whole batch.
 func readInputs(input rawjson.Value) [][]byte {
 	if isText(input) {
-		return [][]byte{input.Raw()}
+		return [][]byte{input.Respell(input.Raw())}
 	}
 	if isTokens(input) {
 		return [][]byte{rawjson.Compact(input.Raw())}
@@ -71,7 +71,7 @@ func readInputs(input rawjson.Value) [][]byte {
 	for element := range input.All() {
 		switch {
 		case texts && isText(element):
-			inputs = append(inputs, element.Raw())
+			inputs = append(inputs, element.Respell(element.Raw()))
 		case !texts && isTokens(element):
 			inputs = append(inputs, rawjson.Compact(element.Raw()))
 		default:

@@ -32,20 +32,25 @@ type node struct {
 }
 
 type document struct {
-	text          []byte
-	nodes         []node
-	loneSurrogate bool
-	problem       string
-	problemAt     int
+	text            []byte
+	nodes           []node
+	maxNodes        int
+	loneSurrogate   bool
+	optionalEscapes bool // see Respell
+	problem         string
+	problemAt       int
 }
 
 // Parse indexes text. It allows invalid UTF-8 and repeated names. An error
 // quotes none of the text.
-func Parse(text []byte) (Value, error) {
+func Parse(text []byte) (Value, error) { return ParseAtMost(text, maxValues) }
+
+// ParseAtMost is Parse with ErrTooLarge for a text of that many values or more.
+func ParseAtMost(text []byte, values int) (Value, error) {
 	if len(text) > math.MaxInt32 {
 		return Value{}, ErrTooLarge
 	}
-	d := &document{text: text, nodes: make([]node, 0, min(len(text)/12+4, 64))}
+	d := &document{text: text, maxNodes: values, nodes: make([]node, 0, min(len(text)/12+4, 64))}
 	end := d.value(skipSpace(text, 0), 0, 0, 0)
 	if end >= 0 && skipSpace(text, end) < len(text) {
 		end = d.fail("data after the top-level value", end)
@@ -53,7 +58,7 @@ func Parse(text []byte) (Value, error) {
 	if end < 0 {
 		return Value{}, fmt.Errorf("%s at offset %d", d.problem, d.problemAt)
 	}
-	if len(d.nodes) == maxValues {
+	if len(d.nodes) == d.maxNodes {
 		return Value{}, ErrTooLarge
 	}
 	return Value{doc: d}, nil
@@ -80,7 +85,7 @@ func (d *document) at(i int) byte {
 
 func (d *document) value(start, depth, nameStart, nameEnd int) (end int) {
 	self := len(d.nodes)
-	if self < maxValues {
+	if self < d.maxNodes {
 		d.nodes = append(d.nodes, node{start: int32(start), nameStart: int32(nameStart), nameEnd: int32(nameEnd)})
 	}
 	switch d.at(start) {
@@ -99,7 +104,7 @@ func (d *document) value(start, depth, nameStart, nameEnd int) (end int) {
 	default:
 		end = d.number(start)
 	}
-	if self < maxValues {
+	if self < d.maxNodes {
 		d.nodes[self].end, d.nodes[self].next = int32(end), int32(len(d.nodes))
 	}
 	return end
@@ -196,9 +201,13 @@ func (d *document) string(i int) int {
 			return i + 1
 		case '\\':
 			switch d.at(i + 1) {
-			case 'n', '"', '\\', '/', 'b', 'f', 'r', 't':
+			case 'n', '"', '\\', 'b', 'f', 'r', 't':
+				i += 2
+			case '/':
+				d.optionalEscapes = true
 				i += 2
 			default:
+				d.optionalEscapes = true
 				if i = d.unicodeEscape(i); i < 0 {
 					return i
 				}

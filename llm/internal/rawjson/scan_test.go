@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"encoding/json/jsontext"
+	"fmt"
 	"strings"
 	"testing"
+	"unicode"
+	"unicode/utf16"
 
 	"github.com/stretchr/testify/require"
 )
@@ -14,6 +17,7 @@ func FuzzParseAgreesWithTheStandardLibrary(f *testing.F) {
 	for _, seed := range []string{
 		` {"a" : [1, -0.5e+3, true, null, {}], "b\"": "x y\\", "c":"\ud83d\ude00\ud83d"} `, `[1,]`, `{"a":1,}`, `01`, `-`, `1.`, `1e`, `"\x"`, `"\u12g4"`, `nul`, `{"a" 1}`,
 		"\"0123456789\x1f0123456789\"", "\"!#[]\x7f\x80\xa2\xdc\xff 0123456789\"", "[1\x00]",
+		`"\\u0041\u005cn\u0022\/\u000A\u001F\ud83d\uDE00\ud83d\u0041"`,
 	} {
 		f.Add([]byte(seed))
 	}
@@ -28,6 +32,12 @@ func FuzzParseAgreesWithTheStandardLibrary(f *testing.F) {
 			require.NoError(t, json.Compact(&want, text))
 			require.Equal(t, want.String(), string(Compact(text)))
 			require.Equal(t, want.String(), rebuild(v))
+			require.Equal(t, string(Respell(text)), string(v.Respell(text)))
+			if v.IsString() {
+				respelled, err := Parse(Respell(text))
+				require.NoError(t, err)
+				require.Equal(t, v.Text(), respelled.Text())
+			}
 		}
 	})
 }
@@ -56,6 +66,23 @@ func TestEveryByteAtEveryOffsetOfAStringIsJudgedRightly(t *testing.T) {
 			text[at] = byte(c)
 			_, err := Parse(text)
 			require.Equal(t, json.Valid(text), err == nil, "%q", text)
+		}
+	}
+}
+
+func TestEveryEscapeOfACharacterIsRespelledAsTheStandardLibraryWritesIt(t *testing.T) {
+	for r := rune(0); r <= unicode.MaxRune; r += 1 + r/512 {
+		if utf16.IsSurrogate(r) {
+			continue
+		}
+		want, err := jsontext.AppendQuote(nil, string(r))
+		require.NoError(t, err)
+		for _, format := range []string{`\u%04x`, `\u%04X`} {
+			escaped := []byte(`"`)
+			for _, unit := range utf16.AppendRune(nil, r) {
+				escaped = fmt.Appendf(escaped, format, unit)
+			}
+			require.Equal(t, string(want), string(Respell(append(escaped, '"'))))
 		}
 	}
 }

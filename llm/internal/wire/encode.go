@@ -57,9 +57,9 @@ func toolsEdit(req *llm.Request, old rawjson.Value) llm.Field {
 	return Raw("tools", Array(tools...))
 }
 
-// holds reports whether list has just those elements. What is no array has none.
+// holds reports whether list has just those elements. What is no list has none.
 func holds(list rawjson.Value, elements [][]byte) bool {
-	if !list.IsArray() {
+	if !IsList(list) {
 		return len(elements) == 0
 	}
 	for element := range list.All() {
@@ -99,7 +99,7 @@ func WriteList(old rawjson.Value, messages []llm.Message, write MessageWriter) (
 		return nil, err
 	case holds(old, raws):
 		return old.Raw(), nil
-	case old.IsSet() && !old.IsArray():
+	case old.IsSet() && !IsList(old):
 		return nil, ErrShape
 	}
 	return Array(raws...), nil

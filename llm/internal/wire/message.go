@@ -50,7 +50,7 @@ func ReadContent(content rawjson.Value, read PartReader) []llm.Part {
 	switch {
 	case content.IsString():
 		return []llm.Part{{Kind: llm.Text, Type: "text", Raw: content.Raw(), Literal: content.Raw()}}
-	case content.IsArray():
+	case IsList(content):
 		parts := make([]llm.Part, 0, content.Len())
 		for element := range content.All() {
 			parts = append(parts, read(element))

@@ -19,10 +19,27 @@ func Pass(req *llm.Request, when bool, reason string) {
 	}
 }
 
+// A request's index and its neutral view take memory for each value, so one that
+// is little else but values is passed unread. The densest real request is a batch
+// of tokens to embed: up to 300,000, of about five bytes each.
+const (
+	maxValues        = 1 << 19
+	spareValues      = 1024
+	minBytesPerValue = 3
+)
+
+// IsList reports whether a value is an array that could hold messages, parts or
+// tools. A long one of tiny elements cannot, and its view would be huge.
+func IsList(v rawjson.Value) bool {
+	const spareElements, minElementBytes = 64, 20
+	return v.IsArray() && v.Len() <= spareElements+len(v.Raw())/minElementBytes
+}
+
 // ParseRequest reads a request. It shows each top-level member to own, which
 // reports whether the member is accounted for outside Fields.
 func ParseRequest(format llm.Format, body []byte, own func(*llm.Request, rawjson.Value) bool) (*llm.Request, error) {
-	root, err := rawjson.Parse(body)
+	body = bytes.TrimPrefix(body, []byte("\uFEFF")) // a file that Windows saved
+	root, err := rawjson.ParseAtMost(body, min(spareValues+len(body)/minBytesPerValue, maxValues))
 	if err != nil && !errors.Is(err, rawjson.ErrTooLarge) {
 		return nil, &llm.SyntaxError{Reason: err.Error()}
 	}
@@ -116,7 +133,7 @@ func readIdentity(req *llm.Request, root rawjson.Value) {
 		identity = append(identity, Copy(metadata))
 	}
 	if identity != nil {
-		req.Identity = string(Object(identity...))
+		req.Identity = string(root.Respell(Object(identity...)))
 	}
 }
 
@@ -143,7 +160,7 @@ func HasMarkers(v rawjson.Value) bool { return v.Contains("cache_control", "prom
 // ReadTools reads a list of tools, and reports whether it is one and has any.
 func ReadTools(req *llm.Request, list rawjson.Value, name func(tool rawjson.Value) string) bool {
 	req.Tools = nil
-	if !list.IsArray() || list.IsEmpty() {
+	if !IsList(list) || list.IsEmpty() {
 		Pass(req, !list.IsEmpty(), "shape")
 		return false
 	}
@@ -161,7 +178,7 @@ func ReadTools(req *llm.Request, list rawjson.Value, name func(tool rawjson.Valu
 // keeps a top-level system prompt first.
 func ReadMessages(req *llm.Request, list rawjson.Value, read func(rawjson.Value) llm.Message) {
 	system := KeepSystem(req.Messages)
-	if !list.IsArray() {
+	if !IsList(list) {
 		req.Messages = system
 		Pass(req, true, "shape")
 		return
@@ -199,7 +216,7 @@ func ReadSystem(req *llm.Request, content rawjson.Value, read PartReader) bool {
 }
 
 func checkContent(req *llm.Request, content rawjson.Value) {
-	Pass(req, content.IsSet() && !content.IsString() && !content.IsArray(), "shape")
+	Pass(req, content.IsSet() && !content.IsString() && !IsList(content), "shape")
 	for part := range content.All() {
 		Pass(req, part.HasAmbiguousNames(), "names")
 	}
