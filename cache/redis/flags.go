@@ -2,13 +2,11 @@ package redis
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"time"
 
 	goredis "github.com/redis/go-redis/v9"
 
-	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/cache/codec"
 )
 
@@ -34,15 +32,4 @@ func (s *Store) HasFlag(ctx context.Context, name string) (bool, error) {
 // ClearFlag implements cache.Flags.
 func (s *Store) ClearFlag(ctx context.Context, name string) error {
 	return s.do(ctx, "DEL", flagKey(name)).Err()
-}
-
-// Claim implements cache.Claimer. A release that comes after ttl leaves the
-// next holder's claim alone, and one that fails leaves the claim to lapse.
-func (s *Store) Claim(ctx context.Context, key cache.Key, ttl time.Duration) (func(context.Context), error) {
-	name, token := prefix+"claim:"+key.String(), rand.Text()
-	held, err := s.run(ctx, claimScript, name, token, milliseconds(ttl)).Bool()
-	if err != nil || !held {
-		return nil, err
-	}
-	return func(ctx context.Context) { s.run(ctx, releaseScript, name, token) }, nil
 }

@@ -48,6 +48,7 @@ var (
 	claimScript = goredis.NewScript(`
 		redis.call('SET', KEYS[1], ARGV[1], 'NX', 'PX', ARGV[2])
 		return redis.call('GET', KEYS[1]) == ARGV[1] and 1 or 0`)
+	renewScript   = goredis.NewScript(`return redis.call('GET', KEYS[1]) == ARGV[1] and redis.call('PEXPIRE', KEYS[1], ARGV[2]) or 0`)
 	releaseScript = goredis.NewScript(`return redis.call('GET', KEYS[1]) == ARGV[1] and redis.call('DEL', KEYS[1]) or 0`)
 )
 

@@ -22,9 +22,11 @@ type Store struct {
 	opts   cache.StoreOptions
 	client goredis.UniversalClient
 
-	stopSweeper context.CancelFunc
-	sweeper     sync.WaitGroup
-	close       func() error
+	// Work in the background runs until life ends.
+	life    context.Context
+	end     context.CancelFunc
+	sweeper sync.WaitGroup
+	close   func() error
 }
 
 var (
@@ -40,7 +42,7 @@ func Open(url string, opts cache.StoreOptions) (*Store, error) {
 		return nil, fmt.Errorf("the Redis URL %w", err)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	s := &Store{opts: codec.WithDefaults(opts), client: client, stopSweeper: cancel}
+	s := &Store{opts: codec.WithDefaults(opts), client: client, life: ctx, end: cancel}
 	s.close = sync.OnceValue(client.Close)
 	s.sweeper.Go(func() { s.sweepUntil(ctx) })
 	return s, nil
@@ -48,7 +50,7 @@ func Open(url string, opts cache.StoreOptions) (*Store, error) {
 
 // Close ends the connections.
 func (s *Store) Close() error {
-	s.stopSweeper()
+	s.end()
 	s.sweeper.Wait()
 	return s.close()
 }

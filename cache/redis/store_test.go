@@ -78,6 +78,31 @@ func TestAClaimHasOneHolderUntilItIsReleasedOrLapses(t *testing.T) {
 	require.Nil(t, claim(a, time.Hour), "a late release freed another's claim")
 }
 
+func TestAClaimLastsWhileItsHolderLivesAndLittleLonger(t *testing.T) {
+	t.Parallel()
+	url := testenv.Redis(t)
+	holder, other := open(t, url), open(t, url)
+	_, err := holder.Claim(t.Context(), Key("a"), time.Hour)
+	require.NoError(t, err)
+	remaining := func() int64 {
+		left, err := command(t, other, "PTTL", prefix+"claim:"+Key("a").String()).Int64()
+		require.NoError(t, err)
+		return left
+	}
+	last := remaining()
+	require.Eventually(t, func() bool {
+		before := last
+		last = remaining()
+		return last > before
+	}, Patience, 20*time.Millisecond, "the lease was not renewed")
+
+	require.NoError(t, holder.Close())
+	require.Eventually(t, func() bool {
+		release, err := other.Claim(t.Context(), Key("a"), time.Hour)
+		return err == nil && release != nil
+	}, Patience, 20*time.Millisecond)
+}
+
 func TestB34_AFlushOrARestartHealsAndEndsTheEpoch(t *testing.T) {
 	t.Parallel()
 	port := testenv.FreePort(t)

@@ -1,0 +1,43 @@
+package redis
+
+import (
+	"context"
+	"crypto/rand"
+	"time"
+
+	"github.com/reprise-proxy/reprise/cache"
+)
+
+// lease is how long a claim outlives its holder's last sign of life. Equal
+// requests wait that long for a replica that was killed, or for a claim whose
+// reply or release was lost in an outage.
+const lease = 2 * time.Second
+
+// Claim implements cache.Claimer. A release that comes after ttl leaves the
+// next holder's claim alone, and one that fails leaves the lease to lapse.
+func (s *Store) Claim(ctx context.Context, key cache.Key, ttl time.Duration) (func(context.Context), error) {
+	name, token := prefix+"claim:"+key.String(), rand.Text()
+	held, err := s.run(ctx, claimScript, name, token, milliseconds(min(ttl, lease))).Bool()
+	if err != nil || !held {
+		return nil, err
+	}
+	// The last renewal runs out by the time ttl does.
+	holding, stop := context.WithTimeout(s.life, ttl-lease)
+	go s.renew(holding, name, token)
+	return func(ctx context.Context) {
+		stop()
+		s.run(ctx, releaseScript, name, token)
+	}, nil
+}
+
+// renew extends a lease until ctx ends. One that is lost costs a second fetch.
+func (s *Store) renew(ctx context.Context, name, token string) {
+	for {
+		select {
+		case <-time.After(lease / 3):
+			s.run(ctx, renewScript, name, token, milliseconds(lease))
+		case <-ctx.Done():
+			return
+		}
+	}
+}
