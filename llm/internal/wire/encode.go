@@ -17,7 +17,10 @@ type MessageWriter func(llm.Message) ([][]byte, error)
 
 // Encode implements Format.Encode, given the format's own top-level edits.
 func Encode(req *llm.Request, own func(root rawjson.Value) ([]llm.Field, error)) ([]byte, error) {
-	root, _ := req.Source.For(req.Body)
+	var root rawjson.Value
+	if req.Source.Exists() { // otherwise Parse found too many values, and read none
+		root, _ = req.Source.For(req.Body)
+	}
 	if !root.IsObject() {
 		if len(req.Messages) > 0 {
 			return nil, ErrShape
