@@ -32,7 +32,7 @@ func soften(overlap, bar float64) float64 {
 // overlap is the share of wording that two answers have in common, and whether
 // they follow one template. A template filled with different facts has none.
 func (s *sketch) overlap(other *sketch) (overlap float64, template bool) {
-	const templatePhrases, phraseWeight, otherFacts = 0.5, 0.15, 0.85
+	const templatePhrases, phraseWeight, otherFacts, noSharedFact = 0.5, 0.15, 0.85, 0.5
 	phrases := s.pairs.cosine(other.pairs)
 	template = phrases >= templatePhrases
 	conflict := s.facts.conflicts(other.facts)
@@ -43,6 +43,9 @@ func (s *sketch) overlap(other *sketch) (overlap float64, template bool) {
 	overlap = (1-phraseWeight)*s.gist.cosine(other.gist) + phraseWeight*phrases
 	if conflict {
 		overlap *= otherFacts
+	}
+	if conflict && s.facts.shared(other.facts) == 0 {
+		overlap *= noSharedFact
 	}
 	return overlap, template
 }

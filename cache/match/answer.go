@@ -1,6 +1,7 @@
 package match
 
 import (
+	"slices"
 	"strings"
 )
 
@@ -48,7 +49,7 @@ type sketch struct {
 }
 
 // sketchBytes is how much of an answer is read. Answers come to the point early.
-const sketchBytes = 700
+const sketchBytes = 600
 
 func newSketch(answer string) sketch {
 	answer = strings.TrimSpace(answer)
@@ -61,37 +62,46 @@ func newSketch(answer string) sketch {
 		s.verdict = atoms[0].hash
 	}
 
-	var words, pairs, gist, facts, names []uint32
-	for len(atoms) > 0 {
+	h := hashes{words: make([]uint32, 0, len(atoms)), pairs: make([]uint32, 0, len(atoms)), gist: make([]uint32, 0, len(atoms))}
+	for first := true; len(atoms) > 0; first = false {
 		sentence := atoms[:sentenceLength(atoms)]
 		atoms = atoms[len(sentence):]
-		cues := l.cuesIn(sentence)
-		s.prose = s.prose && cues&cueRefusal == 0
+		cues, terms := l.cuesIn(sentence), l.termsOf(sentence)
+		negated := slices.ContainsFunc(terms, func(t term) bool { return t.class == negation })
+		boilerplate := cues&cueBoilerplate != 0
+		s.prose = s.prose && cues&cueRefusal == 0 && (!first || !negated || cues&cueLack == 0)
 		s.grave = s.grave || cues&cueCaution != 0
-		var last uint64
-		for _, t := range l.termsOf(sentence) {
-			s.negated = s.negated || t.class == negation && cues&cueBoilerplate == 0
-			if !t.counts() || t.class == literal && !strings.ContainsFunc(t.text, isAlphanumeric) {
-				continue
-			}
-			words = append(words, uint32(t.key))
-			if cues&cueBoilerplate != 0 {
-				continue
-			}
-			if t.isSpecific() {
-				gist = append(gist, uint32(t.key))
-			}
-			pairs = append(pairs, uint32(last*31+t.key))
-			last = t.key
-			if t.class == literal {
-				facts = append(facts, uint32(t.key))
-			} else if t.class == detail || t.marks&markName != 0 {
-				names = append(names, uint32(t.key))
-			}
+		s.negated = s.negated || negated && !boilerplate
+		h.add(terms, boilerplate)
+	}
+	s.words, s.pairs, s.gist, s.facts, s.names = newSet(h.words), newSet(h.pairs), newSet(h.gist), newSet(h.facts), newSet(h.names)
+	return s
+}
+
+// hashes gathers the sets of a sketch.
+type hashes struct{ words, pairs, gist, facts, names []uint32 }
+
+func (h *hashes) add(sentence []term, boilerplate bool) {
+	var last uint64
+	for _, t := range sentence {
+		if !t.counts() || t.class == literal && !strings.ContainsFunc(t.text, isAlphanumeric) {
+			continue
+		}
+		key := uint32(t.key)
+		h.words = append(h.words, key)
+		if boilerplate {
+			continue
+		}
+		h.pairs, last = append(h.pairs, uint32(last*31+t.key)), t.key
+		if t.isSpecific() {
+			h.gist = append(h.gist, key)
+		}
+		if t.class == literal {
+			h.facts = append(h.facts, key)
+		} else if isDetail(t) || isName(t) {
+			h.names = append(h.names, key)
 		}
 	}
-	s.words, s.pairs, s.gist, s.facts, s.names = newSet(words), newSet(pairs), newSet(gist), newSet(facts), newSet(names)
-	return s
 }
 
 func isAlphanumeric(r rune) bool { return isWordRune(r) || isHan(r) }

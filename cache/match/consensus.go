@@ -13,10 +13,14 @@ const (
 	fewestAllies = 3
 	// wordingWeight and negationWeight correct the embedder, which sees a
 	// question's topic better than its words. Their unit is Params.T.
-	wordingWeight  = 1.4
-	negationWeight = 0.45
+	wordingWeight  = 2.0
+	negationWeight = 0.7
 	// barShare is the part of the neighbours' usual best overlap that makes two answers one.
 	barShare = 0.7
+	// closenessWeight sets closeness against hedging in the choice of a candidate.
+	closenessWeight = 0.07
+	// firmlyAgreeing is the agreement that lets one wording stand in for another.
+	firmlyAgreeing = 0.8
 )
 
 // member is a neighbour that has a vote.
@@ -131,11 +135,10 @@ func (pl *panel) support(c int) (support float64, allies int) {
 // candidates ranks the members that could deliver the closest one's answer. One
 // that also overlaps other answers hedges between them, and comes last.
 func (pl *panel) candidates(p Params) []int {
-	const closenessWeight = 0.03
 	var ranked []int
 	var merit [MaxNeighbours]float64
 	for c, m := range pl.members {
-		if pl.agreement(0, c) < agreeing || m.similarity < p.Floor {
+		if pl.agreement(0, c) < firmlyAgreeing || m.similarity < p.Floor {
 			continue
 		}
 		if support, _ := pl.support(c); support < p.Cut {

@@ -84,7 +84,9 @@ func judge(q *Question, n Neighbour, p Params, nearest bool) Reason {
 	if veto := both.veto(); veto != pass {
 		return veto
 	}
-	if p.Plain || p.Strict > 0 && (both.sameContent() || n.Similarity >= p.Strict) {
+	// Outside English, embedders put unrelated topic words too close together.
+	trusted := q.language == lists().english || specific(both.added)+specific(both.dropped) == 0
+	if p.Plain || p.Strict > 0 && (both.sameContent() || trusted && n.Similarity >= p.Strict) {
 		return Rewording
 	}
 	return TooFar

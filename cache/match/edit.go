@@ -13,7 +13,7 @@ func (p pair) wordVeto() Reason {
 		return pass
 	case len(p.added) == 0 || len(p.dropped) == 0:
 		return Twist
-	case !loose || len(p.added)+len(p.dropped) == 2 && added+dropped == 2:
+	case !loose || p.sharesSlot() || len(p.added)+len(p.dropped) == 2 && added+dropped == 2:
 		return ChangedWord
 	default:
 		return pass
@@ -25,6 +25,25 @@ func (p pair) wordVeto() Reason {
 func (p pair) addsVagueWords() bool {
 	return (len(p.added) == 0 || len(p.dropped) == 0) && min(p.asked.size(), p.stored.size()) >= 2 &&
 		!p.differsIn(func(t term) bool { return t.class != vague })
+}
+
+// sharesSlot reports whether each question has a topic word of its own beside
+// the same word, or after the same link: "market shop" and "harbour shop".
+func (p pair) sharesSlot() bool {
+	for _, t := range p.added {
+		for _, u := range p.dropped {
+			if !t.isSpecific() || !u.isSpecific() {
+				continue
+			}
+			i, j := p.asked.index(t)+1, p.stored.index(u)+1
+			sameNext := i < len(p.asked.terms) && j < len(p.stored.terms) &&
+				p.asked.terms[i].isSpecific() && p.asked.terms[i].key == p.stored.terms[j].key
+			if sameNext || t.sense == u.sense && t.sense&(from|to|at|purpose) != 0 {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // specific counts the terms that could name a topic.

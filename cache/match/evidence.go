@@ -12,12 +12,13 @@ type witness struct {
 // two questions is excused only where the allies show that it does not change
 // the answer.
 type evidence struct {
-	asked  *Question
-	allies []witness
-	rivals []*Question
-	novel  []int // the terms of asked that count and that no ally asked about
-	grave  bool  // health, safety or law is at stake
-	broad  bool  // many questions have had this answer, and it is not grave
+	asked   *Question
+	allies  []witness
+	rivals  []*Question
+	novel   []int // the terms of asked that count and that no ally asked about
+	onTopic bool  // some answer has a word of its question, as a stock reply has not
+	grave   bool  // health, safety or law is at stake
+	broad   bool  // many questions have had this answer, and it is not grave
 }
 
 const (
@@ -33,6 +34,7 @@ func newEvidence(q *Question, pl *panel) *evidence {
 		switch agreement := pl.agreement(0, i); {
 		case agreement >= agreeing:
 			e.allies = append(e.allies, witness{newPair(q, m.question), &m.answer})
+			e.onTopic = e.onTopic || len(m.echoed) > 0
 			e.grave = e.grave || m.answer.grave
 		case agreement < disagreeing:
 			e.rivals = append(e.rivals, m.question)
@@ -62,6 +64,8 @@ func (e *evidence) answered(t term) bool {
 // veto returns why the allies' answer, in any wording, may not suit the question.
 func (e *evidence) veto() Reason {
 	switch {
+	case !e.onTopic:
+		return LowSupport
 	case e.changesPolarity():
 		return Polarity
 	case e.asksAnew():
@@ -149,10 +153,11 @@ func (e *evidence) grammarVeto() Reason {
 	return pass
 }
 
-// noveltyVeto objects to words that no ally asked about. In a broad topic, any
-// everyday word may be new; in a narrow one, a single one; in a grave one, none.
+// noveltyVeto objects to words that no ally asked about. In a broad topic,
+// everyday words may be new; in a narrow one, a single one; in a grave one,
+// none. A new condition counts for more.
 func (e *evidence) noveltyVeto() Reason {
-	everyday := 0
+	var everyday, conditions int
 	for _, i := range e.novel {
 		t := e.asked.terms[i]
 		answered := e.answered(t)
@@ -167,11 +172,17 @@ func (e *evidence) noveltyVeto() Reason {
 		case t.isSpecific() || answered:
 		case e.replacesWord(1):
 			return ChangedWord
-		case !e.broad && (everyday > 0 || e.grave || e.asked.isConditional(i)):
-			return Twist
+		case e.asked.isConditional(i):
+			conditions++
 		default:
 			everyday++
 		}
+	}
+	if conditions > 1 || !e.broad && (conditions > 0 || everyday > 1) {
+		return Twist
+	}
+	if everyday > 0 && (e.grave || !e.broad && e.someAlly(func(w witness) bool { return len(w.dropped) == 0 })) {
+		return Twist
 	}
 	return pass
 }
@@ -239,27 +250,12 @@ func (e *evidence) isPersonal(c witness) bool {
 }
 
 // leavesUnanswered reports whether the question has a new topic word that the
-// candidate's answer does not speak of. A broad topic forgives one aside.
+// candidate's answer does not speak of. In a broad topic, any ally's answer will do.
 func (e *evidence) leavesUnanswered(c witness) bool {
-	asides := 0
-	for _, i := range e.novel {
-		switch t := e.asked.terms[i]; {
-		case !t.isSpecific() || c.answer.words.has(t.key) || e.broad && e.answered(t):
-		case e.broad && asides == 0 && e.asked.isAside(i):
-			asides++
-		default:
-			return true
-		}
-	}
-	return false
-}
-
-// isAside reports whether term i stands where words seldom narrow a question:
-// in a longer one, and not after a link, in a condition, or before a topic word.
-func (q *Question) isAside(i int) bool {
-	t := q.terms[i]
-	return q.size() >= 4 && t.marks&(markNegated|markName) == 0 && t.sense&(from|to|by|with|at|purpose) == 0 &&
-		!q.isConditional(i) && (i+1 == len(q.terms) || !q.terms[i+1].isSpecific())
+	return slices.ContainsFunc(e.novel, func(i int) bool {
+		t := e.asked.terms[i]
+		return t.isSpecific() && !c.answer.words.has(t.key) && (!e.broad || !e.answered(t))
+	})
 }
 
 // isConditional reports whether term i is in a clause such as "if …" or "while …".

@@ -150,7 +150,7 @@ func (p pair) differsInTense() bool {
 }
 
 func (p pair) differsInPerson() bool {
-	if p.swapsOwner() {
+	if p.swapsOwner() || (p.asked.senses^p.stored.senses)&patient != 0 {
 		return true
 	}
 	// "How do you" is "how do I"; elsewhere they are two people.

@@ -1,30 +1,40 @@
 package match
 
 import (
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
 	"unicode/utf8"
 )
 
+// latinNames are the languages that are told apart by their words. English is
+// first, so that it wins a tie.
+var latinNames = [...]string{"en", "id", "es", "de", "fr", "unlisted"}
+
+// votes is how strongly a word speaks for each of latinNames.
+type votes [len(latinNames)]uint8
+
 // languages holds every word list.
 type languages struct {
 	english, japanese, korean, chinese, unlisted *language
 
-	latin     []*language       // told apart by their words; English first, so that it wins a tie
-	telltales map[uint64]uint16 // for each word, a bit for every entry of latin that lists it
+	latin     []*language
+	telltales map[uint64]votes
 	labels    map[string]bool
 }
 
 var lists = sync.OnceValue(func() *languages {
 	ls := &languages{
 		japanese: loadLanguage("ja"), korean: loadLanguage("ko"), chinese: loadLanguage("zh"),
-		telltales: map[uint64]uint16{}, labels: map[string]bool{},
+		telltales: map[uint64]votes{}, labels: map[string]bool{},
 	}
-	for i, name := range []string{"en", "id", "es", "de", "fr", "unlisted"} {
+	for i, name := range latinNames {
 		l := loadLanguage(name)
-		for _, word := range l.telltales {
-			ls.telltales[word] |= 1 << i
+		for word, strength := range l.telltales {
+			v := ls.telltales[word]
+			v[i] = strength
+			ls.telltales[word] = v
 		}
 		ls.latin = append(ls.latin, l)
 	}
@@ -80,28 +90,23 @@ func detect(atoms []atom) *language {
 }
 
 func (ls *languages) byWords(atoms []atom) *language {
-	var votes [16]int
+	var totals [len(latinNames)]int
 	accented := 0
 	for _, a := range atoms {
 		if a.shape != letters {
 			continue
 		}
-		listedBy := ls.telltales[a.hash]
-		for i := range ls.latin {
-			votes[i] += int(listedBy >> i & 1)
+		v, listed := ls.telltales[a.hash]
+		for i, strength := range v {
+			totals[i] += int(strength)
 		}
-		if listedBy == 0 && a.raw == a.text && len(a.text) > 2 && strings.ContainsFunc(a.text, isAccented) {
+		if !listed && a.raw == a.text && len(a.text) > 2 && strings.ContainsFunc(a.text, isAccented) {
 			accented++
 		}
 	}
-	best := 0
-	for i := range ls.latin {
-		if votes[i] > votes[best] {
-			best = i
-		}
-	}
+	best := slices.Index(totals[:], slices.Max(totals[:]))
 	// English borrows the odd café; an accent on many words is another language.
-	if accented > votes[best] && accented*3 >= len(atoms) || accented > votes[best]+1 {
+	if accented*strongSign > totals[best] && (accented > 1 || len(atoms) <= 3) {
 		return ls.unlisted
 	}
 	return ls.latin[best]

@@ -73,6 +73,7 @@ const (
 	cueRole                        // does so in a system prompt
 	cueMention                     // asks about a word itself
 	cueRefusal                     // the answer declines, or does not know
+	cueLack                        // with a negation in its first sentence, it does so too
 	cueBoilerplate                 // the sentence would fit any answer
 	cueCaution                     // health, safety or law is at stake
 	cueVerdict                     // yes or no
@@ -80,7 +81,7 @@ const (
 
 var cueNames = map[string]cue{
 	"task": cueTask, "command": cueCommand, "edit": cueEdit, "text": cueText, "role": cueRole, "mention": cueMention,
-	"refusal": cueRefusal, "boilerplate": cueBoilerplate, "caution": cueCaution, "verdict": cueVerdict,
+	"refusal": cueRefusal, "lack": cueLack, "boilerplate": cueBoilerplate, "caution": cueCaution, "verdict": cueVerdict,
 }
 
 // language is one word list.
@@ -97,14 +98,14 @@ type language struct {
 	labels    []string // what heads the question in a template
 	negators  []string // prefixes that reverse a word
 	affixes   [][]affix
-	distinct  map[string]bool // real words that look like typos of each other
-	telltales []uint64        // words that show a text to be in this language
+	distinct  map[string]bool  // real words that look like typos of each other
+	telltales map[uint64]uint8 // how strongly a word shows a text to be in this language
 }
 
 func loadLanguage(name string) *language {
 	l := &language{
 		name: name, spellings: phrases[[]atom]{}, terms: phrases[term]{}, cues: phrases[cue]{},
-		stems: map[uint64]term{}, opposites: map[uint64][]uint64{}, distinct: map[string]bool{},
+		stems: map[uint64]term{}, opposites: map[uint64][]uint64{}, distinct: map[string]bool{}, telltales: map[uint64]uint8{},
 	}
 	for _, file := range []string{"all", name} {
 		text, err := wordFiles.ReadFile("words/" + file + ".txt")
@@ -120,7 +121,7 @@ func loadLanguage(name string) *language {
 			l.add(kind, value, strings.Split(list, ", "))
 		}
 		if file == "all" {
-			l.telltales = nil
+			clear(l.telltales)
 		}
 	}
 	return l
@@ -154,9 +155,12 @@ func (l *language) addItem(kind, value, item, first string) {
 		from, to, _ := strings.Cut(item, ">")
 		atoms := scan(from, false)
 		*l.spellings.at(atoms) = scan(to, false)
-		l.noteTelltale(atoms)
+		l.noteTelltale(atoms, strongSign)
 	case "cue":
 		*l.cues.at(l.read(item)) |= named(cueNames, value)
+		if value == "task" || value == "command" {
+			l.noteTelltale(l.read(item), weakSign)
+		}
 	case "opposite":
 		one, other, _ := strings.Cut(item, "/")
 		a, b := l.termsOf(l.read(one))[0].key, l.termsOf(l.read(other))[0].key
@@ -164,7 +168,7 @@ func (l *language) addItem(kind, value, item, first string) {
 	case "distinct":
 		l.distinct[item] = true
 	case "telltale":
-		l.noteTelltale(l.read(item))
+		l.noteTelltale(scan(item, false), strongSign)
 	case "same":
 		group := l.termsOf(l.read(first))
 		if len(group) != 1 {
@@ -200,12 +204,19 @@ func (l *language) addTerm(item string, t term) {
 	}
 	l.grammar = l.grammar || t.class == negation
 	*l.terms.at(atoms) = t
-	l.noteTelltale(atoms)
+	if t.class.isWord() {
+		l.noteTelltale(atoms, weakSign)
+	} else {
+		l.noteTelltale(atoms, strongSign)
+	}
 }
 
-func (l *language) noteTelltale(atoms []atom) {
+// Languages borrow each other's nouns and verbs, but seldom their grammar.
+const weakSign, strongSign = 1, 3
+
+func (l *language) noteTelltale(atoms []atom, strength uint8) {
 	if len(atoms) == 1 && atoms[0].shape == letters && len(atoms[0].text) > 1 {
-		l.telltales = append(l.telltales, atoms[0].hash)
+		l.telltales[atoms[0].hash] = max(l.telltales[atoms[0].hash], strength)
 	}
 }
 

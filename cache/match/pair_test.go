@@ -70,7 +70,7 @@ func TestRewordingsAreServedWithoutConsensus(t *testing.T) {
 }
 
 func TestAFreeRewordingNeedsTheStrictSimilarity(t *testing.T) {
-	a, b := "How do I descale an electric kettle?", "Kettle furred with limescale: how do I clean it?"
+	a, b := "How do I descale a kettle with vinegar?", "With vinegar, how do I clean limescale off a kettle?"
 	assert.Equal(t, match.Rewording, alone(a, b, 0.95, english).Reason)
 	assert.False(t, alone(a, b, 0.85, english).Serve)
 	assert.False(t, alone(a, b, 0.95, english.AtLeast(0.96)).Serve)
@@ -141,6 +141,7 @@ func TestGrammarThatChangesTheAnswerIsRefused(t *testing.T) {
 		What is my name? | What is your name?
 		How much do I owe you? | How much do you owe me?
 		What if I scratch the car? | What if someone scratches the car?
+		What if the dog bites me? | What if I bite the dog?
 		Can he open my locker? | Can I open his locker?
 		Kapan saya harus membayar? | Kapan saya dibayar?
 		Cara meminjam uang | Cara meminjamkan uang

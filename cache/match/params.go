@@ -60,7 +60,7 @@ func (p Params) Stricter(level int) Params {
 	share := float64(min(max(level, 0), 3)) / 5
 	for _, limit := range []*float64{&p.Cut, &p.Strict, &p.Floor} {
 		if *limit > 0 {
-			*limit += (1 - *limit) * share
+			*limit = min(*limit+(1-*limit)*share, 1)
 		}
 	}
 	return p
@@ -94,7 +94,8 @@ func (p Params) String() string {
 func (p Params) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
 
 // UnmarshalText reads the form that String writes. A name left out is zero,
-// and an empty text is the zero value. On an error p is unchanged.
+// but for floor, which then follows strict. An empty text is the zero value.
+// On an error p is unchanged.
 func (p *Params) UnmarshalText(text []byte) error {
 	var read Params
 	var threshold float64
@@ -122,6 +123,9 @@ func (p *Params) UnmarshalText(text []byte) error {
 		read = Threshold(threshold)
 	case (read.T > 0) != (read.S0 > 0) || (read.T > 0) != (read.Cut > 0):
 		return fmt.Errorf("%q: t, s0 and cut go together", text)
+	case read.Floor == 0 && read != Params{}:
+		// Even equal words need some similarity, or a typo could be any word.
+		read.Floor = max(1-3*(1-max(read.Strict, read.S0)), 0)
 	}
 	*p = read
 	return nil

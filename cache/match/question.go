@@ -111,6 +111,11 @@ func (q *Question) bind() {
 			pending |= markNegated
 		case t.class == boundary:
 			governing, pending = 0, 0
+		case t.sense == patient:
+			if t.sense = speaker; i > 0 && q.terms[i-1].isSpecific() {
+				q.senses |= patient
+			}
+			q.senses |= speaker
 		case owner(t.sense) != 0:
 			q.senses, pending = q.senses|t.sense, pending|owner(t.sense)
 		default:

@@ -70,7 +70,7 @@ func (l *language) stem(word string) (string, marks) {
 	return word, found
 }
 
-// stemEnglish undoes inflection and -tion. Other derived words stay apart, as
+// stemEnglish undoes inflection and -ation. Other derived words stay apart, as
 // employer and employee must, and so do plan and plane.
 func stemEnglish(word string) (string, marks) {
 	word = strings.TrimSuffix(word, "'s")
@@ -84,7 +84,7 @@ func stemEnglish(word string) (string, marks) {
 		word = word[:n-1]
 	}
 	switch n := len(word); {
-	case n > 8 && strings.HasSuffix(word, "tion"):
+	case n > 8 && strings.HasSuffix(word, "ation"):
 		word = word[:n-3]
 	case n > 4 && strings.HasSuffix(word, "ing") && strings.ContainsAny(word[:n-3], "aeiouy"):
 		word = restoreEnding(word[:n-3])

@@ -60,6 +60,7 @@ const (
 	should
 	must
 	speaker
+	patient // "me" after a verb
 	hearer
 	mine
 	yours
@@ -83,7 +84,7 @@ const (
 var senseNames = map[string]sense{
 	"why": askWhy, "when": askWhen, "where": askWhere, "who": askWho, "how": askHow, "amount": askAmount,
 	"duration": askDuration, "what": askWhat, "whether": askWhether, "past": past, "future": future, "can": can, "should": should, "must": must,
-	"speaker": speaker, "hearer": hearer, "mine": mine, "yours": yours, "from": from, "to": to, "by": by, "with": with,
+	"speaker": speaker, "patient": patient, "hearer": hearer, "mine": mine, "yours": yours, "from": from, "to": to, "by": by, "with": with,
 	"at": at, "about": about, "for": purpose, "subject": subject, "object": object, "and": and, "of": 0,
 }
 
