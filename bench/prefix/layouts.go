@@ -14,6 +14,9 @@ type damage struct {
 	clock, shuffled, questionFirst bool
 	// behindHistory lets the clock follow the history, by hand and in Reprise.
 	behindHistory bool
+	// clockInMessage puts the clock on top of the user's message, and not of
+	// the system prompt.
+	clockInMessage bool
 }
 
 var damages = []damage{
@@ -22,6 +25,7 @@ var damages = []damage{
 	{name: "tools", shuffled: true},
 	{name: "question", questionFirst: true},
 	{name: "all", clock: true, shuffled: true, questionFirst: true},
+	{name: "all, in message", clock: true, questionFirst: true, clockInMessage: true},
 	{name: "all, behind", clock: true, shuffled: true, questionFirst: true, behindHistory: true},
 }
 
@@ -30,7 +34,7 @@ func (d damage) appliesTo(w workload, p profile) bool {
 	switch d.name {
 	case "tools":
 		return len(c.tools) > 0
-	case "question":
+	case "question", "all, in message":
 		return c.handbook != ""
 	}
 	return !d.behindHistory || p.lateSystem
@@ -54,7 +58,10 @@ func damaged(c call, n int, d damage, p profile) request {
 		rand.New(rand.NewPCG(1, uint64(n))).Shuffle(len(tools), func(i, j int) { tools[i], tools[j] = tools[j], tools[i] })
 	}
 	history := slices.Clone(c.history)
-	if last := &history[len(history)-1]; c.handbook != "" && d.questionFirst {
+	if last := &history[len(history)-1]; d.clockInMessage {
+		last.Content = texts(paragraphs(d.clockOf(n), last.Content[0].Text, c.handbook))
+		return p.request(tools, texts(c.system), history)
+	} else if c.handbook != "" && d.questionFirst {
 		last.Content = texts(paragraphs(last.Content[0].Text, c.handbook))
 	} else if c.handbook != "" {
 		last.Content = texts(paragraphs(c.handbook, last.Content[0].Text))
@@ -78,9 +85,12 @@ func byHand(c call, n int, d damage, p profile, marks marking) request {
 	if marks.tail {
 		p.mark(last.Content)
 	}
-	if d.behindHistory {
+	switch {
+	case d.behindHistory:
 		history = append(history, message{Role: "system", Content: texts(clock)})
-	} else {
+	case d.clockInMessage:
+		last.Content = append(last.Content, texts(clock)...)
+	default:
 		system = append(system, texts(clock)...)
 	}
 	r := p.request(c.tools, system, history)

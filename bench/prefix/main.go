@@ -98,7 +98,14 @@ func measure(binary string, p profile, workloads []workload) ([]result, error) {
 			if err != nil {
 				return nil, err
 			}
-			results = append(results, result{w.name, d.name, direct.bill, billing.open(p), hand})
+			r := result{workload: w.name, damage: d.name, direct: direct.bill, reprise: billing.open(p), hand: hand}
+			if d.name == "all" {
+				d.clockInMessage = true
+				if r.acrossRoles, err = bestByHand(w, d, p); err != nil {
+					return nil, err
+				}
+			}
+			results = append(results, r)
 		}
 	}
 	return results, nil

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"os"
@@ -16,9 +17,14 @@ const (
 type result struct {
 	workload, damage      string
 	direct, reprise, hand bill
+	// acrossRoles is by hand with the clock in the last message, where Reprise
+	// may not put it.
+	acrossRoles bill
 }
 
 func (r result) damaged() bool { return r.damage != "none" }
+
+func (r result) costShare() float64 { return r.reprise.cost / r.direct.cost }
 
 func (r result) halved() bool { return r.reprise.cost <= targetCost*r.direct.cost }
 
@@ -91,6 +97,7 @@ func sum(results []result, workload, damage string) total {
 		t.direct.add(r.direct)
 		t.reprise.add(r.reprise)
 		t.hand.add(r.hand)
+		t.acrossRoles.add(r.acrossRoles)
 		t.runs++
 		if r.halved() {
 			t.halved++
@@ -107,19 +114,23 @@ func sum(results []result, workload, damage string) total {
 
 // summarize prints a line for each workload, over all the profiles.
 func summarize(workloads []workload, results []result) error {
-	fmt.Println("\nAll damage at once, summed over the profiles. Costs are shares of the input cost without a proxy.")
+	fmt.Println("\nA clock on top of the system prompt, shuffled tools and the question first, summed over the profiles. Costs are shares of the input cost without a proxy.")
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "workload\tof the hand's cached tokens (least)\tcost (by hand)\tprofiles halved (by hand)\tcost, clock behind history\tcost, undamaged")
+	fmt.Fprintln(table, "workload\tof the hand's cached tokens (least)\tcost (by hand)\tprofiles halved (by hand)\tby hand, across roles\twith VOLATILE_BEHIND_HISTORY\tquestion first only\tundamaged")
 	for _, w := range workloads {
-		all, behind, none := sum(results, w.name, "all"), sum(results, w.name, "all, behind"), sum(results, w.name, "none")
+		cost := func(damage string) string {
+			t := sum(results, w.name, damage)
+			return percent(t.reprise.cost, t.direct.cost)
+		}
+		all := sum(results, w.name, "all")
 		least := "-"
 		if all.hand.cached > 0 {
 			least = percent(all.leastShare, 1)
 		}
-		fmt.Fprintf(table, "%s\t%s (%s)\t%s (%s)\t%d of %d (%d)\t%s\t%s\n", w.name,
+		fmt.Fprintf(table, "%s\t%s (%s)\t%s (%s)\t%d of %d (%d)\t%s\t%s\t%s\t%s\n", w.name,
 			percent(float64(all.reprise.cached), float64(all.hand.cached)), least,
 			percent(all.reprise.cost, all.direct.cost), percent(all.hand.cost, all.direct.cost), all.halved, all.runs, all.halvable,
-			percent(behind.reprise.cost, behind.direct.cost), percent(none.reprise.cost, none.direct.cost))
+			percent(all.acrossRoles.cost, all.direct.cost), cost("all, behind"), cost("question"), cost("none"))
 	}
 	_ = table.Flush() // nowhere else to report it
 
@@ -129,10 +140,14 @@ func summarize(workloads []workload, results []result) error {
 	fmt.Printf("Of %d runs with one or more kinds of damage, Reprise halves the cost in %d, and the hand ordering in %d.\n",
 		count(result.damaged), count(func(r result) bool { return r.damaged() && r.halved() }),
 		count(func(r result) bool { return r.damaged() && r.halvable() }))
-	fmt.Printf("It has under 90%% of the hand's cached tokens in %d of them, and costs more than no proxy in %d of all %d runs.\n",
+	fmt.Printf("It has under 90%% of the hand's cached tokens in %d; in %d of those the hand saves under 1%%.\n",
 		count(func(r result) bool { return r.damaged() && r.short() }),
-		count(func(r result) bool { return r.reprise.cost > r.direct.cost }), len(results))
-	fmt.Println("The hand ordering, like Reprise, keeps every block in its role. No cached prefix expires during a run.")
+		count(func(r result) bool { return r.damaged() && r.short() && !r.improvable() }))
+	dearest := slices.MaxFunc(results, func(a, b result) int { return cmp.Compare(a.costShare(), b.costShare()) })
+	fmt.Printf("It costs more than no proxy in %d damaged and %d undamaged runs; the dearest run costs %.2f%%.\n",
+		count(func(r result) bool { return r.damaged() && r.costShare() > 1 }),
+		count(func(r result) bool { return !r.damaged() && r.costShare() > 1 }), 100*dearest.costShare())
+	fmt.Println("The hand ordering, like Reprise, keeps every block in its role; across roles, it puts the clock in the last message. No cached prefix expires during a run.")
 	if missed := count(func(r result) bool { return r.missed() != "" }); missed > 0 {
 		return fmt.Errorf("%d of %d runs missed a target", missed, len(results))
 	}

@@ -65,10 +65,9 @@ func (d *draft) plan() {
 	}
 }
 
-// planGroup plans the opening system messages or one later message. Bytes that
-// needed no change after the same prompt before are not read again.
+// planGroup plans the opening system messages or one later message.
 func (d *draft) planGroup(group []llm.Message) {
-	content := d.context
+	before, content := d.context, d.context
 	for _, message := range group {
 		for _, part := range message.Parts {
 			content = chain(content, hashPart(message.Role, part))
@@ -78,12 +77,8 @@ func (d *draft) planGroup(group []llm.Message) {
 		d.context = content
 		return
 	}
-	p := d.planner
-	key := chain(chain(content, hashText(d.source.Format.Name())), number(d.source.SignedReasoning))
-	p.mu.Lock()
-	context, known := p.unchanged.get(key)
-	p.mu.Unlock()
-	if known && !p.explaining {
+	keys := d.skipKeys(group, before, content)
+	if context, skip := d.planner.skips(keys, content); skip {
 		d.context = context
 		return
 	}
@@ -94,12 +89,7 @@ func (d *draft) planGroup(group []llm.Message) {
 	}
 	s := d.planZone(z)
 	d.sections = append(d.sections, s)
-	// Whether a stamp goes behind the history depends on that history too.
-	if !s.moved() && len(s.layout.cuts) == 0 && (!p.options.BehindHistory || !slices.ContainsFunc(z.blocks, block.isStamp)) {
-		p.mu.Lock()
-		p.unchanged.put(key, d.context)
-		p.mu.Unlock()
-	}
+	d.planner.noteOutcome(keys, s, d.context)
 }
 
 func (d *draft) isZone(group []llm.Message) bool {

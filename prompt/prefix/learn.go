@@ -205,6 +205,9 @@ func (d *draft) detachable(z *zone, l *lesson, from, to int, last bool) string {
 	if z.role() == llm.User && from > 1 {
 		return stayProse // deep in a user's document, a label is part of it
 	}
+	if l.seen[slices.Index(l.blocks, from)].rivals > 0 {
+		return z.standsAlone(from, to, 0) // it recurs too, so it may be the document's own opening
+	}
 	return z.standsAlone(from, to, l.rivals)
 }
 

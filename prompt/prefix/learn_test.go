@@ -87,6 +87,7 @@ func TestTextWhoseOrderMattersIsNeverReordered(t *testing.T) {
 		"numbered":            {"", join("1. Is %d a fare?", "2. Is it due?", handbook)},
 		"edited paragraph":    {"", join("Is this good?", half, "The fare was %d.", handbook)},
 		"edited opening":      {"", join("Is this good?", "The fare was %d.", handbook)},
+		"pronoun":             {"", join("A traveller lost bag %d.", "She wants a refund.", handbook)},
 		"asked about":         {"", join("The fare is %d.", "Is that too much?", handbook)},
 		"head of a script":    {"", join("Why does run %d fail?\nimport os", handbook)},
 		"bare code":           {"", join("Why does run %d fail?", handbook, "main()")},

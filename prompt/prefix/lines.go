@@ -23,10 +23,12 @@ func opensWithWord(line string) bool {
 	}
 	if line[0] >= utf8.RuneSelf {
 		first, _ := utf8.DecodeRuneInString(line)
-		return 'ぁ' <= first && first <= 'ヺ' || '一' <= first && first <= '鿿'
+		return isKanaOrHan(first)
 	}
 	return inWord[line[0]] == 1 && 'a' <= line[1] && line[1] <= 'z'
 }
+
+func isKanaOrHan(r rune) bool { return 'ぁ' <= r && r <= 'ヺ' || '一' <= r && r <= '鿿' }
 
 // isHeading knows Markdown's headings and the usual stand-ins for them.
 func isHeading(line string) bool {

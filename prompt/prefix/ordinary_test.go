@@ -186,3 +186,48 @@ func TestEveryLineOfALongTextIsInOneBlock(t *testing.T) {
 		require.True(t, slices.Equal(strings.Fields(text.String()), strings.Fields(kept.String())), "seed %d", seed)
 	}
 }
+
+func TestAQuestionLeavesTheHandbooksFirstLineWhereItIs(t *testing.T) {
+	eachShop(t, func(t *testing.T, s shop, fresh func() *rig, saved func(string) string) {
+		for _, document := range []string{s.handbook, join("# Velo", s.handbook)} {
+			r := fresh()
+			for n, q := range s.questions[0] {
+				got := r.send(asking(saved(q + "\n" + document)))
+				assert.Equal(t, n > 0, got.lastText() == saved(join(document, q)), q)
+			}
+		}
+	})
+}
+
+func TestAQuestionMovesFromBehindAStamp(t *testing.T) {
+	eachShop(t, func(t *testing.T, s shop, fresh func() *rig, saved func(string) string) {
+		ticking, daily := fresh(), fresh()
+		for n, q := range s.questions[0] {
+			now, today := fmt.Sprintf(s.stamps[0], n+1), fmt.Sprintf(s.stamps[0], 1)
+			assert.Equal(t, n > 0, ticking.send(asking(saved(join(now, q, s.handbook)))).lastText() == saved(join(s.handbook, now, q)), q)
+			assert.Equal(t, n > 0, daily.send(asking(saved(join(today, q, s.handbook)))).lastText() == saved(join(today, s.handbook, q)), q)
+		}
+	})
+}
+
+func TestADocumentBeforeANewQuestionIsReadOnlyIfItNeedsAMarker(t *testing.T) {
+	for model, marked := range map[string]bool{"gpt-4.1": false, "gpt-5.6": true} {
+		r := newRig(t, chat.Format{}, Options{Profile: OpenAI})
+		for n := range 5 {
+			got := r.send(prompt{model: model, turns: []string{join(policy, handbook, question(n))}})
+			assert.Equal(t, marked && n > 0, got.markers() > 0, "%s, request %d", model, n)
+			assert.Equal(t, marked || n < 2, len(got.plan.draft.sections) > 0, "%s, request %d", model, n)
+		}
+	}
+}
+
+func TestADocumentKeepsItsOpeningEvenIfSomeRequestsLeaveItOut(t *testing.T) {
+	r := newRig(t, chat.Format{}, Options{})
+	for n := range 12 {
+		text := join(handbook, question(n))
+		if n%4 == 0 {
+			text = join("All prices include tax.", text)
+		}
+		assert.True(t, r.send(asking(text)).unchanged(), "request %d", n)
+	}
+}

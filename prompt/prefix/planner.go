@@ -30,6 +30,7 @@ type Planner struct {
 	mu         sync.Mutex
 	toolOrders table[uint64]
 	unchanged  table[uint64] // text that needed no change, and the context after it
+	documents  table[documentState]
 	scans      table[class]
 	sightings  table[sighting]
 	decisions  table[decision]

@@ -1,6 +1,7 @@
 package prefix
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -187,23 +188,26 @@ func BenchmarkPlan(b *testing.B) {
 				long.WriteString(strings.Replace(paragraphs[language], "#", fmt.Sprint(n), 1))
 			}
 			text := long.String() + "Be kind to the user."
-			for _, shape := range []string{"same", "clock", "question", "unseen", "unseen-ordered"} {
+			for _, shape := range []string{"same", "clock", "question", "question-last", "unseen", "unseen-ordered"} {
 				b.Run(fmt.Sprintf("%s/%s/%dKB", language, shape, size/1e3), func(b *testing.B) {
 					planner := NewPlanner(Options{Profile: OpenAI})
 					p := prompt{model: "gpt-5.4", system: join(clockAt(0), text), turns: []string{"Hi"}}
 					switch shape {
 					case "question":
 						p.system, p.turns = "", []string{join("How is fare 00000000?", text)}
+					case "question-last":
+						p.system, p.turns = "", []string{join(text, "How is fare 00000000?")}
 					case "same", "unseen-ordered":
 						p.system = text
 					}
 					req := mustParse(b, chat.Format{}, p.body(chat.Format{}))
 					literal := req.Messages[0].Parts[0].Literal
+					serial := bytes.Index(literal, []byte("00000000?"))
 					b.SetBytes(int64(size))
 					var plan Plan
 					for n := 0; n < 2 || b.Loop(); n++ {
-						if shape == "question" { // every question is new
-							copy(literal[len(`"How is fare `):], fmt.Sprintf("%08d", n))
+						if serial >= 0 { // every question is new
+							copy(literal[serial:], fmt.Sprintf("%08d", n))
 						}
 						tenant := "a"
 						if strings.HasPrefix(shape, "unseen") { // nothing is remembered of the text
@@ -211,7 +215,7 @@ func BenchmarkPlan(b *testing.B) {
 						}
 						plan = planner.Plan(tenant, req)
 					}
-					require.Equal(b, p.system != text, plan.Moved)
+					require.Equal(b, p.system != text && shape != "question-last", plan.Moved)
 				})
 			}
 		}

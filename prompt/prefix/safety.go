@@ -164,15 +164,16 @@ func (z *zone) standsAlone(from, to, rivals int) string {
 	if labelled {
 		return ""
 	}
-	if from > 0 || slices.ContainsFunc(z.blocks[:to], func(b block) bool { return b.heading }) {
+	opening := slices.IndexFunc(z.blocks, func(b block) bool { return b.stamp < clock })
+	if from > opening || slices.ContainsFunc(z.blocks[:to], func(b block) bool { return b.heading }) {
 		return stayProse
 	}
-	return z.opensAlone(to, rivals)
+	return z.opensAlone(opening, to, rivals)
 }
 
-// opensAlone is standsAlone for unlabelled text that opens the zone, up to block to.
-func (z *zone) opensAlone(to, rivals int) string {
-	text, next := strings.TrimSpace(z.text[:z.blocks[to-1].end]), z.blocks[to]
+// opensAlone is standsAlone for unlabelled text with only stamps before it.
+func (z *zone) opensAlone(from, to, rivals int) string {
+	text, next := strings.TrimSpace(z.text[z.blocks[from].start:z.blocks[to-1].end]), z.blocks[to]
 	if len(text) > maxQuestionBytes || !isProse(text) {
 		return stayProse
 	}
@@ -180,7 +181,7 @@ func (z *zone) opensAlone(to, rivals int) string {
 		return stayProse // a fixed question asks about it
 	}
 	titled := z.opensDocument(to)
-	if hasQuestionMark(text) && (to == 1 || titled || next.heading) {
+	if hasQuestionMark(text) && (!strings.Contains(text, z.gap) || titled || next.heading) {
 		return ""
 	}
 	if len(text) > maxStatementBytes || strings.Contains(text, "\n") {

@@ -43,17 +43,18 @@ type splitter struct {
 	enclosed int    // where the elements already begun end
 	fence    string
 
-	last        string // the last line that was not blank
-	gap         bool   // a blank line came after it
-	needsSequel bool   // it is a heading, a divider or a lead-in
-	indent      int    // of the current block's first line
-	inList      bool   // the last paragraph was part of a list
-	framed      bool
-	afterTitle  bool // the last line was the title of the whole text
-	afterStamp  bool // the current block is only stamps so far
-	hasFences   bool // anywhere in the text
-	pastHead    bool // of a long text
-	pastTop     bool // something other than stamps and the title has been read
+	last          string // the last line that was not blank
+	gap           bool   // a blank line came after it
+	needsSequel   bool   // it is a heading, a divider or a lead-in
+	indent        int    // of the current block's first line
+	inList        bool   // the last paragraph was part of a list
+	framed        bool
+	afterTitle    bool // the last line was the title of the whole text
+	afterStamp    bool // the current block is only stamps so far
+	hasFences     bool // anywhere in the text
+	pastHead      bool // of a long text
+	afterQuestion bool // the last line opened the text, and was a question
+	pastTop       bool // something other than stamps and the title has been read
 }
 
 func split(text string) []block {
@@ -111,6 +112,7 @@ func (s *splitter) read(line string, at, indent int) {
 		b.list = b.list || item || s.fence != ""
 		s.framed = s.framed || !s.afterTitle && divides || s.gap && s.needsSequel
 	}
+	s.afterQuestion = !s.pastTop && !divides && !item && endsSentence(line) && hasQuestionMark(line[max(0, len(line)-len("？")):])
 	s.pastTop = s.pastTop || !s.afterTitle && stampOf(line) == noStamp
 	s.last, s.gap, s.needsSequel = line, false, divides || leadsIn(line)
 }
@@ -155,6 +157,8 @@ func (s *splitter) breaksBefore(line string, indent int, item bool) bool {
 		return stampOf(line) != noStamp
 	case s.needsSequel:
 		return false
+	case !s.gap && s.afterQuestion:
+		return !item && indent <= s.indent && (line[0] < 'a' || line[0] > 'z') && !words().continues(line)
 	case !s.gap && s.pastTop && !s.afterStamp:
 		return s.stampInterrupts(line, indent)
 	case words().continues(line):

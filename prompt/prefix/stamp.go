@@ -57,6 +57,9 @@ func stampOf(text string) stamp {
 
 // opensWithOtherWord rules out most text by its first word, and quickly.
 func opensWithOtherWord(text string) bool {
+	if first, _ := utf8.DecodeRuneInString(text); isKanaOrHan(first) {
+		return !words().stampInitials[first]
+	}
 	var word [maxStampWordBytes]byte
 	n := 0
 	for ; n < min(len(text), len(word)) && 'a' <= folded[text[n]] && folded[text[n]] <= 'z'; n++ {

@@ -68,6 +68,7 @@ func TestAClockMovesPastTextThatOnlyLooksRisky(t *testing.T) {
 		join("```\nunbalanced <b> and\n\n~~~\n```", policy),
 		join("## Rules", policy, "　全角の字下げ。"),
 	} {
+		r.tenant += "+"
 		assert.True(t, r.send(prompt{system: join(clockAt(1), rest), turns: []string{"Hi"}}).text(0) == join(rest, clockAt(1)), rest[:40])
 	}
 	for _, c := range []struct{ before, moved, after string }{
@@ -81,6 +82,7 @@ func TestAClockMovesPastTextThatOnlyLooksRisky(t *testing.T) {
 	}
 	padded := r.send(prompt{system: "\n  " + join(clockAt(1), "  "+policy) + " \n", turns: []string{"Hi"}})
 	assert.Equal(t, "\n  "+join(policy, "  "+clockAt(1))+" \n", padded.text(0))
+	r.tenant += "+"
 	crlf := strings.ReplaceAll(policy, "\n", "\r\n")
 	assert.Equal(t, crlf+"\r\n\r\n"+clockAt(1), r.send(prompt{system: clockAt(1) + "\r\n\r\n" + crlf, turns: []string{"Hi"}}).text(0))
 }

@@ -75,10 +75,12 @@ type lexicon struct {
 	buckets [][]phrase              // the first is empty
 	openers [256][]phrase           // of class joins, which count only at the start, by first byte
 	stamp   map[string]class
+
+	stampInitials map[rune]bool
 }
 
 var words = sync.OnceValue(func() *lexicon {
-	l := &lexicon{buckets: make([][]phrase, 1), stamp: map[string]class{}}
+	l := &lexicon{buckets: make([][]phrase, 1), stamp: map[string]class{}, stampInitials: map[rune]bool{}}
 	// Embedded files are always readable.
 	files, _ := wordFiles.ReadDir("words")
 	for _, file := range files {
@@ -95,7 +97,8 @@ var words = sync.OnceValue(func() *lexicon {
 
 func (l *lexicon) add(text string, c class) {
 	if c.has(stampWords) {
-		l.stamp[text] |= c
+		initial, _ := utf8.DecodeRuneInString(text)
+		l.stamp[text], l.stampInitials[initial] = l.stamp[text]|c, true
 		return
 	}
 	p := phrase{class: c, stem: strings.HasSuffix(text, "*"), comparative: strings.HasSuffix(text, "#")}
