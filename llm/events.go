@@ -9,6 +9,8 @@ import (
 const (
 	// startBuffer is small because thousands of streams are open at once.
 	startBuffer = 1 << 10
+	// burstBuffer is what a stream gets once its events come faster than that holds.
+	burstBuffer = 16 << 10
 	// keptBuffer is the most that a stream holds on to after a large event.
 	keptBuffer = 64 << 10
 )
@@ -94,7 +96,7 @@ func (r *EventReader) scanLine() bool {
 
 // cutLine returns the first line of text and its ending, if it has one.
 func cutLine(text []byte) (line, ending []byte) {
-	i := bytes.IndexAny(text, "\r\n")
+	i := indexLineEnd(text)
 	if i < 0 {
 		return text, nil
 	}
@@ -104,9 +106,31 @@ func cutLine(text []byte) (line, ending []byte) {
 	return text[:i], text[i : i+1]
 }
 
+// indexLineEnd is a faster bytes.IndexAny(text, "\r\n"). It looks a stretch at
+// a time, to stay linear on a stream that has only one of the two.
+func indexLineEnd(text []byte) int {
+	const stretch = 512
+	for start := 0; start < len(text); start += stretch {
+		part := text[start:min(start+stretch, len(text))]
+		lf := bytes.IndexByte(part, '\n')
+		if lf >= 0 {
+			part = part[:lf]
+		}
+		if cr := bytes.IndexByte(part, '\r'); cr >= 0 {
+			return start + cr
+		}
+		if lf >= 0 {
+			return start + lf
+		}
+	}
+	return -1
+}
+
 func (r *EventReader) fill() {
 	pending := r.buf[r.start:]
 	switch {
+	case len(r.buf) == cap(r.buf) && cap(r.buf) < burstBuffer:
+		r.buf = append(make([]byte, 0, burstBuffer), pending...)
 	case len(pending) == cap(r.buf):
 		r.buf = append(make([]byte, 0, 2*cap(r.buf)), pending...)
 	case cap(r.buf) > keptBuffer && len(pending) < startBuffer:

@@ -6,12 +6,17 @@ import (
 	"io"
 	"net/http"
 	"strconv"
+	"time"
 
 	"github.com/reprise-proxy/reprise/llm"
 )
 
-// streamOverhead is how many times larger than its answer a stream may be.
-const streamOverhead = 16
+const (
+	// streamOverhead is how many times larger than its answer a stream may be.
+	streamOverhead = 16
+	// headerPatience is how long a stream's headers wait for its first event.
+	headerPatience = 20 * time.Millisecond
+)
 
 // relayHeader starts the reply with the provider's status and headers.
 func (x *exchange) relayHeader(resp *http.Response, length int64) {
@@ -92,31 +97,62 @@ func (x *exchange) relayStream(resp *http.Response, hideUsage bool) {
 		resp.Header.Set(entryHeader, x.Query.Key.String())
 	}
 	x.relayHeader(resp, -1)
-	x.flush()
 
 	events := llm.NewEventReader(resp.Body, int(x.MaxAnswer))
 	stream := assembly{format: x.format, assembler: x.format.NewAssembler(), room: streamOverhead * x.MaxAnswer}
+	event, err := x.firstEvent(events)
+	for ; err == nil; event, err = events.Next() {
+		x.relayArrived(event, events, &stream, hideUsage)
+	}
+	x.endStream(&stream, err)
+}
+
+// firstEvent lets the headers leave with the first event, unless that is slow.
+func (x *exchange) firstEvent(events *llm.EventReader) (llm.Event, error) {
+	flushed := make(chan struct{})
+	timer := time.AfterFunc(headerPatience, func() { x.flush(); close(flushed) })
+	event, err := events.Next()
+	if !timer.Stop() {
+		<-flushed
+	}
+	return event, err
+}
+
+// relayArrived sends an event, and all that came with it, in one write.
+func (x *exchange) relayArrived(event llm.Event, events *llm.EventReader, stream *assembly, hideUsage bool) {
+	buffer := copyBuffers{}.Get()
+	defer copyBuffers{}.Put(buffer)
+	out := buffer[:0]
 	for {
-		event, err := events.Next()
-		if err != nil {
-			x.endStream(&stream, err)
-			return
-		}
 		kind := stream.add(event)
-		switch kind {
-		case llm.Final:
-			x.concludeStream(&stream)
-			x.commitStream()
-		case llm.Failure:
-			x.endTurn(http.StatusBadGateway)
+		if kind == llm.Final || kind == llm.Failure {
+			if x.mayStore() || x.turn != nil { // the text need not wait for a store
+				x.write(out)
+				x.flush()
+				out = out[:0]
+			}
+			x.lastEvent(stream, kind)
 		}
 		if kind != llm.UsageOnly || !hideUsage {
-			x.write(event.Raw)
+			out = append(out, event.Raw...)
 		}
 		if !events.Buffered() {
-			x.flush()
+			break
 		}
+		event, _ = events.Next() // cannot fail while an event is buffered
 	}
+	x.write(out)
+	x.flush()
+}
+
+func (x *exchange) lastEvent(stream *assembly, kind llm.EventKind) {
+	if kind == llm.Failure {
+		x.notStored(unstoredIncomplete)
+		x.endTurn(http.StatusBadGateway)
+		return
+	}
+	x.concludeStream(stream)
+	x.commitStream()
 }
 
 // assembly builds an answer from a stream, within a bound on memory.
@@ -160,7 +196,7 @@ func (x *exchange) endStream(stream *assembly, cause error) {
 	if stream.ended {
 		return
 	}
-	if cause == io.EOF && !x.endsEarly(stream) {
+	if errors.Is(cause, io.EOF) && !x.endsEarly(stream) {
 		x.commitStream()
 		return
 	}
