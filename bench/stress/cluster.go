@@ -49,7 +49,7 @@ func startCluster(t *testing.T) *cluster {
 		c.addReplica()
 	}
 	const limit = 30 * time.Second
-	require.Less(t, timeUntil(limit, c.sharesAnswers), limit, "no hits, although nothing is broken")
+	require.Less(t, c.timeToShare(limit), limit, "no hits, although nothing is broken")
 	return c
 }
 
@@ -65,19 +65,24 @@ func (c *cluster) addReplica() {
 		"REPRISE_SIMILARITY_THRESHOLD=0.9"))
 }
 
-// sharesAnswers reports whether each replica can store a new answer that the
-// next one serves, to the same words and to others.
-func (c *cluster) sharesAnswers() bool {
+// timeToShare returns how long it takes until each replica has stored a new
+// answer that the next one serves.
+func (c *cluster) timeToShare(limit time.Duration) (took time.Duration) {
 	for i, replica := range c.replicas {
-		q := newQuestion("prober")
-		q.ask(replica.URL)
-		if !serves(c.replicas[(i+1)%len(c.replicas)], q) {
-			return false
-		}
+		took += timeToServe(limit-took, newQuestion("prober"), replica, c.replicas[(i+1)%len(c.replicas)])
 	}
-	return true
+	return took
 }
 
+// timeToServe stores an answer through one replica until another serves it.
+func timeToServe(limit time.Duration, q question, storing, serving *launch.Server) time.Duration {
+	return timeUntil(limit, func() bool {
+		q.ask(storing.URL, "Cache-Control: no-cache")
+		return serves(serving, q)
+	})
+}
+
+// serves asks in the same words and in others, and stores nothing.
 func serves(replica *launch.Server, q question) bool {
 	return q.ask(replica.URL, onlyIfCached).isHit("exact") && q.reword().ask(replica.URL, onlyIfCached).isHit("semantic")
 }

@@ -36,10 +36,7 @@ func eachDependencyFails(t *testing.T) {
 func (c *cluster) survive(traffic *load, d *dependency, f fault) {
 	t := c.t
 	old := newQuestion("prober")
-	require.Less(t, timeUntil(recoveryLimit, func() bool {
-		old.ask(c.replicas[0].URL, "Cache-Control: no-cache")
-		return serves(c.replicas[1], old)
-	}), recoveryLimit, "no hits before the fault")
+	require.Less(t, timeToServe(recoveryLimit, old, c.replicas[0], c.replicas[1]), recoveryLimit, "no hits before the fault")
 	failedBefore := c.failedCalls(d)
 
 	from := time.Now()
@@ -49,8 +46,11 @@ func (c *cluster) survive(traffic *load, d *dependency, f fault) {
 	failed := c.failedCalls(d) - failedBefore
 	restore()
 
-	keepsAnswers := d != c.redis || f.name != killed.name
-	recovery := timeUntil(recoveryLimit, func() bool { return c.sharesAnswers() && (!keepsAnswers || serves(c.replicas[2], old)) })
+	recovery := c.timeToShare(recoveryLimit)
+	// Older answers must be back too, unless they died with Redis.
+	if d != c.redis || f.name != killed.name {
+		recovery += timeUntil(recoveryLimit-recovery, func() bool { return serves(c.replicas[2], old) })
+	}
 	longest := traffic.between(from, to).took(t, 1)
 	if f.name == slowed.name {
 		note("calls to it that failed", failed)
@@ -75,7 +75,7 @@ func allDependenciesHang(t *testing.T) {
 	time.Sleep(breakersOpen + outage)
 	to := time.Now()
 	restore()
-	recovery := timeUntil(recoveryLimit, c.sharesAnswers)
+	recovery := c.timeToShare(recoveryLimit)
 	traffic.finish().mustBeRight(t)
 
 	atMost(t, "longest request", traffic.between(from, to).took(t, 1), waitLimit)
@@ -103,7 +103,7 @@ func downAtStartUp(t *testing.T) {
 			atMost(t, "with Redis alone back, exact hits after",
 				timeUntil(recoveryLimit, func() bool { return q.ask(c.replicas[0].URL).isHit("exact") }), recoveryLimit)
 			restoreOthers()
-			atMost(t, "with all back, semantic hits after", timeUntil(recoveryLimit, c.sharesAnswers), recoveryLimit)
+			atMost(t, "with all back, semantic hits after", c.timeToShare(recoveryLimit), recoveryLimit)
 			traffic.finish().mustBeRight(t)
 		})
 	}
