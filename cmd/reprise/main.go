@@ -53,6 +53,8 @@ REPRISE_LISTEN and REPRISE_TTL. config.example.env lists them all.`,
 		newReplayCommand(),
 		newVersionCommand(),
 	)
+	root.AddCommand(newModelsCommand(), newDoctorCommand())
+	addOperatorCommands(root)
 	return root
 }
 

@@ -11,6 +11,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/reprise-proxy/reprise/admin"
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/internal/config"
 	"github.com/reprise-proxy/reprise/metrics"
@@ -39,6 +40,7 @@ type App struct {
 	Metrics *metrics.Metrics
 	Cache   *cache.Cache
 	Proxy   *proxy.Proxy
+	Admin   *admin.Server
 
 	Sessions      *session.Store
 	sessionHealth sessionHealth
@@ -74,7 +76,7 @@ func (a *App) open() (err error) {
 	if err := a.openSessions(); err != nil {
 		return err
 	}
-	a.Proxy = proxy.New(a.proxyOptions())
+	a.openProxy()
 	a.Metrics.Watch(a.Cache, a.Health, a.opts.Version)
 
 	ctx, cancel := context.WithCancel(context.Background())

@@ -67,5 +67,6 @@ func (a *App) AdminHandler() http.Handler {
 	mux.Handle("GET /metrics", a.Metrics.Handler())
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", a.serveReady)
+	mux.Handle("/", a.Admin)
 	return mux
 }

@@ -1,0 +1,110 @@
+// Package admin is the operator's side of Reprise: the admin API, the console
+// that is built on it, and the client that the commands use.
+package admin
+
+import (
+	"context"
+	"embed"
+	"io/fs"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/reprise-proxy/reprise/cache"
+	"github.com/reprise-proxy/reprise/internal/config"
+	"github.com/reprise-proxy/reprise/metrics"
+	"github.com/reprise-proxy/reprise/proxy"
+)
+
+// upkeepInterval is how often savings are sampled for the charts, and the
+// store is asked whether another replica has purged.
+const upkeepInterval = 2 * time.Second
+
+//go:embed console openapi.json
+var files embed.FS
+
+// Options configure a Server.
+type Options struct {
+	Config *config.Config
+	// Proxy also supplies the cache, the sessions, the metrics and the clock.
+	Proxy   *proxy.Proxy
+	Health  func() map[string]error
+	Version string
+}
+
+// Server is the http.Handler of the console and the admin API.
+type Server struct {
+	Options
+	cache   *cache.Cache
+	now     func() time.Time
+	started time.Time
+	mux     *http.ServeMux
+
+	history   *history
+	journal   *journal
+	diagnosis *diagnosis
+
+	// purging guards epoch, the store's as of the last purge that is known here.
+	purging sync.Mutex
+	epoch   *uint64
+
+	// life ends when the Server is closed.
+	life    context.Context
+	stop    context.CancelFunc
+	workers sync.WaitGroup
+}
+
+// New returns a Server, which learns of traffic through Observe.
+func New(opts Options) *Server {
+	s := &Server{
+		Options: opts, cache: opts.Proxy.Cache, now: opts.Proxy.Now, started: opts.Proxy.Now(), mux: http.NewServeMux(),
+		history: new(history), journal: newJournal(opts.Config.RecentDecisions), diagnosis: newDiagnosis(opts.Config),
+	}
+	for _, route := range s.routes() {
+		s.mux.Handle(route.method+" "+apiPrefix+route.path, route.handler)
+	}
+	console, _ := fs.Sub(files, "console") // the name is a valid one
+	s.mux.Handle("GET /{$}", http.FileServerFS(console))
+	s.mux.Handle("GET /console/", http.FileServerFS(files))
+
+	s.life, s.stop = context.WithCancel(context.Background())
+	s.workers.Go(s.keepUp)
+	return s
+}
+
+// Close ends background work.
+func (s *Server) Close() error {
+	s.stop()
+	s.workers.Wait()
+	return nil
+}
+
+// Observe records a finished request. It runs on the request's goroutine.
+func (s *Server) Observe(r *proxy.Report) {
+	if r.Outcome == metrics.Local {
+		return
+	}
+	s.history.count(r)
+	s.journal.record(r)
+	if !isHit(r.Outcome) {
+		s.diagnosis.examine(r)
+	}
+}
+
+func isHit(outcome metrics.Outcome) bool {
+	return outcome == metrics.Exact || outcome == metrics.Semantic || outcome == metrics.Collapsed || outcome == metrics.Stale
+}
+
+func (s *Server) keepUp() {
+	ticker := time.NewTicker(upkeepInterval)
+	defer ticker.Stop()
+	for {
+		s.sampleSavings()
+		s.noticePurges(s.life)
+		select {
+		case <-ticker.C:
+		case <-s.life.Done():
+			return
+		}
+	}
+}

@@ -1,0 +1,112 @@
+package admin_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+	"github.com/stretchr/testify/assert"
+
+	"github.com/reprise-proxy/reprise/internal/apptest"
+	"github.com/reprise-proxy/reprise/internal/fake"
+)
+
+const markup = `<img src=x onerror="window.injected=1"><b>bold</b></textarea><script>window.injected=1</script>`
+
+func TestConsoleFlowsInChromium(t *testing.T) {
+	b := openBrowser(t)
+	s := start(t, "AUDIT_EVERY=2", "ADMIN_TOKEN=open-sesame", "SIMILARITY_THRESHOLD=0.5")
+	s.answerWith("Use the link on the sign-in page. " + markup)
+	for _, step := range [][2]string{
+		{"How do I reset my password?", "miss"}, {"How do I reset my password?", "exact"}, {"how do I reset my password", "semantic"},
+		{"How do I reset my password??", "miss"}, {"注文をキャンセルできますか", "miss"}, {markup, "miss"},
+	} {
+		s.Ask(fake.Chat, step[0], "Reprise-Tags: <b>faq</b>").Is(step[1])
+	}
+	for i := range 5 {
+		s.Settle()
+		s.Post(fake.Chat, chat(fmt.Sprintf("You help.\n<b>Time</b>: 09:%02d", i), "Hello?", fmt.Sprintf(`"<b>id</b>":%d`, i))).Is("miss")
+	}
+	s.Settle()
+
+	b.do(chromedp.Navigate(s.AdminURL))
+	b.enter("token", "wrong")
+	b.press("Sign in")
+	b.see("That is not the admin token.")
+	b.check("sign-in")
+	b.enter("token", "open-sesame")
+	b.press("Sign in")
+
+	b.see("18.2%", "of 11 lookups", "estimated from 1 audit", "store up")
+	b.await(`document.querySelectorAll(".plot rect").length > 2`)
+	b.check("overview")
+	b.await(`(document.querySelector(".plot svg").focus(), true)`)
+	b.do(chromedp.KeyEvent(kb.ArrowLeft))
+	b.await(`document.querySelector("figcaption .small").textContent`)
+
+	b.visit("Decisions", "Recent decisions")
+	b.see(markup, "注文をキャンセルできますか", "similarity")
+	b.await(`document.querySelector("mark")`)
+	b.check("decisions")
+
+	b.visit("Misses", "Why is my hit rate low?")
+	b.see("changing at line 2", "<b>Time</b>: 09:04", `"<b>id</b>" keeps changing`, "REPRISE_IGNORE_CONTEXT")
+	b.check("misses")
+
+	b.visit("Playground", "Playground")
+	b.enter("api_key", apptest.Key)
+	b.enter("headers", "Reprise-Tags: <b>faq</b>")
+	b.press("Explain")
+	b.see("Would be an exact hit", markup)
+	b.check("playground")
+
+	b.visit("Review", "Review")
+	b.press("Wrong")
+	b.see("The entry is removed.")
+	b.check("review")
+	b.await(`(HTMLAnchorElement.prototype.click = () => {}, URL.createObjectURL = (blob) => blob.text().then((text) => window.saved = text))`)
+	b.press("Export labels")
+	b.await(`window.saved?.includes('"How do I reset my password?","How do I reset my password??",false')`)
+
+	entryFlows(b, s)
+}
+
+func entryFlows(b browser, s server) {
+	b.visit("Entries", "Entries")
+	b.see("8 entries found", markup)
+	b.check("entries")
+	b.enter("text", "キャンセル")
+	b.press("Search")
+	b.see("1 entry found")
+	b.visit("注文をキャンセルできますか", "Entry")
+	b.enter("answer", "はい。"+markup)
+	b.press("Save correction")
+	b.see("Saved.")
+	b.press("Pin")
+	b.see("Never: it is pinned")
+	b.check("entry")
+	assert.Equal(b.t, "はい。"+markup, s.Ask(fake.Chat, "注文をキャンセルできますか", "Reprise-Tags: <b>faq</b>").Is("exact").Text())
+
+	b.visit("Try a rewording", "Playground")
+	b.enter("question", "注文をキャンセルできませんか")
+	b.press("Explain")
+	b.see("Would miss", "Nearest entries")
+	b.check("rewording")
+
+	b.visit("注文をキャンセルできますか", "Entry")
+	b.press("Purge…")
+	b.press("Purge")
+	b.see("Purged 1 entry.", "0 entries found")
+	b.enter("text", "")
+	b.press("Filters")
+	b.enter("tag", "<b>faq</b>")
+	b.press("Purge…")
+	b.see("Purge 2 entries?")
+	b.check("purge")
+	b.press("Cancel")
+	b.press("Purge…")
+	b.press("Purge")
+	b.see("Purged 2 entries.")
+	assert.EqualValues(b.t, 5, s.Metric("reprise_entries"))
+}

@@ -1,0 +1,15 @@
+import { createRequire } from "node:module";
+
+// The tools are installed once, for the tests of clients.
+const require = createRequire(new URL("../e2e/node/", import.meta.url));
+
+export default [
+  require("@eslint/js").configs.recommended,
+  {
+    files: ["**/*.js"],
+    languageOptions: { globals: require("globals").browser },
+    rules: {
+      "no-restricted-properties": ["error", ...["innerHTML", "outerHTML", "insertAdjacentHTML"].map((property) => ({ property }))],
+    },
+  },
+];

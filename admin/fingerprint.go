@@ -1,0 +1,178 @@
+package admin
+
+import (
+	"bytes"
+	"iter"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/reprise-proxy/reprise/cache"
+	"github.com/reprise-proxy/reprise/llm"
+)
+
+// These bound the work and the memory that one request can take.
+const (
+	maxFields   = 32
+	maxPieces   = 4096
+	maxSplit    = 256 << 10
+	maxHashed   = 8 << 10
+	maxMessages = 64
+)
+
+// The kinds of thing that separate one context from another.
+const (
+	kindUser    = "end_user"
+	kindField   = "field"
+	kindHeader  = "header"
+	kindTools   = "tools"
+	kindPrompt  = "prompt"
+	kindHistory = "history"
+	kindMessage = "message"
+)
+
+// aspect is one thing about a request that must be equal for a hit.
+type aspect struct{ kind, name string }
+
+// fingerprint has a hash of each aspect of a request, and none of its text.
+type fingerprint struct {
+	aspects map[aspect]uint64
+	// prompt has one for each piece of the system prompt.
+	prompt    []uint32
+	question  uint64
+	partition cache.Key
+}
+
+// sketch hashes both ends of a large value, such as an image.
+func sketch(before uint64, b []byte) uint64 {
+	if len(b) > maxHashed {
+		before = xxh3.HashSeed(b[len(b)-maxHashed/2:], before+uint64(len(b)))
+		b = b[:maxHashed/2]
+	}
+	return before*31 + xxh3.Hash(b)
+}
+
+func newFingerprint(q *cache.Query, byUser bool) *fingerprint {
+	req := q.Request
+	f := &fingerprint{aspects: make(map[aspect]uint64, 8)}
+	note := func(kind, name string, value []byte) {
+		if key := (aspect{kind, name}); len(value) > 0 {
+			f.aspects[key] = sketch(f.aspects[key], value)
+		}
+	}
+	if byUser && req.Identity != "" {
+		for _, name := range []string{"user", "safety_identifier", "prompt_cache_key"} {
+			note(kindUser, name, req.Source.Get(name).Raw())
+		}
+		note(kindUser, "metadata.user_id", req.Source.Get("metadata").Get("user_id").Raw())
+	}
+	for _, field := range req.Fields[:min(len(req.Fields), maxFields)] {
+		note(kindField, strings.Clone(clip(field.Name, maxName)), field.Raw)
+	}
+	note(kindHeader, "Reprise-Namespace", []byte(q.Scope.Namespace))
+	note(kindHeader, "Reprise-Tags", []byte(strings.Join(q.Scope.Tags, " ")))
+	note(kindHeader, "a version or beta header", []byte(q.Scope.Versions))
+	note(kindHeader, "the path or its query", []byte(q.Scope.Upstream))
+	for _, tool := range req.Tools[:min(len(req.Tools), maxMessages)] {
+		note(kindTools, "", tool.Raw)
+	}
+	note(kindHistory, "", []byte(q.Scope.Shaping))
+	for _, message := range req.Messages[max(len(req.Messages)-maxMessages, 0):max(len(req.Messages)-1, 0)] {
+		if message.Role != llm.System {
+			note(kindHistory, "", message.Raw)
+		}
+	}
+	for _, piece := range promptPieces(req) {
+		f.prompt = append(f.prompt, uint32(sketch(0, piece)))
+	}
+	question, _ := req.Question()
+	f.question = sketch(0, question.Literal)
+	_, f.partition, _ = q.Analysed()
+	return f
+}
+
+// promptPieces yields the system prompt's lines, still escaped, each with its
+// number. A long line comes in sentences, and what is past the limits whole.
+func promptPieces(req *llm.Request) iter.Seq2[int, []byte] {
+	return func(yield func(int, []byte) bool) {
+		number, pieces, size := 0, 0, 0
+		for _, message := range req.Messages[:min(len(req.Messages), maxMessages)] {
+			if message.Role != llm.System {
+				continue
+			}
+			for _, part := range message.Parts {
+				for rest := unquoted(part.Literal); len(rest) > 0 && pieces <= maxPieces; {
+					piece, endsLine := rest, true
+					if pieces < maxPieces && size < maxSplit {
+						piece, endsLine = firstPiece(rest[:min(len(rest), 4*maxExcerpt)])
+					}
+					if !yield(number+1, piece) {
+						return
+					}
+					rest, pieces, size = rest[len(piece):], pieces+1, size+len(piece)
+					if endsLine || len(rest) == 0 {
+						number++
+					}
+				}
+			}
+		}
+	}
+}
+
+func firstPiece(escaped []byte) (piece []byte, endsLine bool) {
+	for at := 0; at < len(escaped)-1 && !endsLine; at += 2 {
+		i := bytes.IndexByte(escaped[at:len(escaped)-1], '\\')
+		if i < 0 {
+			break
+		}
+		if at += i; escaped[at+1] == 'n' {
+			escaped, endsLine = escaped[:at+2], true
+		}
+	}
+	if len(escaped) > maxExcerpt {
+		for _, stop := range []string{". ", "。"} {
+			if i := bytes.Index(escaped, []byte(stop)); i >= 0 && i+len(stop) < len(escaped) {
+				return escaped[:i+len(stop)], false
+			}
+		}
+	}
+	return escaped, endsLine
+}
+
+// difference is how a request departs from an earlier one.
+type difference struct {
+	aspects []aspect
+	// pieces are the first few of the prompt's that changed.
+	pieces []int
+	// distance grows by 1 with each aspect, and up to 1 with the prompt.
+	distance float64
+}
+
+func (f *fingerprint) from(earlier *fingerprint) (d difference) {
+	for key, hash := range f.aspects {
+		if earlier.aspects[key] != hash {
+			d.aspects = append(d.aspects, key)
+		}
+	}
+	for key := range earlier.aspects {
+		if _, ok := f.aspects[key]; !ok {
+			d.aspects = append(d.aspects, key)
+		}
+	}
+	const maxNamed = 3
+	changed := 0
+	for i, hash := range f.prompt {
+		if i < len(earlier.prompt) && earlier.prompt[i] == hash {
+			continue
+		}
+		// Where pieces were added or removed, the later ones have only moved.
+		if changed++; changed == 1 || changed <= maxNamed && len(f.prompt) == len(earlier.prompt) {
+			d.pieces = append(d.pieces, i)
+		}
+	}
+	if changed == 0 && len(f.prompt) < len(earlier.prompt) {
+		d.aspects = append(d.aspects, aspect{kindPrompt, "its end"})
+	}
+	d.distance = float64(len(d.aspects)) + float64(changed)/float64(max(len(f.prompt), 1))
+	return d
+}

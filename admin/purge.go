@@ -1,0 +1,175 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/reprise-proxy/reprise/cache"
+	"github.com/reprise-proxy/reprise/session"
+)
+
+// Selection picks the entries that meet every field that is present.
+type Selection struct {
+	Entry     *string `json:"entry,omitzero" doc:"An id, as in the Reprise-Entry header."`
+	Tag       *string `json:"tag,omitzero"`
+	User      *string `json:"user,omitzero" doc:"An end user's id, as clients send it."`
+	Tenant    *string `json:"tenant,omitzero"`
+	Model     *string `json:"model,omitzero"`
+	OlderThan *string `json:"older_than,omitzero" doc:"A duration such as 90m or 24h."`
+}
+
+// selector refuses an empty field, such as a script's unset variable leaves,
+// since skipping it would pick more than was meant.
+func (in Selection) selector(now time.Time) (sel cache.Selector, err error) {
+	value := func(name string, field *string) string {
+		if field == nil {
+			return ""
+		}
+		if *field == "" {
+			err = invalid("%s is empty; give it a value or leave it out", name)
+		}
+		return *field
+	}
+	sel = cache.Selector{
+		Tag: value("tag", in.Tag), User: cache.UserDigest(value("user", in.User)),
+		Tenant: value("tenant", in.Tenant), Model: value("model", in.Model),
+	}
+	if in.Entry != nil && err == nil {
+		sel.Key, err = parseID(*in.Entry)
+	}
+	if in.OlderThan != nil && err == nil {
+		var age time.Duration
+		age, err = parseDuration("the age", *in.OlderThan)
+		sel.Before = now.Add(-age)
+	}
+	return sel, err
+}
+
+// PurgeRequest has either selectors or All.
+type PurgeRequest struct {
+	Selection
+	All    bool `json:"all,omitzero" doc:"Needed to purge without a selector."`
+	DryRun bool `json:"dry_run,omitzero" doc:"Count, and remove nothing."`
+}
+
+// Purged counts the entries that were removed, or would be.
+type Purged struct {
+	Entries int  `json:"entries"`
+	DryRun  bool `json:"dry_run"`
+}
+
+func (s *Server) purge(r *http.Request, in PurgeRequest) (Purged, error) {
+	out := Purged{DryRun: in.DryRun}
+	sel, err := in.selector(s.now())
+	switch everything := sel == (cache.Selector{}); {
+	case err != nil:
+	case everything && !in.All:
+		err = invalid("name what to purge (entry, tag, user, tenant, model or age), or ask for all")
+	case !everything && in.All:
+		err = invalid("ask either for all or for a selection, not both")
+	case in.DryRun:
+		err = s.scan(r.Context(), sel, func(*cache.Entry) error { out.Entries++; return nil })
+	default:
+		out.Entries, err = s.remove(r.Context(), sel)
+	}
+	return out, err
+}
+
+// scan visits every selected entry.
+func (s *Server) scan(ctx context.Context, sel cache.Selector, visit func(*cache.Entry) error) error {
+	for cursor := ""; ; {
+		entries, next, err := s.cache.Store().Scan(ctx, sel, cursor, scanBatch)
+		if err != nil {
+			return err
+		}
+		for _, e := range entries {
+			if err := visit(e); err != nil {
+				return err
+			}
+		}
+		if cursor = next; cursor == "" {
+			return nil
+		}
+	}
+}
+
+// remove purges the store and the console's buffers.
+func (s *Server) remove(ctx context.Context, sel cache.Selector) (int, error) {
+	s.purging.Lock()
+	defer s.purging.Unlock()
+	s.followEpoch(ctx, true)
+	removed, err := s.cache.Purge(ctx, sel)
+	s.forget(sel)
+	s.followEpoch(ctx, false)
+	if err != nil {
+		return removed, fmt.Errorf("the purge failed after %d entries, and others may remain: %w", removed, err)
+	}
+	return removed, nil
+}
+
+func (s *Server) forget(sel cache.Selector) {
+	s.journal.forget(sel, s.now())
+	s.diagnosis.forget(s.now())
+}
+
+// noticePurges empties the buffers if another replica has purged, since what
+// it selected is not known here.
+func (s *Server) noticePurges(ctx context.Context) {
+	if s.Config.RedisURL != "" && s.journal.enabled {
+		s.purging.Lock()
+		defer s.purging.Unlock()
+		s.followEpoch(ctx, true)
+	}
+}
+
+func (s *Server) followEpoch(ctx context.Context, changeIsForeign bool) {
+	ctx, cancel := context.WithTimeout(ctx, s.Config.StoreTimeout)
+	defer cancel()
+	epoch, err := s.cache.Store().Epoch(ctx)
+	if err != nil {
+		return // the next look finds the change
+	}
+	if changeIsForeign && s.epoch != nil && *s.epoch != epoch {
+		s.forget(cache.Selector{})
+	}
+	s.epoch = &epoch
+}
+
+// EraseRequest names an end user.
+type EraseRequest struct {
+	User   string  `json:"user" doc:"The id, as clients send it."`
+	Tenant *string `json:"tenant,omitzero" doc:"Every tenant if absent."`
+}
+
+// Erased counts what an end user had.
+type Erased struct {
+	session.Counts
+	Entries int `json:"entries"`
+}
+
+func (s *Server) erase(r *http.Request, in EraseRequest) (out Erased, err error) {
+	sel, err := Selection{User: &in.User, Tenant: in.Tenant}.selector(s.now())
+	if err != nil {
+		return out, err
+	}
+	// Sessions go first, or a turn could put their text back in the cache.
+	var sessionsErr error
+	if out.Counts, sessionsErr = s.Proxy.Sessions.Erase(r.Context(), session.Owner{Tenant: sel.Tenant, User: in.User}); sessionsErr != nil {
+		sessionsErr = fmt.Errorf("the sessions may remain: %w", sessionsErr)
+	}
+	out.Entries, err = s.remove(r.Context(), sel)
+	return out, errors.Join(sessionsErr, err)
+}
+
+// MoveRequest names two tenants.
+type MoveRequest struct {
+	From string `json:"from"`
+	To   string `json:"to"`
+}
+
+func (s *Server) move(r *http.Request, in MoveRequest) (session.Counts, error) {
+	return s.Proxy.Sessions.Move(r.Context(), in.From, in.To)
+}

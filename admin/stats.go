@@ -1,0 +1,74 @@
+package admin
+
+import (
+	"cmp"
+	"net/http"
+	"time"
+
+	"github.com/reprise-proxy/reprise/cache"
+	"github.com/reprise-proxy/reprise/metrics"
+)
+
+// StatsQuery picks the span of the series.
+type StatsQuery struct {
+	Window string `json:"window,omitzero" doc:"From 10m to 24h; 1h if absent."`
+}
+
+// Stats are one server's figures. Only the size of the store is shared by replicas.
+type Stats struct {
+	Version string    `json:"version"`
+	Mode    string    `json:"mode"`
+	Started time.Time `json:"started"`
+	Entries int64     `json:"entries"`
+	Bytes   int64     `json:"bytes"`
+
+	Requests Counts            `json:"requests" doc:"Since start-up."`
+	HitRate  float64           `json:"hit_rate" doc:"Hits per lookup, since start-up."`
+	Ledger   metrics.Statement `json:"ledger"`
+
+	Evidence  cache.Evidence `json:"evidence"`
+	WrongRate *float64       `json:"wrong_hit_rate,omitzero" doc:"Estimated wrong hits per semantic hit; absent before the first audit."`
+	MaxWrong  float64        `json:"max_wrong"`
+
+	Health map[string]string `json:"health" doc:"Each dependency's trouble; empty if it works."`
+	Window Period            `json:"window"`
+	Series []Period          `json:"series"`
+}
+
+func (s *Server) stats(r *http.Request, query StatsQuery) (*Stats, error) {
+	window, err := parseDuration("window", cmp.Or(query.Window, "1h"))
+	if err != nil {
+		return nil, err
+	}
+	s.sampleSavings()
+	size, _ := s.cache.Stats(r.Context()) // Health shows a failure
+	out := &Stats{
+		Version: s.Version, Mode: s.Config.Mode, Started: s.started, Entries: size.Entries, Bytes: size.Bytes,
+		Ledger: s.Proxy.Metrics.Ledger.Statement(), Evidence: s.cache.Evidence(), WrongRate: s.wrongRate(),
+		MaxWrong: float64(s.Config.MaxWrong), Health: map[string]string{},
+	}
+	out.Window, out.Series, out.Requests = s.history.read(s.now(), min(window, keptFor))
+	out.HitRate = float64(out.Requests.Hits()) / float64(max(out.Requests.Lookups(), 1))
+	for name, err := range s.Health() {
+		if out.Health[name] = ""; err != nil {
+			out.Health[name] = err.Error()
+		}
+	}
+	return out, nil
+}
+
+func (s *Server) wrongRate() *float64 {
+	evidence := s.cache.Evidence()
+	if evidence.Audits+evidence.Judged == 0 {
+		return nil
+	}
+	return new(evidence.Estimate())
+}
+
+func (s *Server) sampleSavings() {
+	degraded := false
+	for _, err := range s.Health() {
+		degraded = degraded || err != nil
+	}
+	s.history.sample(s.now(), s.Proxy.Metrics.Ledger, s.wrongRate(), degraded)
+}

@@ -1,0 +1,153 @@
+package admin
+
+import (
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/reprise-proxy/reprise/cache"
+	"github.com/reprise-proxy/reprise/internal/table"
+	"github.com/reprise-proxy/reprise/llm"
+	"github.com/reprise-proxy/reprise/proxy"
+)
+
+// FAQRow is a question with its answer.
+type FAQRow struct {
+	Line     int    `json:"line,omitzero" doc:"Names the row in an error."`
+	Question string `json:"question"`
+	Answer   string `json:"answer"`
+}
+
+var faqShape = &table.Shape{Required: []table.Column{table.Question, table.Answer}}
+
+// ReadFAQ reads a table or JSON Lines of questions and answers.
+func ReadFAQ(file io.Reader) ([]FAQRow, error) {
+	var rows []FAQRow
+	for row, err := range table.Rows(file, faqShape) {
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, FAQRow{row.Line, strings.ToValidUTF8(row.Text(table.Question), "\ufffd"), strings.ToValidUTF8(row.Text(table.Answer), "\ufffd")})
+	}
+	return rows, nil
+}
+
+// WarmRequest is an FAQ, and the request that clients ask its questions with.
+type WarmRequest struct {
+	Sample
+	Rows []FAQRow `json:"rows"`
+	TTL  string   `json:"ttl,omitzero" doc:"A duration; REPRISE_TTL if absent."`
+	Pin  bool     `json:"pin,omitzero"`
+}
+
+func (s *Server) warm(w http.ResponseWriter, r *http.Request) {
+	var in WarmRequest
+	if err := readInput(w, r, &in); err != nil {
+		writeError(w, err)
+		return
+	}
+	sample, err := s.warmSample(in)
+	if err != nil {
+		writeError(w, err)
+		return
+	}
+	entries, err := s.warmEntries(sample, in)
+	if err != nil {
+		writeError(w, err)
+		return
+	}
+	sample.Vouch(r.Context())
+	s.store(w, entries, Stored{Skipped: len(in.Rows) - len(entries), Tenant: sample.Tenant()})
+}
+
+func (s *Server) warmSample(in WarmRequest) (*proxy.Inspection, error) {
+	sample, err := s.inspect(in.Sample)
+	if err != nil {
+		return nil, err
+	}
+	if sample.Pass != "" {
+		return nil, invalid("requests like the sample are never looked up (%s), so warming would not help", sample.Pass)
+	}
+	if in.TTL != "" {
+		sample.TTL, err = parseDuration("the TTL", in.TTL)
+	}
+	return sample, err
+}
+
+func (s *Server) warmEntries(sample *proxy.Inspection, in WarmRequest) ([]*cache.Entry, error) {
+	var entries []*cache.Entry
+	seen := map[cache.Key]FAQRow{}
+	for i, row := range in.Rows {
+		if row.Line == 0 {
+			row.Line = i + 1
+		}
+		if strings.TrimSpace(row.Question) == "" || strings.TrimSpace(row.Answer) == "" {
+			return nil, invalid("line %d: the question or the answer is empty", row.Line)
+		}
+		q, err := sample.Asking(row.Question)
+		if err != nil {
+			return nil, invalid("%v", err)
+		}
+		if earlier, repeated := seen[q.Key]; repeated && earlier.Answer != row.Answer {
+			return nil, invalid("line %d: line %d has the same question with another answer; keep one", row.Line, earlier.Line)
+		} else if repeated {
+			continue
+		}
+		seen[q.Key] = row
+		body := q.Request.Format.TextAnswer(q.Request.Model, row.Answer, llm.Usage{})
+		e := s.cache.NewEntry(q, &llm.Answer{Body: body, Text: row.Answer}, sample.TTL)
+		s.cache.SetPinned(e, in.Pin)
+		entries = append(entries, e)
+	}
+	return entries, nil
+}
+
+// Stored is the result of a warm or an import.
+type Stored struct {
+	Entries   int    `json:"entries"`
+	ExactOnly int    `json:"exact_only" doc:"Those that no rewording can match."`
+	Skipped   int    `json:"skipped" doc:"Rows that were repeats, had expired, or would have replaced a newer or pinned entry."`
+	Tenant    string `json:"tenant,omitzero"`
+}
+
+// Progress is a line of a long reply. The last one has Result or Error.
+type Progress struct {
+	Done   int     `json:"done"`
+	Total  int     `json:"total"`
+	Result *Stored `json:"result,omitzero"`
+	Error  string  `json:"error,omitzero"`
+}
+
+// store writes the entries at once, and reports on their embedding. That goes
+// on if the client leaves, so that no entry is left unsearchable.
+func (s *Server) store(w http.ResponseWriter, entries []*cache.Entry, result Stored) {
+	last := Progress{Total: len(entries)}
+	send := func() {
+		w.Header().Set("Content-Type", linesType)
+		_ = writeLine(w, last) // the client has gone
+		_ = http.NewResponseController(w).Flush()
+	}
+	var err error
+	if len(entries) > 0 {
+		err = s.cache.Put(s.life, entries, func(done int) {
+			if last.Done = done; done%max(len(entries)/500, 1) == 0 {
+				send()
+			}
+		})
+	}
+	switch {
+	case err != nil && w.Header().Get("Content-Type") == "":
+		writeError(w, err)
+		return
+	case err != nil:
+		last.Error = err.Error()
+	default:
+		for _, e := range entries {
+			if result.Entries++; e.ExactOnly {
+				result.ExactOnly++
+			}
+		}
+		last.Result = &result
+	}
+	send()
+}
