@@ -124,5 +124,5 @@ func (c *Cache) remove(ctx context.Context, e *Entry) error {
 	if e.Pinned {
 		return nil
 	}
-	return c.storeBreaker.do(ctx, func(ctx context.Context) error { return c.store.Delete(ctx, e.Key) })
+	return c.writeBreaker.do(ctx, func(ctx context.Context) error { return c.store.Delete(ctx, e.Key) })
 }

@@ -24,6 +24,8 @@ type breaker struct {
 	name    string
 	timeout time.Duration
 	probe   func(context.Context) error
+	// maxPause is how far the pause between probes doubles.
+	maxPause time.Duration
 
 	open     atomic.Bool
 	failures atomic.Int32
@@ -32,7 +34,7 @@ type breaker struct {
 }
 
 func (c *Cache) newBreaker(name string, timeout time.Duration, probe func(context.Context) error) *breaker {
-	b := &breaker{cache: c, name: name, timeout: timeout, probe: probe, suspect: make(chan struct{}, 1)}
+	b := &breaker{cache: c, name: name, timeout: timeout, probe: probe, maxPause: probeInterval, suspect: make(chan struct{}, 1)}
 	c.workers.Go(b.watch)
 	return b
 }
@@ -100,20 +102,23 @@ func (b *breaker) record(err error) {
 
 // watch probes after a failure until the dependency works again.
 func (b *breaker) watch() {
-	for {
+	for pause := probeInterval; ; {
 		select {
 		case <-b.cache.ctx.Done():
 			return
 		case <-b.suspect:
 		}
-		if !sleep(b.cache.ctx, probeInterval) || b.health() == nil {
+		if !sleep(b.cache.ctx, pause) || b.health() == nil {
+			pause = probeInterval
 			continue
 		}
 		err := b.try(b.cache.ctx, b.probe)
 		if b.cache.ctx.Err() != nil {
 			return
 		}
-		if b.record(err); !isFault(err) && b.open.CompareAndSwap(true, false) {
+		if b.record(err); isFault(err) {
+			pause = min(2*pause, b.maxPause)
+		} else if pause = probeInterval; b.open.CompareAndSwap(true, false) {
 			b.cache.opts.Logger.Info("dependency is back", "name", b.name)
 		}
 	}

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"regexp"
@@ -64,7 +65,9 @@ type Cache struct {
 	store Store
 	index Index
 
-	storeBreaker, indexBreaker, embedderBreaker, judgeBreaker *breaker
+	// The store's writes have a breaker of their own, since its reads may work
+	// while they hang.
+	storeBreaker, writeBreaker, indexBreaker, embedderBreaker, judgeBreaker *breaker
 
 	indexer     *indexer
 	evidence    *evidence
@@ -113,6 +116,9 @@ func (c *Cache) addBreakers() {
 		_, err := c.store.Epoch(ctx)
 		return err
 	})
+	c.writeBreaker = c.newBreaker("store", c.opts.StoreTimeout, func(ctx context.Context) error {
+		return c.store.SetFlag(ctx, "probe", time.Second)
+	})
 	c.indexBreaker = c.newBreaker("index", c.opts.StoreTimeout, func(ctx context.Context) error {
 		_, err := c.index.Populated(ctx, Key{})
 		return err
@@ -126,6 +132,7 @@ func (c *Cache) addBreakers() {
 		_, err := c.opts.Judge(ctx, Case{Question: "Are you there?", StoredQuestion: "Are you there?", Answer: "Yes."})
 		return err
 	})
+	c.judgeBreaker.maxPause = 5 * time.Minute // each probe is paid for
 }
 
 func (c *Cache) removed(cause Removal, keys []Key) {
@@ -138,7 +145,7 @@ func (c *Cache) Ready() <-chan struct{} { return c.indexer.ready }
 
 // Health returns the last error of each dependency by name, nil if it works.
 func (c *Cache) Health() map[string]error {
-	health := map[string]error{"store": c.storeBreaker.health()}
+	health := map[string]error{"store": cmp.Or(c.storeBreaker.health(), c.writeBreaker.health())}
 	if c.opts.Embedder != nil {
 		health["index"], health["embedder"] = c.indexBreaker.health(), c.embedderBreaker.health()
 	}

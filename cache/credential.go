@@ -70,11 +70,11 @@ func (c *Cache) Trust(ctx context.Context, credential Key, sent time.Time) {
 		return
 	}
 	c.credentials.Set(credential, credentialState{read: now, written: now})
-	if c.storeBreaker.health() != nil {
+	if c.storeBreaker.health() != nil || c.writeBreaker.health() != nil {
 		return // the request has waited for the store once already
 	}
 	// If this fails, a later request is forwarded and tries again.
-	_ = c.storeBreaker.do(ctx, func(ctx context.Context) error {
+	_ = c.writeBreaker.do(ctx, func(ctx context.Context) error {
 		if now.Sub(state.written) > trustFor {
 			if err := c.store.ClearFlag(ctx, refusedFlag(credential)); err != nil {
 				return err
@@ -91,7 +91,7 @@ func (c *Cache) Distrust(ctx context.Context, credential Key) {
 	}
 	c.credentials.Set(credential, credentialState{refused: c.opts.Now()})
 	// If this fails, each replica learns at its own next 401, or within the hour.
-	_ = c.storeBreaker.do(ctx, func(ctx context.Context) error {
+	_ = c.writeBreaker.do(ctx, func(ctx context.Context) error {
 		if err := c.store.ClearFlag(ctx, trustedFlag(credential)); err != nil {
 			return err
 		}

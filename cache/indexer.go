@@ -139,7 +139,7 @@ func (x *indexer) embedAndPlace(ctx context.Context, e *Entry) error {
 		return err
 	}
 	point := pointOf(e, vector)
-	if err := x.upkeep(x.storeBreaker, func(ctx context.Context) error { return x.store.PutPoint(ctx, point) }); err != nil {
+	if err := x.upkeep(x.writeBreaker, func(ctx context.Context) error { return x.store.PutPoint(ctx, point) }); err != nil {
 		return err
 	}
 	return x.upkeep(x.indexBreaker, func(ctx context.Context) error { return x.index.Add(ctx, point) })
@@ -147,7 +147,7 @@ func (x *indexer) embedAndPlace(ctx context.Context, e *Entry) error {
 
 // place indexes a point on a request's time.
 func (x *indexer) place(ctx context.Context, point Point) {
-	err := x.storeBreaker.do(ctx, func(ctx context.Context) error { return x.store.PutPoint(ctx, point) })
+	err := x.writeBreaker.do(ctx, func(ctx context.Context) error { return x.store.PutPoint(ctx, point) })
 	if err == nil {
 		err = x.indexBreaker.do(ctx, func(ctx context.Context) error { return x.index.Add(ctx, point) })
 	}
@@ -167,7 +167,7 @@ func (x *indexer) miss(key Key) {
 
 // takeMissed returns those entries, once everything works again.
 func (x *indexer) takeMissed() (keys []Key) {
-	if x.storeBreaker.health() == nil && x.indexBreaker.health() == nil && x.embedderBreaker.health() == nil {
+	if x.storeBreaker.health() == nil && x.writeBreaker.health() == nil && x.indexBreaker.health() == nil && x.embedderBreaker.health() == nil {
 		x.mu.Lock()
 		defer x.mu.Unlock()
 		keys, x.missed = x.missed, nil

@@ -14,7 +14,7 @@ type Scope struct {
 	Tenant string
 	// Upstream is the URL that the request goes to, with its query.
 	Upstream string
-	// Versions holds the headers that pick an API version.
+	// Versions holds the headers that pick an API version, a model or a user.
 	Versions  string
 	Namespace string
 	// Tags are sorted and distinct.

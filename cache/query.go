@@ -45,9 +45,8 @@ type subject struct {
 // NewQuery computes a request's keys.
 func (c *Cache) NewQuery(scope Scope, req *llm.Request) *Query {
 	q := &Query{Scope: scope, Request: req}
-	question, _ := req.Question()
 	q.context = c.contextKey(scope, req.Identity, c.withoutIgnored(req).WriteContext)
-	q.Key = exactKey(q.context, question.Literal)
+	q.Key = exactKey(q.context, req.QuestionKey())
 	return q
 }
 

@@ -75,7 +75,7 @@ func (c *Cache) put(ctx context.Context, q *Query, entries ...*Entry) error {
 	if q.storeFailed {
 		return ErrUnavailable
 	}
-	return c.storeBreaker.do(ctx, func(ctx context.Context) error { return c.store.Put(ctx, q.epoch, entries...) })
+	return c.writeBreaker.do(ctx, func(ctx context.Context) error { return c.store.Put(ctx, q.epoch, entries...) })
 }
 
 func pointOf(e *Entry, vector Vector) Point {
@@ -90,7 +90,7 @@ func (c *Cache) Claim(ctx context.Context, q *Query, ttl time.Duration) (release
 	if !shared || q.storeFailed {
 		return func() {}, true
 	}
-	free, err := call(ctx, c.storeBreaker, func(ctx context.Context) (func(context.Context), error) {
+	free, err := call(ctx, c.writeBreaker, func(ctx context.Context) (func(context.Context), error) {
 		return claimer.Claim(ctx, q.Key, ttl)
 	})
 	if q.storeFailed = err != nil; q.storeFailed {
@@ -99,7 +99,7 @@ func (c *Cache) Claim(ctx context.Context, q *Query, ttl time.Duration) (release
 	return func() {
 		// Nobody waits for this; a claim that is not freed lapses.
 		go func() {
-			_ = c.storeBreaker.try(c.ctx, func(ctx context.Context) error { free(ctx); return nil })
+			_ = c.writeBreaker.try(c.ctx, func(ctx context.Context) error { free(ctx); return nil })
 		}()
 	}, free != nil
 }

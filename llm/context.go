@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"io"
 	"slices"
+	"strconv"
 	"sync"
 
 	"github.com/reprise-proxy/reprise/llm/internal/rawjson"
@@ -49,11 +50,11 @@ var contextBuffers = sync.Pool{New: func() any { return bufio.NewWriter(nil) }}
 // WriteContext writes everything that can change the answer, except the
 // Question's text and Identity, to a hash. Requests that are not Uncacheable
 // write the same bytes only if they differ in nothing but spacing, escapes, the
-// order of the members of the body, a message or a part, and members that never
-// change an answer. Errors from w are not reported.
+// order of the members of the body, a message or a part, the ids that pair tool
+// calls with results, and members that never change an answer. Errors from w are not reported.
 func (r *Request) WriteContext(w io.Writer) {
 	buffer := contextBuffers.Get().(*bufio.Writer)
-	c := contextWriter{rawjson.Writer{Writer: buffer}}
+	c := contextWriter{rawjson.Writer{Writer: buffer}, r.callNumbers(), false}
 	c.Reset(w)
 	// Each record is a letter, then values that carry their length or are
 	// compact JSON, then a line feed, which compact JSON cannot hold.
@@ -80,7 +81,10 @@ func (r *Request) WriteContext(w io.Writer) {
 		if i == len(r.Messages)-1 {
 			question = r.questionIndex()
 		}
-		c.message(&r.Messages[i], question)
+		m := &r.Messages[i]
+		// An answer that is sent back in full means the same under any id.
+		c.withoutID = !r.SignedReasoning && m.Role == Assistant && (m.Has(Text) || m.Has(ToolCall))
+		c.message(m, question)
 	}
 	_ = c.Flush()
 	c.Reset(nil)
@@ -97,7 +101,35 @@ func plainNumber(name string, raw []byte) []byte {
 	return raw
 }
 
-type contextWriter struct{ rawjson.Writer }
+// callNumbers numbers the ids of tool calls as they appear. A replay has fresh
+// ids, so the next turn of a replayed loop could otherwise never be a hit.
+// Signed reasoning is bound to the ids before it, so there they count.
+func (r *Request) callNumbers() (numbers map[string]int) {
+	if r.SignedReasoning {
+		return nil
+	}
+	for i := range r.Messages {
+		for _, part := range r.Messages[i].Parts {
+			if part.Kind != ToolCall {
+				continue
+			}
+			if numbers == nil {
+				numbers = map[string]int{}
+			}
+			if literal := `"` + part.CallID + `"`; numbers[literal] == 0 {
+				numbers[literal] = len(numbers) + 1
+			}
+		}
+	}
+	return numbers
+}
+
+type contextWriter struct {
+	rawjson.Writer
+	calls map[string]int // by the id as a JSON string
+	// withoutID leaves out the id of the next message.
+	withoutID bool
+}
 
 func (c contextWriter) size(n int) { c.Bytes(binary.AppendUvarint(c.AvailableBuffer(), uint64(n))) }
 
@@ -194,7 +226,7 @@ func (c contextWriter) envelope(object rawjson.Value, omitted []byte, isMessage 
 	}
 	members := make([]rawjson.Value, 0, 8)
 	for member := range object.All() {
-		if !isMarker(member) {
+		if !isMarker(member) && (!isMessage || !c.withoutID || string(member.Name()) != "id") {
 			members = append(members, member)
 		}
 	}
@@ -204,9 +236,13 @@ func (c contextWriter) envelope(object rawjson.Value, omitted []byte, isMessage 
 	c.Byte('{')
 	for _, member := range members {
 		c.name(member)
-		if isMessage && string(member.Name()) == "content" {
+		switch name := string(member.Name()); {
+		case isMessage && (name == "content" || name == "tool_calls"):
 			c.content(member, omitted)
-		} else {
+		case (name == "id" || name == "call_id" || name == "tool_call_id" || name == "tool_use_id") && c.calls[string(member.Raw())] > 0:
+			c.Byte('#')
+			c.Bytes(strconv.AppendInt(c.AvailableBuffer(), int64(c.calls[string(member.Raw())]), 10))
+		default:
 			c.leaf(member, omitted)
 		}
 	}

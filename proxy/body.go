@@ -12,8 +12,11 @@ import (
 )
 
 const (
-	// firstChunk is the buffer for a body of unknown length. It then doubles.
-	firstChunk = 16 << 10
+	// firstChunk is the most that a body is given before it has sent anything.
+	// It does not count against MaxBuffered, so usual requests never meet that.
+	firstChunk = 128 << 10
+	// bytesPerPart is about what parsing adds for each message and part.
+	bytesPerPart = 400
 	// maxPooled is the largest buffer that is kept for another request.
 	maxPooled = 1 << 20
 )
@@ -21,6 +24,7 @@ const (
 // body is a request's bytes, and its share of MaxBuffered.
 type body struct {
 	bytes    []byte
+	room     int64 // how far bytes may grow
 	reserved int64
 	// shared is set once the transport has the bytes. It may read them even
 	// after the reply has come, so they cannot be reused.
@@ -44,8 +48,7 @@ func (x *exchange) readBody() bool {
 		x.reject(http.StatusRequestEntityTooLarge, "body_too_large",
 			"The request body is larger than REPRISE_MAX_BODY, "+humanize.Bytes(uint64(x.MaxBody))+".")
 	case errors.Is(err, errNoRoom):
-		x.body.shared = true
-		x.passUnread("overload", io.NopCloser(io.MultiReader(bytes.NewReader(x.body.bytes), x.r.Body)))
+		x.passOverload()
 	case err != nil:
 		x.reject(http.StatusBadRequest, "unreadable_body", "The request body ended early or stood still.")
 	}
@@ -62,17 +65,17 @@ func (x *exchange) fillBody() error {
 	b.bytes = (*b.holder)[:0]
 	source := x.patientBody()
 	for int64(len(b.bytes)) != length {
-		if int64(len(b.bytes)) == b.reserved {
+		if int64(len(b.bytes)) == b.room {
 			// One byte past the limit shows that a body is over it.
-			size := min(max(2*b.reserved, firstChunk), x.MaxBody+1)
+			size := min(max(4*b.room, firstChunk), x.MaxBody+1)
 			if length > 0 {
-				size = length
+				size = min(size, length)
 			}
 			if err := x.growBody(size); err != nil {
 				return err
 			}
 		}
-		n, err := source.Read(b.bytes[len(b.bytes):b.reserved])
+		n, err := source.Read(b.bytes[len(b.bytes):b.room])
 		b.bytes = b.bytes[:len(b.bytes)+n]
 		switch {
 		case int64(len(b.bytes)) > x.MaxBody:
@@ -88,13 +91,46 @@ func (x *exchange) fillBody() error {
 
 func (x *exchange) growBody(size int64) error {
 	b := &x.body
-	if !x.buffered.TryAcquire(size - b.reserved) {
+	if !x.reserve(size) {
 		return errNoRoom
 	}
-	if b.reserved = size; int64(cap(b.bytes)) < size {
+	if b.room = size; int64(cap(b.bytes)) < size {
 		b.bytes = append(make([]byte, 0, size), b.bytes...)
 	}
 	return nil
+}
+
+// reserve raises the request's share of MaxBuffered to cover size bytes.
+func (x *exchange) reserve(size int64) bool {
+	more := size - firstChunk - x.body.reserved
+	if more <= 0 {
+		return true
+	}
+	if !x.buffered.TryAcquire(more) {
+		return false
+	}
+	x.body.reserved += more
+	return true
+}
+
+// reserveParsed counts the parsed request, which for a body of tiny messages is
+// many times the body. If it returns false, it has answered.
+func (x *exchange) reserveParsed() bool {
+	parts := len(x.req.Messages) + len(x.req.Tools)
+	for i := range x.req.Messages {
+		parts += len(x.req.Messages[i].Parts)
+	}
+	if x.reserve(x.body.room + int64(parts)*bytesPerPart) {
+		return true
+	}
+	x.req = nil
+	x.passOverload()
+	return false
+}
+
+func (x *exchange) passOverload() {
+	x.body.shared = true
+	x.passUnread("overload", io.NopCloser(io.MultiReader(bytes.NewReader(x.body.bytes), x.r.Body)))
 }
 
 func (x *exchange) releaseBody() {
@@ -102,7 +138,9 @@ func (x *exchange) releaseBody() {
 	if b.holder == nil {
 		return
 	}
-	x.buffered.Release(b.reserved)
+	if b.reserved > 0 {
+		x.buffered.Release(b.reserved)
+	}
 	if !b.shared && cap(b.bytes) <= maxPooled {
 		*b.holder = b.bytes
 		bodyBuffers.Put(b.holder)

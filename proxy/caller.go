@@ -11,7 +11,7 @@ import (
 
 // caller is who sent a request.
 type caller struct {
-	// credential names the credentials as this upstream sees them.
+	// credential names the tenant's credentials at this request's upstream.
 	credential cache.Key
 	// keyHeader is where a client key was presented; empty without client keys.
 	keyHeader string
@@ -31,8 +31,11 @@ func isCredential(name string) bool {
 	return containsAny(name, "auth", "key", "token", "secret", "cookie", "credential", "organization", "project", "workspace")
 }
 
-func isVersion(name string) bool {
-	return containsAny(name, "version", "beta") && !strings.HasPrefix(name, "x-stainless-")
+// isSelector reports whether a header may pick an API version, a model behind a
+// gateway, or an end user. Those that describe the SDK do not.
+func isSelector(name string) bool {
+	return containsAny(name, "version", "beta", "model", "deployment", "provider", "guardrail", "tenant", "user") &&
+		!strings.HasPrefix(name, "x-stainless-") && !strings.HasSuffix(name, "user-agent")
 }
 
 func containsAny(s string, parts ...string) bool {
@@ -66,25 +69,24 @@ func (x *exchange) identify() bool {
 }
 
 func (p *Proxy) callerOf(r *http.Request, upstream *Upstream) (tenant string, c caller, ok bool) {
-	var presented, secrets, versions []string
+	var secrets, versions []string
 	var lower [64]byte
 	for name, values := range r.Header {
 		switch lower := string(appendLower(lower[:0], name)); {
 		case isCredential(lower):
 			value := strings.Join(values, "\n")
-			presented = append(presented, name+":"+value)
 			if slices.Contains(keyHeaders, name) {
 				secrets = append(secrets, ":"+apiKey(value))
 			} else {
 				secrets = append(secrets, name+":"+value)
 			}
-		case isVersion(lower):
+		case isSelector(lower):
 			versions = append(versions, name+":"+strings.Join(values, ","))
 		}
 	}
 	for parameter := range strings.SplitSeq(r.URL.RawQuery, "&") {
 		if name, _, _ := strings.Cut(parameter, "="); name != "" && isCredential(strings.ToLower(name)) {
-			presented, secrets = append(presented, "?"+parameter), append(secrets, "?"+parameter)
+			secrets = append(secrets, "?"+parameter)
 		}
 	}
 	slices.Sort(versions)
@@ -99,12 +101,14 @@ func (p *Proxy) callerOf(r *http.Request, upstream *Upstream) (tenant string, c 
 		}
 		return "", c, false
 	}
-	slices.Sort(presented)
 	slices.Sort(secrets)
-	c.credential = cache.Digest(append(presented, upstream.origin)...)
 	digest := cache.Digest(slices.Compact(secrets)...)
-	return hex.EncodeToString(digest[:16]), c, true
+	tenant = hex.EncodeToString(digest[:16])
+	c.credential = upstream.credential(tenant)
+	return tenant, c, true
 }
+
+func (u *Upstream) credential(tenant string) cache.Key { return cache.Digest(tenant, u.origin) }
 
 // appendLower is strings.ToLower for a header's name, without the allocation.
 func appendLower(dst []byte, name string) []byte {

@@ -31,6 +31,9 @@ type flight struct {
 	// waiting counts the clients that still want the answer, the leader too.
 	waiting int
 	cancel  context.CancelFunc
+	// leader is the context of the first client, which started at that time.
+	leader  context.Context
+	started time.Time
 }
 
 func newFlights() *flights {
@@ -38,17 +41,21 @@ func newFlights() *flights {
 }
 
 // join returns the key's flight. To the first caller, who leads it, it also
-// returns a context that lasts while anyone waits.
-func (fs *flights) join(ctx context.Context, key cache.Key) (f *flight, lead context.Context) {
+// returns a context that lasts while anyone waits. A flight that its leader gave
+// up on, or that is older than maxAge, may be hung: it keeps its waiters, and
+// is replaced for newcomers, or their retries would keep it alive for ever.
+func (fs *flights) join(ctx context.Context, key cache.Key, maxAge time.Duration) (f *flight, lead context.Context, replaced bool) {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
-	if f = fs.byKey[key]; f == nil || f.waiting == 0 {
-		f = &flight{landed: make(chan struct{})}
+	f = fs.byKey[key]
+	replaced = f != nil && (f.leader.Err() != nil || time.Since(f.started) > maxAge)
+	if f == nil || replaced {
+		f = &flight{landed: make(chan struct{}), leader: ctx, started: time.Now()}
 		lead, f.cancel = context.WithCancel(context.WithoutCancel(ctx))
 		fs.byKey[key] = f
 	}
 	f.waiting++
-	return f, lead
+	return f, lead, replaced
 }
 
 func (fs *flights) leave(f *flight) {
@@ -86,8 +93,9 @@ func (x *exchange) collapse(serveStored func(metrics.Outcome) bool) (ctx context
 		return ctx, land, false
 	}
 	key := x.Query.Key
-	f, lead := x.flights.join(ctx, key)
+	f, lead, replaced := x.flights.join(ctx, key, x.CollapseWait)
 	if lead != nil {
+		x.waited = replaced // the old flight may still hold the replicas' claim
 		stop := context.AfterFunc(ctx, func() { x.flights.leave(f) })
 		return lead, func() {
 			stop()

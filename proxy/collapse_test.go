@@ -117,6 +117,22 @@ func TestB30_WaitersOutliveTheFirstClient(t *testing.T) {
 	})
 }
 
+func TestARetryDoesNotJoinTheCallThatItsClientGaveUpOn(t *testing.T) {
+	s := apptest.Start(t, withRedis(t), "COLLAPSE_WAIT=10m")
+	release := holdAfterFirstEvent(s)
+	ctx, giveUp := context.WithCancel(t.Context())
+	openStream(t, s.NewRequest(ctx, http.MethodPost, fake.Path(fake.Chat), streamed(fake.Chat, question)))
+	wait := burst(t, fake.Chat, streamed(fake.Chat, question), 1, s)
+	eventually(t, func() bool { return s.Proxy.Waiting() == 2 })
+	giveUp()
+	eventually(t, func() bool { return s.Proxy.Waiting() == 1 })
+
+	reply(s, fake.Reply{Text: "At once."})
+	require.Equal(t, "At once.", s.Ask(fake.Chat, question).Text())
+	release()
+	wait()
+}
+
 func TestAMissInFlightDuringAPurgeDoesNotStore(t *testing.T) {
 	eachBackEnd(t, func(t *testing.T, s *apptest.Server, api string) {
 		release := hold(s, fake.Reply{})

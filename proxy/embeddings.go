@@ -54,6 +54,7 @@ func (b *embeddingBatch) serveStored(as metrics.Outcome) bool {
 		b.Reason = reasonNoCache
 	case len(b.missing()) == len(b.entries):
 		return false
+	case !ofOneModel(b.entries):
 	case !b.trusted():
 		b.Reason = reasonUnverified
 	case b.Shadow:
@@ -128,7 +129,7 @@ func (b *embeddingBatch) fetchMissing(ctx context.Context) {
 	saved := usageOf(b.entries)
 	reply, err := embeddings.ParseReply(body, len(missing))
 	switch understood := whole && err == nil; {
-	case understood && (!partial || b.fitsStored(reply)):
+	case understood && (!partial || ofOneModel(append(b.entries, &cache.Entry{Text: reply.Model, Body: reply.Vectors[0]}))):
 		b.keep(reply, missing)
 	case partial:
 		// These vectors cannot join the stored ones, so the provider gives them all.
@@ -149,9 +150,16 @@ func (b *embeddingBatch) fetchMissing(ctx context.Context) {
 	b.write(body)
 }
 
-// fitsStored is false if the name now leads to another model than it did.
-func (b *embeddingBatch) fitsStored(reply *embeddings.Reply) bool {
-	return !slices.ContainsFunc(b.entries, func(e *cache.Entry) bool { return e != nil && e.Text != reply.Model })
+// ofOneModel is false if a model's name has led to different ones over time.
+func ofOneModel(entries []*cache.Entry) bool {
+	var first *cache.Entry
+	width := 0
+	return !slices.ContainsFunc(entries, func(e *cache.Entry) bool {
+		if e != nil && first == nil {
+			first, width = e, embeddings.Vector(e.Body).Width()
+		}
+		return e != nil && (e.Text != first.Text || embeddings.Vector(e.Body).Width() != width)
+	})
 }
 
 // keep stores the fresh vectors. The provider bills a batch as a whole, so its

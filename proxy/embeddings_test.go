@@ -76,6 +76,21 @@ func TestRandomBatchesGetEachVectorAtItsOwnIndex(t *testing.T) {
 	}
 }
 
+func TestABatchNeverMixesTheVectorsOfTwoModels(t *testing.T) {
+	for _, old := range []string{`{"model":"old","data":[{"embedding":[1,0,0,0,0,0,0,0]}]}`, `{"model":"text-embedding-3-small","data":[{"embedding":[1,0]}]}`} {
+		for _, alsoStored := range []bool{false, true} {
+			s := apptest.Start(t)
+			reply(s, fake.Reply{Raw: old})
+			s.Post(fake.Embeddings, embeddingsRequest(t, "8", "p")).Is("miss")
+			reply(s, fake.Reply{})
+			if alsoStored {
+				s.Post(fake.Embeddings, embeddingsRequest(t, "8", "q")).Is("miss")
+			}
+			requireVectors(t, s.Post(fake.Embeddings, embeddingsRequest(t, "8", "p", "q")).Is("miss"), false, 8, "p", "q")
+		}
+	}
+}
+
 func TestEqualBatchesShareOneCallAndErrorsAreRelayed(t *testing.T) {
 	s := apptest.Start(t)
 	release := hold(s, fake.Reply{})

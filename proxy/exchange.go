@@ -76,7 +76,7 @@ type exchange struct {
 
 	// sent is req as its budget let it be forwarded.
 	sent *llm.Request
-	// waited is set once the request has queued behind an equal one.
+	// waited is set once the request is to queue behind no equal one any more.
 	waited bool
 	// standby is served if the provider fails.
 	standby *cache.Entry

@@ -117,10 +117,11 @@ func TestB08_EveryParameterIsInTheKey(t *testing.T) {
 		} {
 			s.Post(api, with(t, plain, name, value)).Is("miss")
 		}
-		for _, header := range []string{"Reprise-Namespace: b", "Reprise-Tags: faq", "OpenAI-Beta: v2", "OpenAI-Project: p2"} {
+		for _, header := range []string{"Reprise-Namespace: b", "Reprise-Tags: faq", "OpenAI-Beta: v2", "OpenAI-Project: p2",
+			"Azureml-Model-Deployment: b", "X-OpenWebUI-User-Id: 7"} {
 			s.Post(api, plain, header).Is("miss")
 		}
-		s.Post(api, with(t, plain, "service_tier", `"auto"`), "X-Stainless-Package-Version: 9", "Idempotency-Key: 1").Is("exact")
+		s.Post(api, with(t, plain, "service_tier", `"auto"`), "X-Stainless-Package-Version: 9", "Idempotency-Key: 1", "User-Agent: other").Is("exact")
 	}, loose)
 }
 
@@ -151,7 +152,32 @@ func TestB09_AnAgentDoesNotLoopOnACachedToolCall(t *testing.T) {
 			request = with(t, request, messagesPath(api)+".-1", message)
 		}
 		require.Equal(t, "Done.", s.Post(api, request).Is("miss").Text())
+
+		// A replayed call has a fresh id, and the loop's next turn still hits.
+		replayed := strings.ReplaceAll(string(request), `"c1"`, `"c2"`)
+		s.Post(api, []byte(replayed)).Is("exact")
+		s.Post(api, []byte(strings.Replace(replayed, `"name":"f"`, `"name":"g"`, 1))).Is("miss")
 	}, loose)
+}
+
+func TestToolResultsCountByTheCallThatTheyAnswer(t *testing.T) {
+	s := apptest.Start(t)
+	loop := func(first, second string) []byte {
+		call := `{"id":%q,"type":"function","function":{"name":%[1]q,"arguments":"{}"}}`
+		return fmt.Appendf(nil, `{"model":"m","messages":[{"role":"user","content":"Go"},{"role":"assistant","tool_calls":[%s,%s]},`+
+			`{"role":"tool","tool_call_id":%q,"content":"1"},{"role":"tool","tool_call_id":%q,"content":"2"}]}`,
+			fmt.Sprintf(call, "a"), fmt.Sprintf(call, "b"), first, second)
+	}
+	s.Post(fake.Chat, loop("a", "b")).Is("miss")
+	s.Post(fake.Chat, loop("b", "a")).Is("miss")
+}
+
+func TestAClientsEscapesDoNotChangeTheKey(t *testing.T) {
+	eachAPI(t, func(t *testing.T, s *apptest.Server, api string) {
+		request := body(api, "潮", "潮とは？")
+		s.Post(api, request).Is("miss")
+		s.Post(api, []byte(strings.ReplaceAll(string(request), "潮", `\u6f6e`))).Is("exact")
+	})
 }
 
 func TestB10_AnswersStayWithTheirCredential(t *testing.T) {
@@ -285,6 +311,9 @@ func TestARevokedKeyStopsReadingTheCache(t *testing.T) {
 		require.Equal(t, http.StatusUnauthorized, s.Ask(api, rewording).Status)
 		s = s.Restart()
 		require.Equal(t, http.StatusUnauthorized, s.Ask(api, question).Status)
+		reply(s, fake.Reply{}) // /models answers anyone
+		read := s.Do(http.MethodGet, "/reprise/v1/sessions/a/messages", nil, "Authorization:", "Api-Key: "+apptest.Key)
+		require.Equal(t, http.StatusUnauthorized, read.Status, "under any spelling")
 
 		reply(s, fake.Reply{})
 		s.Ask(api, question).Is("miss")

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/reprise-proxy/reprise/metrics"
@@ -36,6 +37,17 @@ func (x *exchange) serveOwn() {
 func (x *exchange) authorise() bool {
 	if x.trusted() {
 		return true
+	}
+	if x.API == ownAPI && x.upstream != x.Anthropic && x.upstream.origin != x.Anthropic.origin {
+		// The path does not say whose key this is, and a guess could send it to the wrong one.
+		if x.Cache.Trusted(x.r.Context(), x.Anthropic.credential(x.Tenant)) {
+			return true
+		}
+		if x.r.Header.Get("X-Api-Key") != "" || strings.HasPrefix(apiKey(x.r.Header.Get("Authorization")), "sk-ant-") {
+			x.reject(http.StatusUnauthorized, "credential_unchecked",
+				"Send anthropic-version with a key for REPRISE_ANTHROPIC_URL, so that Reprise knows where to check it.")
+			return false
+		}
 	}
 	status := http.StatusUnauthorized
 	if !x.Cache.Refused(x.r.Context(), x.caller.credential) {

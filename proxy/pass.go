@@ -36,6 +36,7 @@ func (x *exchange) passThrough(reason string, body io.ReadCloser) {
 		ModifyResponse: func(resp *http.Response) error {
 			x.noteStatus(resp)
 			x.Status = resp.StatusCode
+			resp.Header.Del(setCookie)
 			resp.Header.Add(cacheStatus, x.forwardStatus())
 			return nil
 		},

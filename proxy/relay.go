@@ -14,6 +14,9 @@ import (
 const (
 	// streamOverhead is how many times larger than its answer a stream may be.
 	streamOverhead = 16
+	// setCookie is never relayed: a client that sent the cookie back would
+	// become another tenant, and lose its cache and its sessions.
+	setCookie = "Set-Cookie"
 	// headerPatience is how long a stream's headers wait for its first event.
 	headerPatience = 20 * time.Millisecond
 )
@@ -22,7 +25,7 @@ const (
 func (x *exchange) relayHeader(resp *http.Response, length int64) {
 	header := x.w.Header()
 	for name, values := range resp.Header {
-		if !isHopByHop(name, resp.Header) && name != "Content-Length" && name != "Reprise-Request-Id" {
+		if !isHopByHop(name, resp.Header) && name != "Content-Length" && name != "Reprise-Request-Id" && name != setCookie {
 			header[name] = values
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -56,19 +57,63 @@ func TestABodyOfUnknownLengthIsReadUpToTheLimit(t *testing.T) {
 }
 
 func TestPastTheBufferLimitRequestsArePassedUnread(t *testing.T) {
-	s := apptest.Start(t, "MAX_BODY=100KB", "MAX_BUFFERED=100KB")
+	s := apptest.Start(t, "MAX_BODY=1MB", "MAX_BUFFERED=1MB")
 	release := hold(s, fake.Reply{})
-	wait := burst(t, fake.Chat, body(fake.Chat, "", strings.Repeat("x", 90_000)), 1, s)
+	wait := burst(t, fake.Chat, body(fake.Chat, "", strings.Repeat("x", 900_000)), 1, s)
 	eventually(t, func() bool { return s.Provider.Calls() == 1 })
 	reply(s, fake.Reply{})
 
-	second := body(fake.Chat, "", strings.Repeat("y", 90_000))
+	second := body(fake.Chat, "", strings.Repeat("y", 900_000))
 	s.Post(fake.Chat, second).Is("pass")
 	require.Equal(t, second, s.Provider.Last().Body)
+	s.Ask(fake.Chat, question).Is("miss") // a small body needs no share
 	release()
 	wait()
 	s.Settle()
 	s.Post(fake.Chat, second).Is("miss")
+}
+
+func TestAnAnnouncedLengthReservesNothingUntilItIsSent(t *testing.T) {
+	s := apptest.Start(t, "MAX_BODY=1MB", "MAX_BUFFERED=1MB")
+	for range 4 {
+		conn, err := net.Dial("tcp", strings.TrimPrefix(s.URL, "http://"))
+		require.NoError(t, err)
+		defer conn.Close()
+		fmt.Fprint(conn, "POST /v1/chat/completions HTTP/1.1\r\nHost: x\r\nContent-Length: 1000000\r\n\r\n{")
+	}
+	eventually(t, func() bool { return s.Gauge("reprise_requests_in_flight") == 4 })
+	s.Ask(fake.Chat, strings.Repeat("x", 900_000)).Is("miss")
+}
+
+func TestABodyThatParsesToManyTimesItsSizeIsCountedSo(t *testing.T) {
+	s := apptest.Start(t, "MAX_BODY=1MB", "MAX_BUFFERED=1MB")
+	request := body(fake.Chat, "", slices.Repeat([]string{"Twenty bytes of text, or a few more than that."}, 2001)...)
+	s.Post(fake.Chat, request).Is("pass")
+	require.Equal(t, request, s.Provider.Last().Body)
+}
+
+func TestAProvidersCookieNeverReachesTheClient(t *testing.T) {
+	s := apptest.Start(t)
+	reply(s, fake.Reply{Header: http.Header{"Set-Cookie": {"balancer=1"}}})
+	require.Empty(t, s.Ask(fake.Chat, question).Is("miss").Header.Get("Set-Cookie"))
+	require.Empty(t, s.Do(http.MethodGet, "/v1/models", nil).Is("pass").Header.Get("Set-Cookie"))
+}
+
+func TestACredentialIsNeverCheckedAtAnUpstreamThatItMayNotBelongTo(t *testing.T) {
+	anthropic := fake.New()
+	server := httptest.NewServer(anthropic)
+	defer server.Close()
+	s := apptest.Start(t, "ANTHROPIC_URL="+server.URL+"/v1")
+	key := []string{"Authorization:", "X-Api-Key: sk-ant-1"}
+	read := func(headers ...string) int {
+		return s.Do(http.MethodGet, "/reprise/v1/sessions/a/messages", nil, append(headers, key...)...).Status
+	}
+	s.Ask(fake.Anthropic, question, append(key, "Reprise-Session: a")...).Is("miss")
+	require.Equal(t, http.StatusOK, read())
+	s.Advance(2 * time.Hour)
+	require.Equal(t, http.StatusUnauthorized, read())
+	require.Equal(t, http.StatusOK, read("Anthropic-Version: 2023-06-01"))
+	require.Zero(t, s.Provider.Calls())
 }
 
 func TestRequestControls(t *testing.T) {

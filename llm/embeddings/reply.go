@@ -25,6 +25,14 @@ const (
 	decimal = 'd' // a JSON list, as it came: its digits may not be a float32's
 )
 
+// Width returns the number of dimensions.
+func (v Vector) Width() int {
+	if v[0] == packed {
+		return len(v) / 4
+	}
+	return bytes.Count(v, []byte(",")) + 1
+}
+
 // Reply is a successful reply.
 type Reply struct {
 	Model   string
