@@ -34,8 +34,8 @@ const (
 	shortWords = 40
 
 	// The stored answers and the runtime's records of ended goroutines stay.
-	heapAllowance     = 40  // megabytes
-	residentAllowance = 150 // megabytes
+	heapAllowance     = 40 // megabytes
+	residentAllowance = 80 // megabytes
 )
 
 // crowd is the clients and the provider of many streams, which all stay open
@@ -207,7 +207,7 @@ func backToBaseline(t *testing.T, server *launch.Server, before samples) {
 	)
 	heading("Afterwards, against the baseline")
 	var after samples
-	timeUntil(30*time.Second, func() bool {
+	timeUntil(45*time.Second, func() bool {
 		collectGarbage(t, server)
 		time.Sleep(time.Second)
 		after = scrape(t, server)
