@@ -32,7 +32,7 @@ func soften(overlap, bar float64) float64 {
 // overlap is the share of wording that two answers have in common, and whether
 // they follow one template. A template filled with different facts has none.
 func (s *sketch) overlap(other *sketch) (overlap float64, template bool) {
-	const templatePhrases, phraseWeight, otherFacts, noSharedFact = 0.5, 0.15, 0.85, 0.5
+	const templatePhrases, phraseWeight, otherFacts, contraryFacts, shortAnswer = 0.5, 0.15, 0.85, 0.4, 10
 	phrases := s.pairs.cosine(other.pairs)
 	template = phrases >= templatePhrases
 	conflict := s.facts.conflicts(other.facts)
@@ -44,8 +44,9 @@ func (s *sketch) overlap(other *sketch) (overlap float64, template bool) {
 	if conflict {
 		overlap *= otherFacts
 	}
-	if conflict && s.facts.shared(other.facts) == 0 {
-		overlap *= noSharedFact
+	// A short answer is its facts.
+	if conflict && (s.facts.shared(other.facts) == 0 || min(len(s.gist), len(other.gist)) <= shortAnswer) {
+		overlap *= contraryFacts
 	}
 	return overlap, template
 }

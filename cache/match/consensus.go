@@ -13,10 +13,10 @@ const (
 	fewestAllies = 3
 	// wordingWeight and negationWeight correct the embedder, which sees a
 	// question's topic better than its words. Their unit is Params.T.
-	wordingWeight  = 2.0
-	negationWeight = 0.7
+	wordingWeight  = 2.5
+	negationWeight = 0.85
 	// barShare is the part of the neighbours' usual best overlap that makes two answers one.
-	barShare = 0.7
+	barShare = 0.74
 	// closenessWeight sets closeness against hedging in the choice of a candidate.
 	closenessWeight = 0.07
 	// firmlyAgreeing is the agreement that lets one wording stand in for another.

@@ -23,7 +23,7 @@ func (p pair) wordVeto() Reason {
 // addsVagueWords reports whether one question is the other plus words that
 // seldom narrow it. In a very short question any word does.
 func (p pair) addsVagueWords() bool {
-	return (len(p.added) == 0 || len(p.dropped) == 0) && min(p.asked.size(), p.stored.size()) >= 2 &&
+	return (len(p.added) == 0 || len(p.dropped) == 0) && p.asked.size()-len(p.added) >= 2 &&
 		!p.differsIn(func(t term) bool { return t.class != vague })
 }
 

@@ -118,7 +118,7 @@ func (e *evidence) asksAnew() bool {
 	if e.broad && known&(askWhen|askDuration) != 0 {
 		known |= askWhen | askDuration
 	}
-	if e.broad && known&askHow != 0 && e.asked.senses&speaker != 0 {
+	if e.broad && known&askHow != 0 && e.asked.senses&(speaker|can) != 0 {
 		known |= askWhere // "where do I" is "how do I"
 	}
 	wanted := e.asked.senses & asks
@@ -167,7 +167,7 @@ func (e *evidence) noveltyVeto() Reason {
 		case t.class == vague:
 		case t.class == literal || t.class == detail:
 			return Literal
-		case !e.asked.language.grammar, t.isSpecific() && e.replacesWord(2):
+		case !e.asked.language.grammar, t.isSpecific() && (!e.broad || !e.extendsAlly()) && e.replacesWord(2):
 			return ChangedWord
 		case t.isSpecific() || answered:
 		case e.replacesWord(1):
@@ -185,6 +185,11 @@ func (e *evidence) noveltyVeto() Reason {
 		return Twist
 	}
 	return pass
+}
+
+// extendsAlly reports whether the question holds all the topic words of some ally.
+func (e *evidence) extendsAlly() bool {
+	return e.someAlly(func(w witness) bool { return specific(w.dropped) == 0 && specific(w.stored.terms) > 1 })
 }
 
 // replacesWord reports whether the question is an ally's own sentence with a

@@ -131,7 +131,7 @@ func sameAsk(a, b sense) bool {
 
 func (p pair) differsInTense() bool {
 	a, b := p.asked.senses, p.stored.senses
-	if (a^b)&past != 0 || (a^b)&future != 0 && a&(askHow|askDuration|askAmount) == 0 {
+	if (a^b)&past != 0 || (a^b)&future != 0 && a&(askHow|askDuration|askAmount) == 0 && !p.asked.hasCondition() {
 		return true
 	}
 	if p.flips(markPast) && a&past == 0 && len(p.asked.terms) == len(p.stored.terms) {
@@ -142,10 +142,12 @@ func (p pair) differsInTense() bool {
 	switch open := (p.asked.senses | p.stored.senses) & (asks | askWhat); {
 	case a == b || open&askHow != 0:
 		return false
-	case a == 0 || b == 0:
-		return open == 0 || (a|b)&must != 0
-	default:
+	case (a|b)&must != 0:
 		return true
+	case a == 0 || b == 0: // "can it rust" is "does it rust"
+		return open == 0 && (a|b != can || (p.asked.senses|p.stored.senses)&persons != 0 || p.asked.senses&p.stored.senses&askWhether == 0)
+	default:
+		return open != askWhat
 	}
 }
 
@@ -195,7 +197,7 @@ func (p pair) changesRole() bool {
 		if a == 0 || b == 0 {
 			return (a|b)&(from|by) != 0
 		}
-		return a != b && a|b != to|purpose
+		return a != b && a|b != to|purpose && a|b != at|about
 	})
 }
 

@@ -209,6 +209,10 @@ func (q *Question) without(other *Question) []term {
 	return own
 }
 
+func (q *Question) hasCondition() bool {
+	return slices.ContainsFunc(q.terms, func(t term) bool { return t.class == condition })
+}
+
 // size is the number of terms that count.
 func (q *Question) size() (n int) {
 	for _, t := range q.terms {

@@ -152,7 +152,7 @@ func (l *language) listed(atoms []atom, i int, last term) (term, int) {
 		}
 	case a.shape == han && length == 1 && l.postfix && t.class != negation && last.class != literal:
 		// A listed kanji is as often half of another word: 日 and 日本.
-		if !closes && atoms[i+1].shape == han && t.class != literal && t.class != common && t.class != vague {
+		if !closes && atoms[i+1].shape == han && t.class != literal {
 			return term{}, 0
 		}
 	case a.text == "a" && t.class == filler && (closes || last.class == literal || atoms[i+1].shape == symbol):
@@ -181,7 +181,7 @@ func (l *language) unlisted(atoms []atom, i int, last term) (term, int) {
 			length++
 		}
 		// What follows a kanji or an auxiliary is an ending, not a word.
-		if length <= 2 && last.class != boundary && last.class != link && last.class != courtesy {
+		if length <= 2 && last.class != boundary && last.class != link && last.class != courtesy && last.class != tense {
 			t.class = light
 		}
 	}
