@@ -24,8 +24,8 @@ import (
 
 const (
 	refusalLimit = time.Second
-	maxBody      = 64 * megabyte // the default of REPRISE_MAX_BODY
-	badAtOnce    = 32
+	maxBody      = 64 * megabyte  // the default of REPRISE_MAX_BODY
+	maxBuffered  = 256 * megabyte // and of REPRISE_MAX_BUFFERED
 	badWaves     = 3
 	badTenant    = "careless"
 	// providerRefusal tells the provider's refusals from Reprise's.
@@ -42,6 +42,10 @@ type badBody struct {
 	code    int
 	cause   string
 }
+
+// atOnce is a number of copies that more than fills REPRISE_MAX_BUFFERED, for
+// all but the smallest body.
+func (b badBody) atOnce() int { return min(max(2*maxBuffered/len(b.bytes), 32), 128) }
 
 func badBodies() []badBody {
 	const opening, large = `{"model":"gpt-4o-mini","messages":`, maxBody - megabyte
@@ -96,16 +100,16 @@ func (b badBody) mustBeRefused(t *testing.T) {
 	if len(failed) > 0 {
 		t.Log("the first failure:", failed[0].err)
 	}
-	atMost(t, fmt.Sprintf("%d at once: not refused, or good ones that failed", badAtOnce), len(failed), 0)
+	atMost(t, fmt.Sprintf("%d at once: not refused, or good ones that failed", b.atOnce()), len(failed), 0)
 	note("past REPRISE_MAX_BUFFERED, left to the provider", len(together.where(func(r result) bool { return r.status != "" })))
-	atMost(t, fmt.Sprintf("%d at once: longest", badAtOnce), together.took(t, 1), refusalLimit)
+	atMost(t, fmt.Sprintf("%d at once: longest", b.atOnce()), together.took(t, 1), refusalLimit)
 	atMost(t, "peak resident memory, MB", peakMegabytes(t, server), memoryLimit)
 }
 
 // sendMany sends waves of the body, each with one good request in its midst.
 func (b badBody) sendMany(url string) (bad, good results) {
 	for range badWaves {
-		wave := make(results, badAtOnce)
+		wave := make(results, b.atOnce())
 		var sending sync.WaitGroup
 		for i := range wave {
 			sending.Go(func() { wave[i] = b.send(url, cachedAPIs[i%len(cachedAPIs)]) })
