@@ -126,7 +126,7 @@ func sameAsk(a, b sense) bool {
 	if a&asks != b&asks {
 		return false
 	}
-	return a&asks != 0 || a&askWhat == b&askWhat || (a|b)&(askWhether|modals) == 0
+	return a&asks != 0 || (a^b)&askWhether == 0 && (a&askWhat == b&askWhat || (a|b)&modals == 0)
 }
 
 func (p pair) differsInTense() bool {

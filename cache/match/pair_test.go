@@ -142,6 +142,11 @@ func TestGrammarThatChangesTheAnswerIsRefused(t *testing.T) {
 		How much do I owe you? | How much do you owe me?
 		What if I scratch the car? | What if someone scratches the car?
 		What if the dog bites me? | What if I bite the dog?
+		Why is my cat afraid of me? | Why am I afraid of my cat?
+		Cancel my subscription | Is my subscription cancelled?
+		Has my parcel been delivered? | Is my parcel being delivered?
+		電車で行けますか | 電車で行きますか
+		お金を貸してほしい | お金を貸したい
 		Can he open my locker? | Can I open his locker?
 		Kapan saya harus membayar? | Kapan saya dibayar?
 		Cara meminjam uang | Cara meminjamkan uang
@@ -177,6 +182,12 @@ func TestOneChangedOrAddedWordIsRefused(t *testing.T) {
 		Where is Niger? | Where is Nigeria?
 		Can I take ibuprofen? | Can I take ibuprofen while on warfarin?
 		How do I sort a list? | how do i sort a list in go
+		How do I sort a list in Python? | How do I sort in Python?
+		What does the any function do? | What does the some function do?
+		When do I write a versus an? | When do I write a versus the?
+		How do I open a can? | How do I open a mine?
+		How do I find even numbers? | How do I find numbers?
+		I have a visa, can I work? | I need a visa, can I work?
 		What causes asthma? | What is asthma?
 		How do I back up photos? | How do I back up all photos?
 		How do I help a stray dog? | How do I get a stray dog?

@@ -46,6 +46,7 @@ func hasLayout(text string) bool {
 // whose weight depends on where they stand.
 func essentials(terms []term) []term {
 	kept := terms[:0]
+	afterArticle := false
 	framing := true // no word of the question proper has come yet in this clause
 	for i, t := range terms {
 		before, after := term{class: boundary}, term{class: boundary}
@@ -55,6 +56,11 @@ func essentials(terms []term) []term {
 		if j := slices.IndexFunc(terms[i+1:], func(t term) bool { return t.class != filler }); j >= 0 {
 			after = terms[i+1+j]
 		}
+		// After an article, a word of grammar is a noun: "a can", "the in operator".
+		if afterArticle && t.class >= light && t.class != negation && t.class != asking && t.class != boundary {
+			t = term{text: t.text, key: t.key, class: content}
+		}
+		afterArticle = t.sense == article
 		t = settle(t, before, after, framing)
 		if t.class == filler || t.class == boundary && before.class == boundary {
 			continue
@@ -79,8 +85,13 @@ func settle(t, before, after term, framing bool) term {
 		t.class = light
 	case t.class == frame:
 		t.class = vague
-	case t.sense == askWhether && closes && !opens: // what does it do
+	case t.sense == article && closes:
+		t.class, t.sense = content, 0
+	case t.sense == possession && before.class == person && after.counts() && after.marks&markPast == 0, // I have a visa
+		(t.sense == askWhether || t.sense == possession) && closes && !opens: // what does it do
 		t.class, t.sense = common, 0
+	case t.sense == possession:
+		t.sense = askWhether
 	case t.class == vague && before.class == link && before.sense&(at|with) != 0 && closes: // in go
 		t.class = content
 	}
@@ -112,7 +123,7 @@ func (q *Question) bind() {
 		case t.class == boundary:
 			governing, pending = 0, 0
 		case t.sense == patient:
-			if t.sense = speaker; i > 0 && q.terms[i-1].isSpecific() {
+			if t.sense = speaker; i > 0 && (q.terms[i-1].isSpecific() || q.terms[i-1].class == link) {
 				q.senses |= patient
 			}
 			q.senses |= speaker

@@ -74,6 +74,8 @@ const (
 	subject
 	object
 	and
+	article
+	possession
 
 	asks    = askWhy | askWhen | askWhere | askWho | askHow | askAmount | askDuration
 	tenses  = past | future
@@ -85,7 +87,7 @@ var senseNames = map[string]sense{
 	"why": askWhy, "when": askWhen, "where": askWhere, "who": askWho, "how": askHow, "amount": askAmount,
 	"duration": askDuration, "what": askWhat, "whether": askWhether, "past": past, "future": future, "can": can, "should": should, "must": must,
 	"speaker": speaker, "patient": patient, "hearer": hearer, "mine": mine, "yours": yours, "from": from, "to": to, "by": by, "with": with,
-	"at": at, "about": about, "for": purpose, "subject": subject, "object": object, "and": and, "of": 0,
+	"at": at, "about": about, "for": purpose, "subject": subject, "object": object, "and": and, "article": article, "possession": possession, "of": 0,
 }
 
 // term is a word or phrase, with what is known about it.
@@ -131,8 +133,12 @@ func (l *language) termsOf(atoms []atom) []term {
 		if a := atoms[i]; a.shape == letters && length == 1 && a.raw != a.text && !shouting {
 			t = capitalised(t, a, last)
 		}
-		terms = append(terms, t)
 		i += length
+		// After a kanji, these kana make another verb: 行く, 行ける; 上がる, 上げる.
+		if i < len(atoms) && atoms[i-1].shape == han && atoms[i].shape == hiragana && strings.Contains("えけげせべめれ", atoms[i].text) {
+			t.marks |= markPassive
+		}
+		terms = append(terms, t)
 	}
 	return terms
 }
