@@ -2,6 +2,7 @@ package prefix
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/reprise-proxy/reprise/llm"
@@ -127,10 +128,10 @@ func (d *draft) planZone(z *zone) section {
 	}
 	if !d.source.SignedReasoning {
 		s.layout = d.learn(z, s.layout.order, s.notes)
-	} else if !system && d.opensWithQuestion(s) {
-		s.layout.order = append(s.layout.order[1:], 0)
+	} else if document := d.documentAfterQuestion(s); document > 0 {
+		s.layout.order = slices.Concat(s.layout.order[document:], s.layout.order[:document])
 		if d.canMark(z.messages[0]) {
-			s.layout.cuts = []int{len(z.blocks) - 1}
+			s.layout.cuts = []int{len(z.blocks) - document}
 		}
 	}
 	s.stamps, s.late = len(stamps), s.late && len(stamps) > 0
@@ -141,21 +142,38 @@ func (d *draft) planZone(z *zone) section {
 	return s
 }
 
-// opensWithQuestion goes by form alone, for a request whose layout must not
-// depend on what was learned: a short request, then a document with a title.
-func (d *draft) opensWithQuestion(s section) bool {
-	if len(s.blocks) < 2 || !s.opensDocument(1) || s.opensDocument(0) {
-		return false
+// documentAfterQuestion returns the block that begins a titled document, if only
+// stamps and one paragraph of a user's stand before it and can go behind it.
+// It goes by form alone, for a layout that must not depend on what was learned.
+func (d *draft) documentAfterQuestion(s section) int {
+	opening := s.opening()
+	if s.role() != llm.User || opening < 0 {
+		return 0
 	}
-	if size := len(s.text) - s.blocks[1].start; !d.rules.worthMoving(size) || !d.rules.cacheable(d.size+size) {
-		return false
+	document := opening
+	for ; document < len(s.blocks) && !s.opensDocument(document); document++ {
+		if strings.Contains(s.text[s.blocks[opening].start:s.blocks[document].end], s.gap) {
+			return 0
+		}
+	}
+	if document == 0 || document == len(s.blocks) {
+		return 0
+	}
+	if size := len(s.text) - s.blocks[document].start; !d.rules.worthMoving(size) || !d.rules.cacheable(d.size+size) {
+		return 0
 	}
 	moving := make([]bool, len(s.blocks))
-	moving[0] = true
-	if s.notes[0] = s.standsAlone(0, 1, 0); s.notes[0] == "" {
-		s.notes[0] = d.meaningBlocked(s.zone, moving)
+	for i := range document {
+		moving[i] = true
 	}
-	return s.notes[0] == ""
+	reason := s.standsAlone(0, document, 0)
+	if reason == "" {
+		reason = d.meaningBlocked(s.zone, moving)
+	}
+	if note(s.notes[:document], reason); reason != "" {
+		return 0
+	}
+	return document
 }
 
 // movingStamps says which blocks of the system prompt end it as stamps. Short

@@ -3,6 +3,7 @@ package prefix
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/reprise-proxy/reprise/llm"
@@ -20,6 +21,7 @@ const (
 type sighting struct {
 	next     uint64 // the block that followed it last time
 	at       int64  // Unix time
+	opening  ends   // of the text that held it last time
 	rivals   uint8  // how many texts those were
 	branches bool   // different blocks have followed it
 }
@@ -34,16 +36,18 @@ type decision struct {
 // lesson is a zone's blocks, other than the stamps that move by their form,
 // beside what earlier requests taught about each.
 type lesson struct {
-	blocks []int // indexes into the zone
-	hashes []uint64
-	seen   []sighting
-	rivals int // the count that most of the text has
+	blocks  []int // indexes into the zone
+	hashes  []uint64
+	seen    []sighting
+	opening ends
+	rivals  int // the count that most of the text has
 }
 
 // learn returns the order of the given blocks of z, and where to cut it.
 func (d *draft) learn(z *zone, blocks []int, notes []string) layout {
 	l := lesson{blocks: blocks, hashes: make([]uint64, len(blocks))}
 	context := chain(d.context, hashText(string(z.role())))
+	l.opening = endsOf(z.textOf(max(0, z.opening())))
 	var taken hashSet
 	for i, b := range blocks {
 		l.hashes[i] = taken.add(context + hashText(z.textOf(b)))
@@ -101,7 +105,7 @@ func (p *Planner) recall(key uint64, l *lesson, now time.Time) (decision, bool) 
 	for i := range l.seen {
 		before := &l.seen[i]
 		before.branches = before.branches || before.rivals > 0 && before.next != l.follower(i)
-		p.sightings.put(l.hashes[i], sighting{l.follower(i), now.Unix(), min(before.rivals+1, maxRivals), before.branches})
+		p.sightings.put(l.hashes[i], sighting{l.follower(i), now.Unix(), l.opening, min(before.rivals+1, maxRivals), before.branches})
 	}
 	return decision{}, false
 }
@@ -205,10 +209,38 @@ func (d *draft) detachable(z *zone, l *lesson, from, to int, last bool) string {
 	if z.role() == llm.User && from > 1 {
 		return stayProse // deep in a user's document, a label is part of it
 	}
+	return z.standsAlone(from, to, l.evidence(z, from, to))
+}
+
+// evidence counts the texts that show the given blocks to be a new statement each
+// time, and not the opening of the document after them.
+func (l *lesson) evidence(z *zone, from, to int) int {
 	if l.seen[slices.Index(l.blocks, from)].rivals > 0 {
-		return z.standsAlone(from, to, 0) // it recurs too, so it may be the document's own opening
+		return 0 // it recurs too
 	}
-	return z.standsAlone(from, to, l.rivals)
+	// People edit their own writing and send it again, a few times. An
+	// application goes on.
+	document := z.text[z.blocks[to].start:]
+	reworded := l.opening.resembles(l.seen[slices.Index(l.blocks, to-1)+1].opening)
+	if z.role() == llm.User && (reworded || words().classes(document[:min(len(document), edgeBytes)]).has(speaks)) {
+		return l.rivals / 2
+	}
+	return l.rivals
+}
+
+// ends hashes the two ends of a paragraph, of which an edit mostly keeps one.
+type ends [2]uint16
+
+func endsOf(text string) ends {
+	const endBytes = 24
+	if text = strings.TrimSpace(text); len(text) < 2*endBytes {
+		return ends{}
+	}
+	return ends{uint16(hashText(text[:endBytes])), uint16(hashText(text[len(text)-endBytes:]))}
+}
+
+func (e ends) resembles(other ends) bool {
+	return e != ends{} && (e[0] == other[0] || e[1] == other[1])
 }
 
 func (d *draft) blocked(z *zone, l *lesson, moved []uint8) string {

@@ -25,6 +25,7 @@ func TestAQuestionGoesBehindItsHandbookOnceThatRecurs(t *testing.T) {
 
 func TestLearningSettlesWithinThreeRequests(t *testing.T) {
 	for head, document := range map[string]string{
+		"Ticket %d was lost.":              handbook,
 		"Tell me about ticket %d.":         handbook,
 		"Question: ticket %d":              strings.Repeat("The desk opens at nine.\n\nThe desk shuts at five.\n\n", 40) + "Be kind.",
 		"Bisakah tiket %d ditukar?":        strings.Repeat("Tiket yang sudah dibayar dapat ditukar di loket. ", 40) + "Sekian.",
@@ -47,6 +48,26 @@ func TestTheOpeningOfSomeonesOwnWritingMustVaryMoreOftenThanPeopleEditOne(t *tes
 	for n := range 6 {
 		story := join(fmt.Sprintf("The train left at %d.", n), "I was not on it, and my bag was.", handbook)
 		assert.Equal(t, n >= 4, r.send(asking(story)).plan.Moved, "request %d", n)
+	}
+}
+
+func TestAnOpeningThatIsBeingRewordedStays(t *testing.T) {
+	r := newRig(t, chat.Format{}, Options{})
+	for _, word := range []string{"cold", "dark", "wet", "long"} {
+		assert.True(t, r.send(asking(join("It was a "+word+" night, and the last train had left the station.", handbook))).unchanged())
+	}
+}
+
+func TestUnderSignedReasoningAStampAndAQuestionGoBehindATitledDocument(t *testing.T) {
+	document := join("# Handbook", handbook)
+	for head, moves := range map[string]bool{
+		join(clockAt(1), question(1)): true, question(1) + "\nI bought it today.": true, clockAt(1): true,
+		join("Is this good?", "The fare was 5."): false, join(clockAt(1), "Use the following."): false,
+	} {
+		r := newRig(t, chat.Format{}, Options{Profile: Gemini})
+		text := join(head, document, manual("meal", 100))
+		got := r.send(prompt{model: "gemini-2.5-flash", turns: []string{text}})
+		assert.True(t, moves && got.lastText() == join(document, manual("meal", 100), head) || !moves && got.unchanged(), head)
 	}
 }
 
@@ -78,30 +99,31 @@ func TestAMessageKeepsItsLayoutWhenItBecomesHistory(t *testing.T) {
 func TestTextWhoseOrderMattersIsNeverReordered(t *testing.T) {
 	half := manual("meal", 25)
 	for name, c := range map[string]struct{ system, user string }{
-		"to translate":        {"", join("Can you translate for reader %d?", handbook)},
-		"to summarise":        {"", join("Tolong ringkas dalam %d kata?", handbook)},
-		"to summarise, ja":    {"", join("%d字で要約できますか？", handbook)},
-		"data by system":      {"Translate whatever the user sends.", join("Is %d a fare?", handbook)},
-		"placed by system":    {"The first line is the subject.", join("Is %d a fare?", handbook)},
-		"few-shot":            {"", join("Question: is %d odd?\nAnswer: no", "Question: is 3 odd?\nAnswer: yes", handbook)},
-		"numbered":            {"", join("1. Is %d a fare?", "2. Is it due?", handbook)},
-		"edited paragraph":    {"", join("Is this good?", half, "The fare was %d.", handbook)},
-		"edited opening":      {"", join("Is this good?", "The fare was %d.", handbook)},
-		"pronoun":             {"", join("A traveller lost bag %d.", "She wants a refund.", handbook)},
-		"asked about":         {"", join("The fare is %d.", "Is that too much?", handbook)},
-		"head of a script":    {"", join("Why does run %d fail?\nimport os", handbook)},
-		"bare code":           {"", join("Why does run %d fail?", handbook, "main()")},
-		"salutation":          {"", join("Dear traveller %d,", handbook)},
-		"title":               {"", join("Draft %d", handbook)},
-		"heading":             {"", join("# Why fare %d?", handbook)},
-		"lead-in":             {"", join("Is fare %d covered by this:", handbook)},
-		"answer cue":          {"", join("Is %d a fare?", handbook, "Answer:")},
-		"handbook first":      {"", join(handbook, "Is %d a fare?")},
-		"ranked documents":    {"", join("Document 1: fare %d", "Document 2: "+handbook)},
-		"unlisted language":   {"", join("Onko lippu %d voimassa?", strings.Repeat("Vastaa yllä olevaan kysymykseen. ", 90))},
-		"edited system rule":  {join("You are an agent.", "Charge %d for a bag.", policy), "Hi"},
-		"system few-shot":     {join("User: book %d\nAgent: done", "User: cancel\nAgent: done", policy), "Hi"},
-		"system section part": {join("## Fees", "Be exact.", "Account: %d", policy), "Hi"},
+		"to translate":         {"", join("Can you translate for reader %d?", handbook)},
+		"to summarise":         {"", join("Tolong ringkas dalam %d kata?", handbook)},
+		"to summarise, ja":     {"", join("%d字で要約できますか？", handbook)},
+		"data by system":       {"Translate whatever the user sends.", join("Is %d a fare?", handbook)},
+		"placed by system":     {"The first line is the subject.", join("Is %d a fare?", handbook)},
+		"few-shot":             {"", join("Question: is %d odd?\nAnswer: no", "Question: is 3 odd?\nAnswer: yes", handbook)},
+		"numbered":             {"", join("1. Is %d a fare?", "2. Is it due?", handbook)},
+		"edited paragraph":     {"", join("Is this good?", half, "The fare was %d.", handbook)},
+		"edited opening":       {"", join("Is this good?", "The fare was %d.", handbook)},
+		"pronoun":              {"", join("A traveller lost bag %d.", "She wants a refund.", handbook)},
+		"asked about":          {"", join("The fare is %d.", "Is that too much?", handbook)},
+		"head of a script":     {"", join("Why does run %d fail?\nimport os", handbook)},
+		"bare code":            {"", join("Why does run %d fail?", handbook, "main()")},
+		"salutation":           {"", join("Dear traveller %d,", handbook)},
+		"title":                {"", join("Draft %d", handbook)},
+		"heading":              {"", join("# Why fare %d?", handbook)},
+		"lead-in":              {"", join("Is fare %d covered by this:", handbook)},
+		"answer cue":           {"", join("Is %d a fare?", handbook, "Answer:")},
+		"handbook first":       {"", join(handbook, "Is %d a fare?")},
+		"ranked documents":     {"", join("Document 1: fare %d", "Document 2: "+handbook)},
+		"unlisted language":    {"", join("Onko lippu %d voimassa?", strings.Repeat("Vastaa yllä olevaan kysymykseen. ", 90))},
+		"label on a paragraph": {"Name: traveller %d\nThe fares are in euros.\n\n" + policy, "Hi"},
+		"edited system rule":   {join("You are an agent.", "Charge %d for a bag.", policy), "Hi"},
+		"system few-shot":      {join("User: book %d\nAgent: done", "User: cancel\nAgent: done", policy), "Hi"},
+		"system section part":  {join("## Fees", "Be exact.", "Account: %d", policy), "Hi"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, chat.Format{}, Options{})

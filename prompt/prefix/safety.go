@@ -3,8 +3,6 @@ package prefix
 import (
 	"slices"
 	"strings"
-
-	"github.com/reprise-proxy/reprise/llm"
 )
 
 // Reasons why a block stays. The empty reason lets it move.
@@ -149,7 +147,7 @@ func (z *zone) isCaption(i int) bool {
 // standsAlone says why blocks from up to to, which vary, are not a statement
 // of their own. A paragraph that differs may be an edit to the document around
 // it, so it takes a label or a question to show that it is not. rivals counts
-// the other texts in which the rest of the zone has been seen.
+// the other texts that show it to vary on its own.
 func (z *zone) standsAlone(from, to, rivals int) string {
 	if z.inSeries(from, to) {
 		return staySeries
@@ -159,16 +157,39 @@ func (z *zone) standsAlone(from, to, rivals int) string {
 	}
 	labelled := true
 	for i := from; i < to; i++ {
-		labelled = labelled && (z.blocks[i].stamp >= clock || words().classes(labelOf(z.textOf(i))).has(namesSubject))
+		labelled = labelled && (z.blocks[i].stamp >= clock || isLabelled(z.textOf(i)))
 	}
 	if labelled {
 		return ""
 	}
-	opening := slices.IndexFunc(z.blocks, func(b block) bool { return b.stamp < clock })
+	opening := z.opening()
 	if from > opening || slices.ContainsFunc(z.blocks[:to], func(b block) bool { return b.heading }) {
 		return stayProse
 	}
 	return z.opensAlone(opening, to, rivals)
+}
+
+// opening returns the first block that is not plainly a stamp, or -1.
+func (z *zone) opening() int {
+	return slices.IndexFunc(z.blocks, func(b block) bool { return b.stamp < clock })
+}
+
+// isLabelled reports whether a label says that all of text is about one request.
+// Sentences under "Label: value" may be the start of something else.
+func isLabelled(text string) bool {
+	if !words().classes(labelOf(text)).has(namesSubject) {
+		return false
+	}
+	first, rest, _ := strings.Cut(text, "\n")
+	if first = strings.TrimSpace(first); leadsIn(first) || isHeading(first) || first[0] == '<' {
+		return true
+	}
+	for line := range strings.Lines(rest) {
+		if line = strings.TrimSpace(line); line != "" && !isItem(line) && labelOf(line) == "" {
+			return false
+		}
+	}
+	return true
 }
 
 // opensAlone is standsAlone for unlabelled text with only stamps before it.
@@ -190,13 +211,7 @@ func (z *zone) opensAlone(from, to, rivals int) string {
 	if titled {
 		return ""
 	}
-	// People edit the opening of their own writing and send it again, a few
-	// times. An application goes on.
-	enough := 2
-	if document := z.text[next.start:]; words().classes(document[:min(len(document), edgeBytes)]).has(speaks) && z.role() == llm.User {
-		enough = 4
-	}
-	if rivals >= enough && (endsSentence(text) || words().classes(text).has(asks|speaks|namesSubject)) {
+	if rivals >= 2 && (endsSentence(text) || words().classes(text).has(asks|speaks|namesSubject)) {
 		return ""
 	}
 	return stayProse

@@ -43,18 +43,22 @@ type splitter struct {
 	enclosed int    // where the elements already begun end
 	fence    string
 
+	hasFences bool // anywhere in the text
+
 	last          string // the last line that was not blank
 	gap           bool   // a blank line came after it
 	needsSequel   bool   // it is a heading, a divider or a lead-in
-	indent        int    // of the current block's first line
-	inList        bool   // the last paragraph was part of a list
-	framed        bool
-	afterTitle    bool // the last line was the title of the whole text
-	afterStamp    bool // the current block is only stamps so far
-	hasFences     bool // anywhere in the text
-	pastHead      bool // of a long text
-	afterQuestion bool // the last line opened the text, and was a question
-	pastTop       bool // something other than stamps and the title has been read
+	afterTitle    bool   // it is the title of the whole text
+	afterQuestion bool   // it opens the text, and is a question
+
+	indent     int  // of the current block's first line
+	afterStamp bool // the current block is only stamps so far
+	inProse    bool // it is only sentences and "Label: value" lines so far
+	inList     bool // the last paragraph was part of a list
+	framed     bool
+
+	pastTop  bool // something other than stamps and the title has been read
+	pastHead bool // headBlocks blocks have been
 }
 
 func split(text string) []block {
@@ -105,16 +109,25 @@ func (s *splitter) read(line string, at, indent int) {
 	if s.hasFences {
 		s.fence = fenceAfter(s.fence, line)
 	}
-	s.afterStamp = !s.framed && (begins || s.afterStamp) && !item && stampOf(line) >= clock
-	s.afterTitle = !s.pastTop && s.isTitle(line, at)
+	introduced := s.gap && s.needsSequel && !s.afterTitle
+	s.afterTitle = !s.pastTop && heading && s.isTitle(line, at)
 	if !inside {
 		s.inList = item || s.inList && (!s.gap || indent > s.indent)
 		b.list = b.list || item || s.fence != ""
-		s.framed = s.framed || !s.afterTitle && divides || s.gap && s.needsSequel
+		s.framed = s.framed || !s.afterTitle && divides || introduced
 	}
-	s.afterQuestion = !s.pastTop && !divides && !item && endsSentence(line) && hasQuestionMark(line[max(0, len(line)-len("？")):])
-	s.pastTop = s.pastTop || !s.afterTitle && stampOf(line) == noStamp
+	s.noteOpening(line, begins, !s.framed && !b.list)
 	s.last, s.gap, s.needsSequel = line, false, divides || leadsIn(line)
+}
+
+// noteOpening records what lets a line begin a block without a blank line
+// before it. Only free text can: what no heading or list governs.
+func (s *splitter) noteOpening(line string, begins, free bool) {
+	s.afterStamp = free && (begins || s.afterStamp) && stampOf(line) >= clock
+	s.inProse = free && (begins || s.inProse) &&
+		(s.afterTitle || endsSentence(line) || !begins && !leadsIn(line) && labelOf(line) != "")
+	s.afterQuestion = free && !s.pastTop && !s.afterTitle && (strings.HasSuffix(line, "?") || strings.HasSuffix(line, "？"))
+	s.pastTop = s.pastTop || !s.afterTitle && stampOf(line) == noStamp
 }
 
 // skipMiddle adds all but the end of a long text to the current block, and
@@ -172,9 +185,13 @@ func (s *splitter) breaksBefore(line string, indent int, item bool) bool {
 }
 
 // stampInterrupts reports whether line is a stamp between sentences of prose.
+// After a line such as "Name: Ana", an id may be part of a record.
 func (s *splitter) stampInterrupts(line string, indent int) bool {
-	b := s.blocks[len(s.blocks)-1]
-	return !b.framed && !b.list && !s.framed && indent == s.indent && endsSentence(s.last) && stampOf(line) >= clock
+	if !s.inProse || indent != s.indent {
+		return false
+	}
+	kind := stampOf(line)
+	return kind == clock || kind == identity && endsSentence(s.last)
 }
 
 // stampStandsAlone reports whether some stamps end before line, although no
@@ -190,6 +207,9 @@ func (s *splitter) stampStandsAlone(line string) bool {
 // isTitle reports whether line names the whole text. A stamp under such a
 // title is still under it at the text's end.
 func (s *splitter) isTitle(line string, at int) bool {
+	if len(line) <= maxLabelBytes/2 && words().classes(line)&^common == namesWhole {
+		return true // "## Role"
+	}
 	rest := s.text[at+len(line):]
 	return strings.HasPrefix(line, "# ") && !words().classes(line).has(namesSubject|namesExample) &&
 		strings.Contains(rest, "\n## ") && !strings.Contains(rest, "\n# ")

@@ -73,6 +73,8 @@ func TestAClockMovesPastTextThatOnlyLooksRisky(t *testing.T) {
 	}
 	for _, c := range []struct{ before, moved, after string }{
 		{"You are an agent.", clockAt(1), policy},
+		{"# Role\nYou are an agent.", clockAt(1), join("# Bags", policy)},
+		{"# Airline policy\n\nYou are an agent.", clockAt(1), join("## Bags", policy)},
 		{"# Airline policy", clockAt(1), join("You are an agent.", "## Bags", policy)},
 		{"You are an agent.", "## Current time\n2027-01-02 09:00", join("## Bags", policy)},
 	} {
@@ -80,6 +82,9 @@ func TestAClockMovesPastTextThatOnlyLooksRisky(t *testing.T) {
 		got := r.send(prompt{system: join(c.before, c.moved, c.after), turns: []string{"Hi"}})
 		assert.True(t, got.text(0) == join(c.before, c.after, c.moved), c.before+c.moved)
 	}
+	intro := "You are an agent.\nKnowledge cutoff: 2026-06"
+	assert.Equal(t, join(intro, policy, clockAt(1)), r.send(prompt{system: join(intro+"\n"+clockAt(1), policy), turns: []string{"Hi"}}).text(0))
+	r.tenant += "+"
 	padded := r.send(prompt{system: "\n  " + join(clockAt(1), "  "+policy) + " \n", turns: []string{"Hi"}})
 	assert.Equal(t, "\n  "+join(policy, "  "+clockAt(1))+" \n", padded.text(0))
 	r.tenant += "+"
@@ -94,6 +99,8 @@ func TestB38_WhatIsNotAFreeStandingStampStays(t *testing.T) {
 		"rule about today":  join("As of today, 2027-01-02, refunds stop.", policy),
 		"inside a sentence": now + "\nand the office closes soon. " + policy,
 		"inside a block":    "The server last said\n" + now + "\n" + policy,
+		"lines of a log":    "You are an agent.\nThe log says:\nThe server started.\n" + now + "\n" + policy,
+		"id in a record":    "A bag was lost.\nName: Ana\nCustomer ID: 41\n\n" + policy,
 		"id of a record":    "ID: 41\nName: Aisle seat\n\n" + policy,
 		"many placeholders": join("Use <doc> "+strings.Repeat("a <name> b ", 99), now, "</doc>", policy),
 		"fence":             join("```", now, "```", policy),

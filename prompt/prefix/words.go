@@ -32,6 +32,7 @@ const (
 	namesProse                      // something that is no stamp, but may be a question: "instructions"
 	namesMover                      // something that might move: "date", "question"
 	namesOutside                    // something that is not the prompt: "screen", "your reply"
+	namesWhole                      // heads what holds for the whole prompt: "Role"
 	speaks                          // in the first person
 	asks                            // "how"
 	joins                           // opens a paragraph that continues another: "However"
@@ -53,7 +54,7 @@ const (
 var classNames = map[string]class{
 	"back": pointsBack, "forward": pointsForward, "place": pointsAtPlace, "idiom": idiom,
 	"task": namesTask, "example": namesExample, "subject": namesSubject, "asks": asks, "joins": joins, "common": common,
-	"part": namesPart, "prose": namesProse, "mover": namesMover, "outside": namesOutside, "speaks": speaks,
+	"part": namesPart, "prose": namesProse, "mover": namesMover, "outside": namesOutside, "speaks": speaks, "whole": namesWhole,
 	"now": stampNow, "id": stampID, "stamp": stampFiller,
 }
 
