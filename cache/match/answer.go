@@ -58,7 +58,8 @@ func newSketch(answer string) sketch {
 	atoms = l.respell(atoms)
 	s := sketch{language: l, partial: len(answer) > sketchBytes}
 	s.prose = answer != "" && !strings.ContainsRune("{[<`", rune(answer[0])) && !strings.Contains(head(answer, sketchBytes), "```")
-	if c, length := l.cues.longest(atoms); length > 0 && *c&cueVerdict != 0 {
+	if c, length := l.cues.longest(atoms); length > 0 && *c&cueVerdict != 0 &&
+		(length > 1 || length == len(atoms) || atoms[1].shape == stop || atoms[1].shape == symbol) {
 		s.verdict = atoms[0].hash
 	}
 

@@ -16,7 +16,7 @@ const (
 	wordingWeight  = 2.5
 	negationWeight = 0.85
 	// barShare is the part of the neighbours' usual best overlap that makes two answers one.
-	barShare = 0.74
+	barShare = 0.72
 	// closenessWeight sets closeness against hedging in the choice of a candidate.
 	closenessWeight = 0.07
 	// firmlyAgreeing is the agreement that lets one wording stand in for another.

@@ -115,7 +115,7 @@ func (e *evidence) asksAnew() bool {
 			known |= askWhy // whoever reports a problem wants to know why
 		}
 	}
-	if e.broad && known&(askWhen|askDuration) != 0 {
+	if !e.grave && e.asked.senses&past == 0 && known&(askWhen|askDuration) != 0 {
 		known |= askWhen | askDuration
 	}
 	if e.broad && known&askHow != 0 && e.asked.senses&(speaker|can) != 0 {
