@@ -57,10 +57,7 @@ func (x *exchange) fit(ctx context.Context) *llm.Request {
 	}
 	x.failure = cmp.Or(x.failure, result.SummaryError)
 	if x.turn != nil {
-		if err := x.turn.SaveCut(ctx, result.Cut, result.Remaining); err != nil {
-			x.failSession(err)
-			return nil
-		}
+		x.turn.SetCut(result.Cut, result.Remaining)
 	}
 	req := result.Request
 	if req != x.req {

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"bytes"
 	"encoding/json/jsontext"
 	"errors"
 	"fmt"
@@ -22,12 +23,25 @@ func (x *exchange) isResponses() bool { return x.format == responses.Format{} }
 // retain keeps a hit that the client may fetch or continue by its id. A hit
 // that cannot be kept must become a miss, which the provider keeps.
 func (x *exchange) retain(body []byte) bool {
-	err := x.Sessions.SaveResponse(x.r.Context(), x.owner(), gjson.GetBytes(body, "id").Str, x.req, body)
+	id := gjson.GetBytes(body, "id").Str
+	err := x.Sessions.SaveResponse(x.r.Context(), x.owner(), session.Hit{ID: id, Request: x.req, Body: body, Fresh: freshWords(id, body)})
 	if err != nil {
 		x.Reason, x.failure = "session_store_down", err
 		x.Metrics.DependencyFailed(metrics.SessionStore)
 	}
 	return err == nil
+}
+
+// freshWords returns what Renew made for a response: the random end of its id,
+// which its items' ids share, its time, and the ids of its calls.
+func freshWords(id string, body []byte) []string {
+	words := []string{strings.TrimLeft(id, "abcdefghijklmnopqrstuvwxyz_"), gjson.GetBytes(body, "created_at").Raw}
+	if bytes.Contains(body, []byte("call_id")) { // quicker than reading the JSON
+		for _, callID := range gjson.GetBytes(body, "output.#.call_id").Array() {
+			words = append(words, callID.Str)
+		}
+	}
+	return slices.DeleteFunc(words, func(word string) bool { return word == "" })
 }
 
 // resolveOwnIDs rewrites what refers to Reprise's own responses, which the
@@ -136,7 +150,7 @@ func (x *exchange) serveOwnResponse() {
 	case call == http.MethodGet:
 		x.replyAnswer(response.Body, stream, true)
 	case call == "GET input_items":
-		x.replyJSON(http.StatusOK, pageOfItems(id, response.Input, query.Get("order") == "asc", query.Get("after"), limit))
+		x.replyUnless(nil, pageOfItems(id, response.Input, query.Get("order") == "asc", query.Get("after"), limit))
 	default:
 		x.reject(http.StatusBadRequest, "not_supported", "This response is complete. It can be fetched, deleted or continued.")
 	}

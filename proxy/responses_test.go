@@ -1,8 +1,10 @@
 package proxy_test
 
 import (
+	"database/sql"
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"regexp"
 	"testing"
 	"time"
@@ -104,4 +106,31 @@ func TestOwnResponseIsKeptThirtyDaysOrNotAtAll(t *testing.T) {
 	assert.Equal(t, http.StatusOK, status(kept))
 	d.Advance(2 * 24 * time.Hour)
 	assert.Equal(t, http.StatusNotFound, status(kept))
+}
+
+func TestRepeatedHitsAreStoredOnceAndEachIsFetchedAsItWasSent(t *testing.T) {
+	t.Parallel()
+	file := filepath.Join(t.TempDir(), "sessions.db")
+	d := newDialogue(t, fake.Responses, false, "SESSION_DB=sqlite:"+file)
+	d.next(twoCalls)
+	d.respond(`"input":"look"`).Is("miss")
+	var hits []*apptest.Reply
+	for range 3 {
+		d.Advance(time.Minute)
+		hits = append(hits, d.respond(`"input":"look"`).Is("exact"))
+	}
+	db, err := sql.Open("sqlite", file)
+	require.NoError(t, err)
+	defer db.Close()
+	copies := func() (n int) {
+		require.NoError(t, db.QueryRowContext(t.Context(), "SELECT COUNT(*) FROM response_contents").Scan(&n))
+		return n
+	}
+	for _, hit := range hits {
+		assert.Equal(t, 1, copies())
+		path := "/v1/responses/" + responseID(hit)
+		assert.Equal(t, string(hit.Body), string(d.Do(http.MethodGet, path, nil).Body))
+		d.Do(http.MethodDelete, path, nil)
+	}
+	assert.Zero(t, copies())
 }

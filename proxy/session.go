@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"net/http"
 	"strings"
@@ -166,7 +167,7 @@ func (x *exchange) endTurn(status int) {
 	}
 	ctx, outcome := x.r.Context(), session.Unanswered
 	switch {
-	case status == http.StatusUnauthorized,
+	case status == http.StatusUnauthorized, x.caller.keyHeader == "" && x.Cache.Refused(context.WithoutCancel(ctx), x.caller.credential),
 		// Or anyone could fill the database without the provider seeing their key.
 		(x.Outcome == metrics.Rejected && status == http.StatusBadRequest || x.controls.onlyIfCached) && !x.trusted():
 		outcome = metrics.TurnDiscarded

@@ -3,6 +3,7 @@ package proxy
 import (
 	"cmp"
 	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"math"
@@ -96,11 +97,16 @@ func (x *exchange) sessionRef(query *parameters) session.Ref {
 
 // replyUnless answers with value, or with the session store's error.
 func (x *exchange) replyUnless(err error, value any) {
+	var body []byte
+	if err == nil {
+		// Stored messages are as lax as the requests that brought them.
+		body, err = json.Marshal(value, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	}
 	if err != nil {
 		x.failSession(err)
 		return
 	}
-	x.replyJSON(http.StatusOK, value)
+	x.reply(http.StatusOK, jsonType, body)
 }
 
 type sessionInfo struct {
@@ -176,6 +182,9 @@ func (x *exchange) addMessages() {
 		return
 	}
 	messages, user, err := parseMessages(format, x.body.bytes)
+	if ref.User != "" && user != "" && user != ref.User {
+		err = &session.InputError{Code: "invalid_parameter", Message: "the parameter user and the body name different end users"}
+	}
 	added := 0
 	if ref.User = cmp.Or(ref.User, user); err == nil {
 		added, err = x.Sessions.Add(x.r.Context(), ref, format, messages, x.idempotencyKey())
@@ -205,7 +214,10 @@ func parseMessages(format llm.Format, body []byte) (messages []llm.Message, user
 		return invalid("the body is not valid JSON")
 	}
 	list := gjson.ParseBytes(body)
-	user = list.Get("user").Str
+	// A turn's request names its end user in the same ways.
+	if req, err := format.Parse(body); err == nil {
+		user = req.User
+	}
 	for _, name := range []string{"messages", "data"} {
 		if member := list.Get(name); member.IsArray() {
 			list = member

@@ -91,6 +91,12 @@ func (t *Turn) begin(tx tx, req *llm.Request) (err error) {
 		return err
 	}
 	t.first = t.next
+	if o.cutSeq > 0 && o.cutPolicy != o.policy {
+		// The old cut is void, and so is reasoning that was signed after it.
+		if t.cut = new(checkpoint); t.signed {
+			t.reasoningFrom = t.first
+		}
+	}
 	number(t.input, t.first, t.first, Pending, t.key)
 	t.next += int64(len(t.input))
 	if err := o.buildPrompt(req); err != nil {
@@ -123,20 +129,28 @@ func (o *opening) findKey() error {
 		return err
 	}
 	earlier, err := o.load(o.id, "client_message_id = ?", o.key)
-	switch {
-	case err != nil || len(earlier) == 0:
+	if err != nil || len(earlier) == 0 {
 		return err
-	case lastMark(earlier) != o.question:
-		return errKeyReused
-	case earlier[0].status != Complete:
-		return o.remove(earlier)
 	}
-	// It was added without a turn, and can be answered while it is the last.
+	if lastMark(earlier) != o.question {
+		return errKeyReused
+	}
 	next, err := o.nextSeq(o.header)
-	if err == nil && next != earlier[len(earlier)-1].seq+1 {
+	switch isLast := next == earlier[len(earlier)-1].seq+1; {
+	case err != nil:
+		return err
+	case earlier[0].status == Complete && isLast:
+		return nil // it was added without a turn, and can still be answered
+	case earlier[0].status == Complete:
 		return errKeyReused
+	case earlier[0].status == Unanswered && !isLast && o.signed:
+		// It moves to the end, and later answers were signed with it in their prompt.
+		o.Turn.reasoningFrom = next
+		if err := o.exec("UPDATE chat_sessions SET reasoning_from = ? WHERE id = ?", next, o.id); err != nil {
+			return err
+		}
 	}
-	return err
+	return o.remove(earlier)
 }
 
 func (o *opening) replay(data []byte) error {

@@ -22,8 +22,9 @@ var (
 		`\b(?:sk|rk)[-_][\w-]{16,}`,
 		`\b(?:gh[pousr]_|github_pat_|glpat-|hf_|xox[abprs]-|AIza)[\w-]{20,}`,
 		`\b(?:AKIA|ASIA)[A-Z0-9]{16}\b`,
-		`\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*`,
 	}, "|"))
+	// webToken is apart because among the others it could take quadratic time.
+	webToken = regexp.MustCompile(`\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*`)
 	// secretLabels are told by what precedes them, which the first group keeps.
 	secretLabels = regexp.MustCompile(`(?i)((?:` + secretNames + `)["']?\s*[:=：]\s*["']?)[^\s"',;]{4,}` +
 		`|(\bbearer\s+)[\w.~+/=-]{16,}|(://[^\s:/@]+:)[^\s/@]+(@)`)
@@ -32,9 +33,11 @@ var (
 	digitGroup   = regexp.MustCompile(`[0-9０-９]+`)
 )
 
-// opaqueMembers hold ids and encoded data, which a change would only break.
+// opaqueMembers hold ids, names, addresses of attachments and encoded data.
+// A provider would refuse every later prompt if they were changed.
 var opaqueMembers = setOf([]string{
 	"id", "call_id", "tool_call_id", "tool_use_id", "signature", "thought_signature", "encrypted_content", "file_data", "digest",
+	"name", "file_id", "url", "image_url", "file_url",
 })
 
 func (s *Store) mask(data []byte) []byte {
@@ -52,7 +55,13 @@ func maskJSON(data []byte, envelope bool) []byte {
 	var member string
 	copied := 0
 	for kind := decoder.PeekKind(); kind != 0; kind = decoder.PeekKind() {
-		if kind != '"' && kind != '0' {
+		parent, position := decoder.StackIndex(decoder.StackDepth())
+		if parent != '{' || position%2 == 0 {
+			member = ""
+		}
+		// Some formats write a call's arguments as an object.
+		isArguments := envelope && kind == '{' && member == "input"
+		if kind != '"' && kind != '0' && !isArguments {
 			if _, err := decoder.ReadToken(); err != nil {
 				break
 			}
@@ -62,28 +71,35 @@ func maskJSON(data []byte, envelope bool) []byte {
 		if err != nil {
 			break
 		}
-		text := string(raw)
-		if kind == '"' {
-			unquoted, _ := jsontext.AppendUnquote(nil, raw) // invalid UTF-8 is replaced
-			text = string(unquoted)
+		masked := raw
+		switch {
+		case parent == '{' && position%2 == 0:
+			member = unquote(raw)
+		case isArguments:
+			masked = maskJSON(raw, false)
+		case kind == '"' || !bytes.ContainsAny(raw, ".eE"):
+			text := unquote(raw)
+			if changed := maskValue(member, text, envelope); changed != text {
+				masked, _ = jsontext.AppendQuote(nil, changed) // invalid UTF-8 is replaced
+			}
 		}
-		parent, position := decoder.StackIndex(decoder.StackDepth())
-		if parent != '{' {
-			member = ""
-		} else if position%2 == 1 {
-			member = text
-			continue
-		}
-		if masked := maskValue(member, text, envelope); masked != text && (kind == '"' || !strings.ContainsAny(text, ".eE")) {
+		if !bytes.Equal(masked, raw) {
 			end := int(decoder.InputOffset())
-			out, _ = jsontext.AppendQuote(append(out, data[copied:end-len(raw)]...), masked)
-			copied = end
+			out, copied = append(append(out, data[copied:end-len(raw)]...), masked...), end
 		}
 	}
 	if out == nil {
 		return data
 	}
 	return append(out, data[copied:]...)
+}
+
+// unquote returns the text of a JSON string or number.
+func unquote(raw jsontext.Value) string {
+	if raw.Kind() == '"' {
+		raw, _ = jsontext.AppendUnquote(nil, raw) // invalid UTF-8 is replaced
+	}
+	return string(raw)
 }
 
 func maskValue(member, text string, envelope bool) string {
@@ -93,14 +109,16 @@ func maskValue(member, text string, envelope bool) string {
 		return text
 	case text != "" && secretMember.MatchString(member):
 		return maskedSecret
-	case strings.HasPrefix(text, "{") && jsontext.Value(text).IsValid(lenient):
-		// A call's arguments must stay JSON.
+	case isStructured(jsontext.Value(text).Kind()) && jsontext.Value(text).IsValid(lenient):
+		// A call's arguments and results must stay JSON.
 		return string(maskJSON([]byte(text), false))
 	}
-	text = secretForms.ReplaceAllLiteralString(text, maskedSecret)
+	text = secretForms.ReplaceAllLiteralString(webToken.ReplaceAllLiteralString(text, maskedSecret), maskedSecret)
 	text = secretLabels.ReplaceAllString(text, "${1}${2}${3}"+maskedSecret+"${4}")
 	return digitRun.ReplaceAllStringFunc(text, maskCards)
 }
+
+func isStructured(kind jsontext.Kind) bool { return kind == '{' || kind == '[' }
 
 // maskCards masks the card numbers in a run of groups of digits. An expiry
 // date or another card may follow in the same run.

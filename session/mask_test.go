@@ -2,6 +2,7 @@ package session
 
 import (
 	"encoding/json/jsontext"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -22,6 +23,8 @@ func TestSecretsAndCardsAreMasked(t *testing.T) {
 		{"postgres://ann:hunter2@db/app", "postgres://ann:[secret]@db/app"},
 		{"-----BEGIN EC PRIVATE" + " KEY-----\nabc, cut short", "[secret]"},
 		{`{"id":4111111111111111,"password":"x","n":2}`, `{"id":"[card]","password":"[secret]","n":2}`},
+		{` [{"password":12345}]`, ` [{"password":"[secret]"}]`},
+		{"eyJ" + filler + "." + filler + "." + filler, "[secret]"},
 	} {
 		assert.Equal(t, user(c[1]), string(maskJSON([]byte(user(c[0])), true)))
 	}
@@ -33,9 +36,16 @@ func TestMaskingLeavesTheRestAlone(t *testing.T) {
 		user("I forgot my password. How do I reset it?"),
 		`{ "tool_call_id" : "4111111111111111", "score": 0.4111111111111111, "content": "caf\u00e9" }`,
 		`{"url":"data:image/png;base64,x/4111111111111111+y"}`,
+		`{"type":"image_url","image_url":{"url":"https://img.example/4111111111111111.png?access_token=abcd"}}`,
+		`{"function":{"name":"sk_look_up_the_customer"}}`,
 	} {
 		assert.Equal(t, raw, string(maskJSON([]byte(raw), true)))
 	}
+}
+
+func TestArgumentsWrittenAsAnObjectHaveNoOpaqueMembers(t *testing.T) {
+	const call = `{"type":"tool_use","input":{"id":"%s","url":"db://ann:%s@h"},"id":"4111111111111111"}`
+	assert.Equal(t, fmt.Sprintf(call, "[card]", "[secret]"), string(maskJSON(fmt.Appendf(nil, call, "4111111111111111", "hunter2"), true)))
 }
 
 func FuzzMaskingKeepsJSONValid(f *testing.F) {

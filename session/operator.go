@@ -14,7 +14,7 @@ type Counts struct {
 	Responses int `json:"responses"`
 }
 
-const deleteUnusedInputs = "DELETE FROM response_inputs WHERE NOT EXISTS (SELECT 1 FROM responses WHERE input_id = response_inputs.id)"
+const deleteUnusedContents = "DELETE FROM response_contents WHERE NOT EXISTS (SELECT 1 FROM responses WHERE content_id = response_contents.id)"
 
 // Erase deletes an end user's sessions, responses and summaries. An empty
 // Tenant means every tenant.
@@ -36,7 +36,7 @@ func (s *Store) Erase(ctx context.Context, owner Owner) (erased Counts, err erro
 		if err := tx.exec("DELETE FROM chat_summaries"+where, args...); err != nil {
 			return err
 		}
-		return tx.exec(deleteUnusedInputs)
+		return tx.exec(deleteUnusedContents)
 	})
 	if err == nil && s.db.file != "" {
 		// The log still holds the pages as they were.
@@ -67,8 +67,11 @@ func (s *Store) Move(ctx context.Context, from, to string) (moved Counts, err er
 		if moved.Sessions, err = tx.count("UPDATE chat_sessions SET tenant = ? WHERE tenant = ?", to, from); err != nil {
 			return err
 		}
-		moved.Responses, err = tx.count("UPDATE responses SET tenant = ? WHERE tenant = ?", to, from)
-		return err
+		if moved.Responses, err = tx.count("UPDATE responses SET tenant = ? WHERE tenant = ?", to, from); err != nil {
+			return err
+		}
+		// They can be made again, and left behind they would escape an erasure.
+		return tx.exec("DELETE FROM chat_summaries WHERE tenant = ?", from)
 	})
 	return moved, err
 }
@@ -111,7 +114,7 @@ func (s *Store) sweep(ctx context.Context) error {
 		if err := tx.exec("DELETE FROM chat_summaries WHERE created_at < ?", oldest); err != nil {
 			return err
 		}
-		return tx.exec(deleteUnusedInputs)
+		return tx.exec(deleteUnusedContents)
 	})
 }
 

@@ -1,7 +1,6 @@
 package session
 
 import (
-	"context"
 	"crypto/sha256"
 	"encoding/json/v2"
 	"errors"
@@ -16,6 +15,7 @@ type checkpoint struct {
 	Cut budget.Cut `json:"cut"`
 	// Digest covers every one of them.
 	Digest []byte `json:"digest"`
+	seq    int64  // of the last
 }
 
 func (t tx) checkpoint(h header) (c checkpoint, err error) {
@@ -129,18 +129,21 @@ func (t *Turn) Condensed() (req *llm.Request, history []byte) {
 	return &condensed, t.digestTo(t.first)
 }
 
-// SaveCut records how far fitting Request has cut it, so that later turns read
+// SetCut records how far fitting Request has cut it, so that later turns read
 // only the rest. remaining is the number of Request's messages after the cut.
-func (t *Turn) SaveCut(ctx context.Context, cut budget.Cut, remaining int) error {
-	if cut == t.From || remaining < 1 || remaining > len(t.seqs) {
-		return nil
+// It is saved only if the turn's message stays in later prompts: one that was
+// refused as too long must not cost the session its history.
+func (t *Turn) SetCut(cut budget.Cut, remaining int) {
+	if cut != t.From && remaining >= 1 && remaining <= len(t.seqs) {
+		seq := t.seqs[len(t.seqs)-remaining] - 1
+		t.cut = &checkpoint{cut, t.digestTo(seq), seq}
 	}
-	seq := t.seqs[len(t.seqs)-remaining] - 1
-	state, err := json.Marshal(checkpoint{cut, t.digestTo(seq)})
+}
+
+func (t *Turn) saveCut(tx tx) error {
+	state, err := json.Marshal(t.cut, lenient)
 	if err != nil {
 		return err
 	}
-	return t.store.call(ctx, func(tx tx) error {
-		return t.update(tx, "cut_policy = ?, cut_seq = ?, cut_state = ?", t.policy, seq, tx.seal(tx.mask(state), t.session))
-	})
+	return t.update(tx, "cut_policy = ?, cut_seq = ?, cut_state = ?", t.policy, t.cut.seq, tx.seal(tx.mask(state), t.session))
 }

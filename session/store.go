@@ -5,6 +5,7 @@ package session
 
 import (
 	"context"
+	"crypto/rand"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"time"
 	"uuid"
 
+	"github.com/maypok86/otter/v2"
 	"github.com/sony/gobreaker/v2"
 	"golang.org/x/sync/singleflight"
 
@@ -73,6 +75,11 @@ type Store struct {
 	process string
 	running sync.Map
 
+	// These serve SaveResponse.
+	salt          string
+	knownContents *otter.Cache[string, struct{}]
+	hits          chan queuedHit
+
 	ready     atomic.Bool
 	preparing singleflight.Group
 	breaker   *gobreaker.CircuitBreaker[struct{}]
@@ -103,8 +110,11 @@ func Open(options Options) (*Store, error) {
 		Timeout:     2 * time.Second,
 		ReadyToTrip: func(counts gobreaker.Counts) bool { return counts.ConsecutiveFailures >= 3 },
 	})
+	s.salt, s.hits = rand.Text(), make(chan queuedHit, maxSharedCommit)
+	s.knownContents = otter.Must(&otter.Options[string, struct{}]{MaximumSize: maxKnownContents})
 	s.life, s.stop = context.WithCancel(context.Background())
 	s.background.Go(s.sweepRegularly)
+	s.background.Go(s.commitHits)
 	return s, nil
 }
 

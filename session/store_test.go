@@ -81,9 +81,9 @@ func (r rig) saveAll(text string) {
 	ctx := r.t.Context()
 	r.turn(a1, u1)
 	turn := r.begin("key", system(text), user(text))
-	require.NoError(r.t, turn.SaveCut(ctx, budget.Cut{Messages: 2, Summary: text}, 1))
+	turn.SetCut(budget.Cut{Messages: 2, Summary: text}, 1)
 	require.NoError(r.t, turn.Commit(ctx, r.answer(assistant(text))))
-	require.NoError(r.t, r.SaveResponse(ctx, r.ref.Owner, "resp_"+r.ref.Tenant+r.ref.User, r.request(user(text)), []byte(assistant(text))))
+	require.NoError(r.t, r.SaveResponse(ctx, r.ref.Owner, Hit{ID: "resp_" + r.ref.Tenant + r.ref.User, Request: r.request(user(text)), Body: []byte(assistant(text))}))
 	require.NoError(r.t, r.Summaries(r.ref.Owner).Save(ctx, "digest", text))
 }
 
@@ -135,6 +135,7 @@ func TestEncryptedDataNeedsItsKeyAndSurvivesAMove(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, Counts{1, 1}, moved)
 		assert.Empty(t, r.stored())
+		assert.Empty(t, r.query("SELECT digest FROM chat_summaries WHERE tenant = 'tenant'"), "an erasure would miss them")
 		assert.Equal(t, []string{system("confidential"), u3, a3}, taken.stored()[:3])
 		assert.Equal(t, "confidential", taken.begin("", u2).From.Summary)
 		response, err := r.Response(t.Context(), Owner{Tenant: "new"}, "resp_tenantann")
@@ -169,13 +170,13 @@ func TestRetentionDeletesIdleSessions(t *testing.T) {
 func TestResponsesAreTheirOwnersForThirtyDays(t *testing.T) {
 	onAll(t, func(t *testing.T, r rig) {
 		for _, id := range []string{"resp_a", "resp_b"} {
-			require.NoError(t, r.SaveResponse(t.Context(), r.ref.Owner, id, r.request(u1), []byte(`{}`)))
+			require.NoError(t, r.SaveResponse(t.Context(), r.ref.Owner, r.hit(id)))
 		}
 		get := func(owner Owner, id string) error {
 			_, err := r.Response(t.Context(), owner, id)
 			return err
 		}
-		assert.Len(t, r.query("SELECT id FROM response_inputs"), 1)
+		assert.Len(t, r.query("SELECT id FROM response_contents"), 1)
 		assert.ErrorIs(t, get(Owner{"other", "ann"}, "resp_a"), ErrNotFound)
 		assert.ErrorIs(t, get(Owner{"tenant", "bob"}, "resp_a"), ErrNotFound)
 		assert.ErrorIs(t, get(r.ref.Owner, "resp_A"), ErrNotFound)

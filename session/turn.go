@@ -40,6 +40,8 @@ type Turn struct {
 	// after is the last message before Request's, and digest covers up to it.
 	after  int64
 	digest []byte
+	// cut is nil unless it replaces the stored one.
+	cut *checkpoint
 	// seqs holds the place of each of Request's messages after the system prompt.
 	seqs []int64
 }
@@ -109,6 +111,11 @@ func (t *Turn) end(ctx context.Context, write func(tx) error) error {
 }
 
 func (t *Turn) finish(tx tx, status Status) error {
+	if t.cut != nil && status.inPrompt() {
+		if err := t.saveCut(tx); err != nil {
+			return err
+		}
+	}
 	// Nobody has vouched for the system prompt of a turn that was given up.
 	keepsSystem := status == Rejected || status == Aborted && t.hadSystem
 	var err error

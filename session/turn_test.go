@@ -227,7 +227,7 @@ func (r rig) fitted(limit int, answer string, messages ...string) *Turn {
 	require.NoError(r.t, err)
 	fit, err := budget.Fit(r.t.Context(), turn.Request, budget.Options{Limits: limits, From: turn.From})
 	require.NoError(r.t, err)
-	require.NoError(r.t, turn.SaveCut(r.t.Context(), fit.Cut, fit.Remaining))
+	turn.SetCut(fit.Cut, fit.Remaining)
 	require.NoError(r.t, turn.Commit(r.t.Context(), r.answer(answer)))
 	return turn
 }
@@ -257,19 +257,47 @@ func TestBudgetReadsOnlyTheTailButTheKeyCoversEverything(t *testing.T) {
 	})
 }
 
+const thought = `{"role":"assistant","content":"first","reasoning_details":[{"signature":"s"}]}`
+
+// beginSigned begins a turn of a model that signs its reasoning.
+func (r rig) beginSigned(options TurnOptions, messages ...string) *Turn {
+	req := r.request(messages...)
+	req.SignedReasoning = true
+	turn, err := r.Begin(r.t.Context(), r.ref, req, options)
+	require.NoError(r.t, err)
+	return turn
+}
+
+// signed has such a turn answered, and returns its prompt.
+func (r rig) signed(options TurnOptions, messages ...string) []string {
+	turn := r.beginSigned(options, messages...)
+	require.NoError(r.t, turn.Commit(r.t.Context(), r.answer(thought)))
+	return prompt(turn)
+}
+
 func TestNewSystemPromptRetiresSignedReasoning(t *testing.T) {
 	r := newRig(t, Options{URL: Memory})
-	thought := `{"role":"assistant","content":"first","reasoning_details":[{"signature":"s"}]}`
-	signed := func(messages ...string) []string {
-		req := r.request(messages...)
-		req.SignedReasoning = true
-		turn, err := r.Begin(t.Context(), r.ref, req, TurnOptions{})
-		require.NoError(t, err)
-		require.NoError(t, turn.Commit(t.Context(), r.answer(thought)))
-		return prompt(turn)[1:]
-	}
+	signed := func(messages ...string) []string { return r.signed(TurnOptions{}, messages...)[1:] }
 	signed(system("old"), u1)
 	assert.Equal(t, []string{u1, thought, u2}, signed(system("old"), u2))
 	assert.Equal(t, []string{u1, a1, u2, a1, u3}, signed(system("new"), u3))
 	assert.Equal(t, []string{u1, a1, u2, a1, u3, thought, u1}, signed(u1))
+}
+
+func TestLateRetryRetiresReasoningSignedAfterItsFirstAttempt(t *testing.T) {
+	r := newRig(t, Options{URL: Memory})
+	require.NoError(t, r.beginSigned(TurnOptions{Key: "k"}, u1).End(t.Context(), Unanswered))
+	assert.Equal(t, []string{u1, u2}, r.signed(TurnOptions{}, u2))
+	assert.Equal(t, []string{u2, a1, u1}, r.signed(TurnOptions{Key: "k"}, u1))
+	assert.Equal(t, []string{u2, a1, u1, thought, u3}, r.signed(TurnOptions{}, u3))
+}
+
+func TestLiftedBudgetRetiresReasoningSignedAfterItsCut(t *testing.T) {
+	r := newRig(t, Options{URL: Memory})
+	r.turn(a1, u1)
+	cut := r.beginSigned(TurnOptions{Policy: "tight"}, u2)
+	cut.SetCut(budget.Cut{Messages: 2}, 1)
+	require.NoError(t, cut.Commit(t.Context(), r.answer(thought)))
+	assert.Equal(t, []string{u1, a1, u2, a1, u3}, r.signed(TurnOptions{}, u3))
+	assert.Equal(t, []string{u1, a1, u2, a1, u3, thought, u1}, r.signed(TurnOptions{}, u1))
 }

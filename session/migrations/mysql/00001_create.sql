@@ -50,19 +50,22 @@ CREATE TABLE IF NOT EXISTS chat_summaries (
     INDEX chat_summaries_created_at (created_at)
 ) ENGINE = InnoDB CHARACTER SET utf8mb4;
 
-CREATE TABLE IF NOT EXISTS response_inputs (
+-- Hits repeat their input and answer, so those are kept once, with blanks for
+-- the ids and times that responses.fresh holds.
+CREATE TABLE IF NOT EXISTS response_contents (
     id    VARBINARY(64) NOT NULL PRIMARY KEY,
-    items LONGBLOB NOT NULL
+    input LONGBLOB NOT NULL,
+    body  LONGBLOB NOT NULL
 ) ENGINE = InnoDB CHARACTER SET utf8mb4;
 
 CREATE TABLE IF NOT EXISTS responses (
     id         VARBINARY(255) NOT NULL PRIMARY KEY,
     tenant     VARBINARY(255) NOT NULL,
     end_user   VARBINARY(255) NOT NULL,
-    input_id   VARBINARY(64) NOT NULL,
-    body       LONGBLOB NOT NULL,
+    content_id VARBINARY(64) NOT NULL,
+    fresh      MEDIUMBLOB NOT NULL,
     created_at BIGINT NOT NULL,
-    FOREIGN KEY (input_id) REFERENCES response_inputs (id),
-    INDEX responses_input_id (input_id),
+    FOREIGN KEY (content_id) REFERENCES response_contents (id),
+    INDEX responses_content_id (content_id),
     INDEX responses_created_at (created_at)
 ) ENGINE = InnoDB CHARACTER SET utf8mb4;

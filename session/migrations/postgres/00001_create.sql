@@ -49,19 +49,22 @@ CREATE TABLE IF NOT EXISTS chat_summaries (
 );
 CREATE INDEX IF NOT EXISTS chat_summaries_created_at ON chat_summaries (created_at);
 
-CREATE TABLE IF NOT EXISTS response_inputs (
+-- Hits repeat their input and answer, so those are kept once, with blanks for
+-- the ids and times that responses.fresh holds.
+CREATE TABLE IF NOT EXISTS response_contents (
     id    TEXT NOT NULL PRIMARY KEY,
-    items BYTEA NOT NULL
+    input BYTEA NOT NULL,
+    body  BYTEA NOT NULL
 );
 
 CREATE TABLE IF NOT EXISTS responses (
     id         TEXT COLLATE "C" NOT NULL PRIMARY KEY,
     tenant     TEXT COLLATE "C" NOT NULL,
     end_user   TEXT COLLATE "C" NOT NULL,
-    input_id   TEXT NOT NULL,
-    body       BYTEA NOT NULL,
+    content_id TEXT NOT NULL,
+    fresh      TEXT NOT NULL,
     created_at BIGINT NOT NULL,
-    FOREIGN KEY (input_id) REFERENCES response_inputs (id)
+    FOREIGN KEY (content_id) REFERENCES response_contents (id)
 );
-CREATE INDEX IF NOT EXISTS responses_input_id ON responses (input_id);
+CREATE INDEX IF NOT EXISTS responses_content_id ON responses (content_id);
 CREATE INDEX IF NOT EXISTS responses_created_at ON responses (created_at);
