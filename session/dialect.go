@@ -106,7 +106,8 @@ func openDatabase(address string) (db database, err error) {
 		if file == "" {
 			return db, errAddress
 		}
-		db, err = openSQLite(filepath.ToSlash(file), "_pragma=journal_mode(WAL)&_pragma=synchronous(NORMAL)")
+		// Writes wait while a checkpoint syncs, so those are made rarer.
+		db, err = openSQLite(filepath.ToSlash(file), "_pragma=journal_mode(WAL)&_pragma=synchronous(NORMAL)&_pragma=wal_autocheckpoint(4000)")
 		db.file = file
 	case "mysql", "mariadb":
 		db, err = openMySQL(address)
