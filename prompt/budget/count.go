@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/maypok86/otter/v2"
@@ -143,13 +144,34 @@ func (c Counter) remember(raw []byte, text func() string) int {
 }
 
 // Text returns the tokens in text.
-func (c Counter) Text(text string) int {
-	if c != estimated && len(text) <= maxTokenized {
-		if n, err := tokenizers[c]().Count(text); err == nil {
-			return n
+func (c Counter) Text(text string) (total int) {
+	if c == estimated || len(text) > maxTokenized {
+		return estimate(text)
+	}
+	for text != "" {
+		piece := upToLongBlank(text)
+		n, err := tokenizers[c]().Count(piece)
+		if err != nil {
+			n = estimate(piece)
+		}
+		total, text = total+n, text[len(piece):]
+	}
+	return total
+}
+
+// upToLongBlank ends text within its first long run of white space, on which
+// the tokenizer would take quadratic time.
+func upToLongBlank(text string) string {
+	const longest = 256
+	run := 0
+	for i, r := range text {
+		if !unicode.IsSpace(r) {
+			run = 0
+		} else if run++; run > longest {
+			return text[:i]
 		}
 	}
-	return estimate(text)
+	return text
 }
 
 // estimate errs high: some tokenizers spend a token on every digit, and more

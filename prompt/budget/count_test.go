@@ -37,6 +37,13 @@ func TestEstimateErrsHighButNotByFar(t *testing.T) {
 	}
 }
 
+// In one piece, this takes the tokenizer half a minute.
+func TestBlankLinesAreCountedInPieces(t *testing.T) {
+	counter := budget.CounterFor("gpt-4o")
+	piece := strings.Repeat(" \n", 128)
+	assert.Equal(t, 1000*counter.Text(piece), counter.Text(strings.Repeat(piece, 1000)))
+}
+
 func TestHugeRequestIsEstimated(t *testing.T) {
 	messages := slices.Repeat([]llm.Message{say(llm.User, words(100_000))}, 20)
 	assert.Equal(t, budget.CounterFor("gpt-4o"), budget.CounterFor("gpt-4o").Within(messages[:10]))

@@ -83,6 +83,23 @@ func TestCutsAreLargeAndHoldStill(t *testing.T) {
 	assert.InDelta(t, 7, cuts, 2)
 }
 
+func TestCutFreesAThirdUnlessOnlyThePreviousTurnIsLeft(t *testing.T) {
+	const limit = 600
+	random := rand.New(rand.NewPCG(1, 2))
+	req, trimmed, small := conversation(0), 0, 0
+	for range 150 {
+		req.Messages = append(req.Messages, say(llm.Assistant, words(random.IntN(1+random.IntN(700)))), say(llm.User, "more"))
+		result := fit(t, req, budget.Options{Limits: history(limit, budget.Window)})
+		if freed := result.Trimmed.History - trimmed; freed > 0 && freed < limit/3 {
+			small++
+			require.Len(t, result.Request.Messages, 4)
+			require.Greater(t, result.Kept.History, limit*2/3)
+		}
+		trimmed = result.Trimmed.History
+	}
+	assert.Positive(t, small)
+}
+
 func TestHistoryIsLimitedByMessages(t *testing.T) {
 	for turns := 4; turns < 20; turns++ {
 		result := fit(t, conversation(turns), budget.Options{Limits: budget.Limits{Messages: 8}})
