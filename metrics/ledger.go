@@ -106,7 +106,8 @@ func (l *Ledger) post(model string, u llm.Usage, change func(*Account, llm.Usage
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	a, ok := l.accounts[model]
-	if !ok && len(l.accounts) <= maxModels && model != "" && len(model) <= maxModelName && utf8.ValidString(model) {
+	_, listed := l.prices[model] // these are few, and no client can crowd them out
+	if !ok && (listed || len(l.accounts) <= maxModels) && model != "" && len(model) <= maxModelName && utf8.ValidString(model) {
 		a, ok = l.open(model), true
 	}
 	if ok {

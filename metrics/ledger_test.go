@@ -38,7 +38,7 @@ func TestAnUnknownModelCountsTokensAndNoDollars(t *testing.T) {
 	l.Hit("gpt-4o-homemade", SavedExact, llm.Usage{Input: 5, Output: 6})
 	require.Equal(t, Amount{Tokens: 11}, l.Statement().Saved[SavedExact])
 
-	for _, known := range []string{"gpt-4o-2024-08-06", "openai/gpt-4o", "claude-haiku-4-5-20251001"} {
+	for _, known := range []string{"gpt-4o-2024-08-06", "openai/gpt-4o", "claude-haiku-4-5-20251001", "anthropic/claude-sonnet-4.6"} {
 		_, ok := BuiltInPrices().Lookup(known)
 		require.True(t, ok, known)
 	}
@@ -66,6 +66,8 @@ func TestTheOperatorsPricesOverrideTheBuiltInOnes(t *testing.T) {
 	require.EqualValues(t, 1, prices["gpt-4o"].Input)
 	require.Equal(t, 8192, prices["mine"].Context)
 	require.Contains(t, prices, "gpt-4.1")
+	require.NoError(t, prices.Override(strings.NewReader(`{"free-reads": {"input": 1, "cache_read": 0}}`)))
+	require.Zero(t, prices["free-reads"].bill(llm.Usage{Input: 100, CacheRead: 100}).paid())
 
 	require.ErrorContains(t, prices.Override(strings.NewReader(`{"m": {"inptu": 1}}`)), "inptu")
 	require.ErrorContains(t, prices.Override(strings.NewReader(`{"m": {"input": -1}}`)), "negative")

@@ -22,10 +22,10 @@ var builtInPrices string
 type Price struct {
 	Input  float64 `json:"input"`
 	Output float64 `json:"output"`
-	// The cache rates default to Input.
-	CacheRead      float64 `json:"cache_read"`
-	CacheWrite     float64 `json:"cache_write"`
-	CacheWriteLong float64 `json:"cache_write_long"`
+	// The cache rates default to Input. A read may be free.
+	CacheRead      *float64 `json:"cache_read"`
+	CacheWrite     float64  `json:"cache_write"`
+	CacheWriteLong float64  `json:"cache_write_long"`
 
 	// Context is the window in tokens, and MaxInput a lower limit on the prompt.
 	Context  int `json:"context"`
@@ -38,6 +38,8 @@ type Price struct {
 		Output float64 `json:"output"`
 	} `json:"long_prompt"`
 }
+
+func (p Price) readRate() float64 { return *cmp.Or(p.CacheRead, &p.Input) }
 
 // Prices holds a Price by model name.
 type Prices map[string]Price
@@ -59,7 +61,7 @@ func (p Prices) Override(file io.Reader) error {
 		return err
 	}
 	for model, price := range read {
-		if min(price.Input, price.Output, price.CacheRead, price.CacheWrite, price.CacheWriteLong,
+		if min(price.Input, price.Output, price.readRate(), price.CacheWrite, price.CacheWriteLong,
 			price.LongPrompt.Input, price.LongPrompt.Output, float64(price.Context), float64(price.MaxInput)) < 0 {
 			return fmt.Errorf("model %q has a negative number", model)
 		}
@@ -75,7 +77,11 @@ func (p Prices) Lookup(model string) (Price, bool) {
 	if price, ok := p[model]; ok {
 		return price, true
 	}
-	price, ok := p[snapshotDate.ReplaceAllString(model[strings.LastIndexByte(model, '/')+1:], "")]
+	name := snapshotDate.ReplaceAllString(model[strings.LastIndexByte(model, '/')+1:], "")
+	if strings.HasPrefix(name, "claude-") {
+		name = strings.ReplaceAll(name, ".", "-") // as OpenRouter spells versions
+	}
+	price, ok := p[name]
 	return price, ok
 }
 
@@ -97,7 +103,7 @@ func (p Price) bill(u llm.Usage) bill {
 	written := float64(u.CacheWrite-u.CacheWriteLong)*write + float64(u.CacheWriteLong)*cmp.Or(p.CacheWriteLong, write)
 	return bill{
 		listPrice:    in*float64(u.Input)*p.Input + out*float64(u.Output)*p.Output,
-		readDiscount: in * float64(u.CacheRead) * max(0, p.Input-cmp.Or(p.CacheRead, p.Input)),
+		readDiscount: in * float64(u.CacheRead) * max(0, p.Input-p.readRate()),
 		writePremium: in * max(0, written-float64(u.CacheWrite)*p.Input),
 	}
 }

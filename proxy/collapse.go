@@ -5,8 +5,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/maypok86/otter/v2"
-
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/metrics"
 )
@@ -23,7 +21,7 @@ const (
 type flights struct {
 	mu     sync.Mutex
 	byKey  map[cache.Key]*flight
-	futile *otter.Cache[cache.Key, time.Time]
+	futile pauses
 }
 
 type flight struct {
@@ -37,7 +35,7 @@ type flight struct {
 }
 
 func newFlights() *flights {
-	return &flights{byKey: map[cache.Key]*flight{}, futile: otter.Must(&otter.Options[cache.Key, time.Time]{MaximumSize: 10_000})}
+	return &flights{byKey: map[cache.Key]*flight{}, futile: newPauses()}
 }
 
 // join returns the key's flight. To the first caller, who leads it, it also
@@ -81,8 +79,7 @@ func (x *exchange) collapses() bool {
 	if x.CollapseWait == 0 || x.Shadow || c.noCache || c.noStore || c.onlyIfCached || (c.limits.HasMaxAge && c.limits.MaxAge == 0) {
 		return false
 	}
-	until, futile := x.flights.futile.GetIfPresent(x.Query.Key)
-	return !futile || x.Now().After(until)
+	return !x.flights.futile.holds(x.Query.Key, x.Now())
 }
 
 // collapse makes equal requests share one fetch. It returns the context to

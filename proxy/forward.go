@@ -5,12 +5,20 @@ import (
 	"errors"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/llm"
 	"github.com/reprise-proxy/reprise/llm/responses"
 	"github.com/reprise-proxy/reprise/metrics"
 	"github.com/reprise-proxy/reprise/prompt/prefix"
+)
+
+const (
+	// maxRefusal is how much of a provider's error is searched for its cause.
+	maxRefusal = 8 << 10
+	// usageRefusedFor is how long a model that refused to report usage is not asked.
+	usageRefusedFor = 24 * time.Hour
 )
 
 // forward has the provider answer, and relays what it says.
@@ -42,14 +50,13 @@ func (x *exchange) forward(ctx context.Context) {
 }
 
 // fetch sends the request static text first. If the provider refuses it and
-// Reprise had added something, it tries once more without.
+// Reprise may be the cause, it tries once more without what Reprise did.
 func (x *exchange) fetch(ctx context.Context, req *llm.Request) (resp *http.Response, askedUsage bool, err error) {
 	plan := prefix.Plan{Request: req}
 	if x.upstream.Planner != nil {
 		plan = x.upstream.Planner.Plan(x.Tenant, req)
 	}
-	_, refusesUsage := x.upstream.refusesUsage.Load(req.Model)
-	askUsage := req.Stream && !req.WantsUsage && x.upstream.AskUsage && !refusesUsage
+	askUsage := req.Stream && !req.WantsUsage && x.upstream.AskUsage && !x.upstream.refusesUsage.holds(x.asker(), x.Now())
 
 	if plan.Moved {
 		x.Metrics.Planned("moved")
@@ -58,35 +65,32 @@ func (x *exchange) fetch(ctx context.Context, req *llm.Request) (resp *http.Resp
 		x.Metrics.Planned("added")
 	}
 	resp, err = x.send(ctx, x.encode(req, plan.Request, askUsage))
-	if err != nil || !isRefusal(resp.StatusCode) || (!plan.Added && !askUsage) {
+	// Reasoning that was signed before Reprise came between is bound to the client's own layout.
+	mayBeUnsigned := plan.Moved && req.SignedReasoning
+	if err != nil || !isRefusal(resp.StatusCode) || (!plan.Added && !askUsage && !mayBeUnsigned) {
 		return resp, askUsage, err
 	}
 
-	blamesUsage := askUsage && (!plan.Added || mentions(resp, "stream_options", "include_usage"))
+	refusal, _, _ := readUpTo(resp, maxRefusal) // what could not be read names nothing
 	resp.Body.Close()
-	plain := plan.Request
-	if plan.Added {
-		plain = plan.WithoutAdditions()
+	plain, learn := plan.WithoutAdditions(), func() { x.upstream.Planner.Refused(x.Tenant, req.Model) }
+	switch text := string(refusal); {
+	case mayBeUnsigned && (containsAny(text, "signature", "thinking") || !plan.Added && !askUsage):
+		plain, learn = req, func() {}
+	case askUsage && (!plan.Added || containsAny(text, "stream_options", "include_usage")):
+		learn = func() { x.upstream.refusesUsage.set(x.asker(), x.Now().Add(usageRefusedFor)) }
 	}
 	if resp, err = x.send(ctx, x.encode(req, plain, false)); err == nil && resp.StatusCode == http.StatusOK {
 		x.Metrics.Planned("refused")
-		if blamesUsage {
-			x.upstream.refusesUsage.Store(strings.Clone(x.Model[:min(len(x.Model), maxLoggedName)]), true)
-		} else {
-			x.upstream.Planner.Refused(x.Tenant, req.Model)
-		}
+		learn()
 	}
 	return resp, false, err
 }
 
+func (x *exchange) asker() cache.Key { return cache.Digest(x.Tenant, x.req.Model) }
+
 func isRefusal(status int) bool {
 	return status == http.StatusBadRequest || status == http.StatusUnprocessableEntity
-}
-
-// mentions reports whether an error reply names any of the words.
-func mentions(resp *http.Response, words ...string) bool {
-	text, _, _ := readUpTo(resp, 8<<10) // what could not be read names nothing
-	return containsAny(string(text), words...)
 }
 
 // encode returns the planned request's body, or the original's if there is no
@@ -186,6 +190,6 @@ func (x *exchange) notStored(reason string) {
 	x.Metrics.Unstored(reason)
 	// The rest are accidents, and say nothing of the next answer.
 	if reason != unstoredIncomplete && reason != unstoredPurged && reason != string(cache.StoreDown) {
-		x.flights.futile.Set(x.Query.Key, x.Now().Add(unstorableFor))
+		x.flights.futile.set(x.Query.Key, x.Now().Add(unstorableFor))
 	}
 }

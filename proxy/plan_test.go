@@ -53,6 +53,28 @@ func TestARefusedMarkerIsRetriedOnceWithoutAndThenLeftOut(t *testing.T) {
 	require.EqualValues(t, 1, s.Metric("reprise_prefix_plans_total", "action=refused"))
 }
 
+func TestReasoningSignedUnderTheClientsOwnLayoutIsRetriedInIt(t *testing.T) {
+	s := apptest.Start(t)
+	request := with(t, clocked(fake.Anthropic, model, 0), "thinking", `{"type":"enabled","budget_tokens":1024}`)
+	s.Provider.Respond(func(r *fake.Request) fake.Reply {
+		if !bytes.Equal(r.Body, request) {
+			return fake.Reply{Status: http.StatusBadRequest, Text: "Invalid signature in thinking block"}
+		}
+		return fake.Reply{}
+	})
+	s.Post(fake.Anthropic, request).Is("miss")
+	require.Equal(t, 2, s.Provider.Calls())
+}
+
+func TestAClockUnderAHeadingMovesOnlyOnceItHasChanged(t *testing.T) {
+	s := apptest.Start(t)
+	for i, minute := range []int{0, 0, 0, 1, 2} {
+		request := body(fake.Chat, fmt.Sprintf("# Policy\n\nCurrent time: 2027-01-02T10:%02d:00Z\n\n%s", minute, handbook), question)
+		s.Post(fake.Chat, request, noCache).Is("miss")
+		require.Equal(t, minute == 0, bytes.Equal(request, s.Provider.Last().Body), "request %d", i)
+	}
+}
+
 func TestAProviderThatRefusesToReportUsageIsNotAskedAgain(t *testing.T) {
 	s := apptest.Start(t)
 	refuse(s, "stream_options")

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/reprise-proxy/reprise/prompt/prefix"
@@ -26,13 +25,13 @@ type Upstream struct {
 
 	base   *url.URL
 	origin string
-	// refusesUsage holds the models that answered 400 to being asked.
-	refusesUsage sync.Map
+	// refusesUsage holds the tenants' models that answered 400 to being asked.
+	refusesUsage pauses
 }
 
 // NewUpstream returns the provider at a base URL such as https://host/v1.
 func NewUpstream(base *url.URL) *Upstream {
-	return &Upstream{base: base, origin: base.Scheme + "://" + base.Host}
+	return &Upstream{base: base, origin: base.Scheme + "://" + base.Host, refusesUsage: newPauses()}
 }
 
 // path maps /v1 to the base URL. Any other path, such as Azure's, is taken

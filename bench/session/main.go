@@ -44,9 +44,8 @@ func run(data, database string) error {
 	}
 	turns := spokenTurns(conversations)
 	return errors.Join(
-		// Prefix planning would move the line of the system prompt that tells the time.
-		withServer(database, "off", func(b *bench) error { return b.replay(conversations) }),
-		withServer(database, "on", func(b *bench) error { return errors.Join(b.restore(turns), b.prefix(turns)) }),
+		withServer(database, func(b *bench) error { return b.replay(conversations) }),
+		withServer(database, func(b *bench) error { return errors.Join(b.restore(turns), b.prefix(turns)) }),
 	)
 }
 
@@ -85,7 +84,7 @@ type bench struct {
 	asked chan *fake.Request
 }
 
-func withServer(database, reorder string, measure func(*bench) error) error {
+func withServer(database string, measure func(*bench) error) error {
 	folder, err := os.MkdirTemp("", "reprise-bench-")
 	if err != nil {
 		return err
@@ -97,7 +96,7 @@ func withServer(database, reorder string, measure func(*bench) error) error {
 	defer upstream.Close()
 	cfg, err := config.Parse(map[string]string{
 		"REPRISE_UPSTREAM_URL": upstream.URL + "/v1", "REPRISE_DATA_DIR": folder,
-		"REPRISE_SESSION_DB": database, "REPRISE_SIMILARITY_THRESHOLD": "off", "REPRISE_REORDER": reorder,
+		"REPRISE_SESSION_DB": database, "REPRISE_SIMILARITY_THRESHOLD": "off",
 	})
 	if err != nil {
 		return err

@@ -35,7 +35,7 @@ func (b *bench) replay(conversations []conversation) error {
 			}
 		}
 	}
-	fmt.Printf("## tau-airline, turn by turn\n\n%d of %d prompts in %d conversations reached the provider as recorded, with REPRISE_REORDER=off.\n\n",
+	fmt.Printf("## tau-airline, turn by turn\n\n%d of %d prompts in %d conversations reached the provider as recorded.\n\n",
 		equal, turns, len(conversations))
 	if equal != turns {
 		return errors.New("some prompts differ from the recording")

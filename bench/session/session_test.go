@@ -12,7 +12,7 @@ func TestReplayTellsAFaithfulPromptFromAChangedOne(t *testing.T) {
 	replay := func(messages string) error {
 		var c conversation
 		require.NoError(t, json.Unmarshal([]byte(`{"messages":[`+messages+`]}`), &c))
-		return withServer("memory", "off", func(b *bench) error { return b.replay([]conversation{c}) })
+		return withServer("memory", func(b *bench) error { return b.replay([]conversation{c}) })
 	}
 	const (
 		ask    = `{"role":"user","content":"Where is it?"},`

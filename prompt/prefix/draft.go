@@ -184,6 +184,9 @@ func (d *draft) movingStamps(s section) []bool {
 	moving := make([]bool, n)
 	for from, to := range stretches(n, func(i int) bool { return s.blocks[i].isStamp() }) {
 		reason := s.stampAttached(from, to)
+		if reason == "" && to < n && s.followsHeadingLine(from) && !d.seenToChange(s.zone, from, to) {
+			reason = stayFramed
+		}
 		for i := from; i < to; i++ {
 			moving[i], s.notes[i] = reason == "", reason
 		}
@@ -213,6 +216,10 @@ func (d *draft) movingStamps(s section) []bool {
 		}
 	}
 	return moving
+}
+
+func (z *zone) followsHeadingLine(i int) bool {
+	return i > 0 && z.blocks[i-1].heading && !strings.Contains(z.textOf(i-1), "\n")
 }
 
 // stampAttached says why the stamps from up to to belong where they are.

@@ -117,6 +117,23 @@ func (l *lesson) follower(i int) uint64 {
 	return l.hashes[i+1]
 }
 
+// seenToChange reports whether other stamps have stood where these do. Until
+// then, a date under a heading may be the date of what follows.
+func (d *draft) seenToChange(z *zone, from, to int) bool {
+	if d.source.SignedReasoning {
+		return false
+	}
+	place := chain(chain(d.scope, hashText(z.textOf(from-1))), hashText(z.textOf(to)))
+	stamps := hashText(z.text[z.blocks[from].start:z.blocks[to-1].end])
+	p := d.planner
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	before, seen := p.sightings.get(place)
+	changes := seen && (before.branches || before.next != stamps)
+	p.sightings.put(place, sighting{next: stamps, branches: changes})
+	return changes
+}
+
 // settle records a decision, unless a concurrent request got there first.
 func (p *Planner) settle(key uint64, chosen decision) decision {
 	p.mu.Lock()

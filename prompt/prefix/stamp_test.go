@@ -75,13 +75,17 @@ func TestAClockMovesPastTextThatOnlyLooksRisky(t *testing.T) {
 		{"You are an agent.", clockAt(1), policy},
 		{"# Role\nYou are an agent.", clockAt(1), join("# Bags", policy)},
 		{"# Airline policy\n\nYou are an agent.", clockAt(1), join("## Bags", policy)},
-		{"# Airline policy", clockAt(1), join("You are an agent.", "## Bags", policy)},
 		{"You are an agent.", "## Current time\n2027-01-02 09:00", join("## Bags", policy)},
 	} {
 		r.tenant += "+"
 		got := r.send(prompt{system: join(c.before, c.moved, c.after), turns: []string{"Hi"}})
 		assert.True(t, got.text(0) == join(c.before, c.after, c.moved), c.before+c.moved)
 	}
+	titled := func(clock string) prompt {
+		return prompt{system: join("# Airline policy", clock, "You are an agent.", policy), turns: []string{"Hi"}}
+	}
+	assert.False(t, r.send(titled(clockAt(0))).plan.Moved, "it may be the policy's own date")
+	assert.Equal(t, join("# Airline policy", "You are an agent.", policy, clockAt(1)), r.send(titled(clockAt(1))).text(0))
 	intro := "You are an agent.\nKnowledge cutoff: 2026-06"
 	assert.Equal(t, join(intro, policy, clockAt(1)), r.send(prompt{system: join(intro+"\n"+clockAt(1), policy), turns: []string{"Hi"}}).text(0))
 	r.tenant += "+"
