@@ -15,8 +15,10 @@ const (
 	// firstChunk is the most that a body is given before it has sent anything.
 	// It does not count against MaxBuffered, so usual requests never meet that.
 	firstChunk = 128 << 10
-	// bytesPerPart is about what parsing adds for each message and part.
-	bytesPerPart = 400
+	// bytesPerValue is about what parsing allocates for a JSON value, and
+	// maxValues where it gives up.
+	bytesPerValue = 100
+	maxValues     = 1 << 19
 	// maxPooled is the largest buffer that is kept for another request.
 	maxPooled = 1 << 20
 )
@@ -42,13 +44,17 @@ var (
 // readBody buffers the request. If it returns false, it has answered.
 func (x *exchange) readBody() bool {
 	err := x.fillBody()
+	if err == nil && !x.reserve(min(x.body.room+parsedSize(x.body.bytes), x.MaxBuffered+firstChunk)) {
+		err = errNoRoom
+	}
 	switch {
 	case errors.Is(err, errTooLarge):
 		x.w.Header().Set("Connection", "close") // so that the rest is not awaited
 		x.reject(http.StatusRequestEntityTooLarge, "body_too_large",
 			"The request body is larger than REPRISE_MAX_BODY, "+humanize.Bytes(uint64(x.MaxBody))+".")
 	case errors.Is(err, errNoRoom):
-		x.passOverload()
+		x.body.shared = true
+		x.passUnread("overload", io.NopCloser(io.MultiReader(bytes.NewReader(x.body.bytes), x.r.Body)))
 	case err != nil:
 		x.reject(http.StatusBadRequest, "unreadable_body", "The request body ended early or stood still.")
 	}
@@ -113,24 +119,14 @@ func (x *exchange) reserve(size int64) bool {
 	return true
 }
 
-// reserveParsed counts the parsed request, which for a body of tiny messages is
-// many times the body. If it returns false, it has answered.
-func (x *exchange) reserveParsed() bool {
-	parts := len(x.req.Messages) + len(x.req.Tools)
-	for i := range x.req.Messages {
-		parts += len(x.req.Messages[i].Parts)
+// parsedSize bounds what parsing adds, which for a body of tiny values is many
+// times the body.
+func parsedSize(body []byte) int64 {
+	values := 0
+	for _, mark := range []byte(",[{") {
+		values += bytes.Count(body, []byte{mark})
 	}
-	if x.reserve(x.body.room + int64(parts)*bytesPerPart) {
-		return true
-	}
-	x.req = nil
-	x.passOverload()
-	return false
-}
-
-func (x *exchange) passOverload() {
-	x.body.shared = true
-	x.passUnread("overload", io.NopCloser(io.MultiReader(bytes.NewReader(x.body.bytes), x.r.Body)))
+	return int64(min(values, maxValues)) * bytesPerValue
 }
 
 func (x *exchange) releaseBody() {

@@ -59,7 +59,7 @@ func (x *exchange) parse() bool {
 		return false
 	}
 	x.Model = x.req.Model
-	return x.reserveParsed()
+	return true
 }
 
 // uncacheable returns why the request must be passed, or "".

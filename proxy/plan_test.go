@@ -69,7 +69,7 @@ func TestReasoningSignedUnderTheClientsOwnLayoutIsRetriedInIt(t *testing.T) {
 func TestAClockUnderAHeadingMovesOnlyOnceItHasChanged(t *testing.T) {
 	s := apptest.Start(t)
 	for i, minute := range []int{0, 0, 0, 1, 2} {
-		request := body(fake.Chat, fmt.Sprintf("# Policy\n\nCurrent time: 2027-01-02T10:%02d:00Z\n\n%s", minute, handbook), question)
+		request := body(fake.Chat, fmt.Sprintf("# Policy\n\nCurrent time: 2027-01-02T10:%02d:00Z\n\n## Returns\n\n%s", minute, handbook), question)
 		s.Post(fake.Chat, request, noCache).Is("miss")
 		require.Equal(t, minute == 0, bytes.Equal(request, s.Provider.Last().Body), "request %d", i)
 	}

@@ -87,9 +87,17 @@ func TestAnAnnouncedLengthReservesNothingUntilItIsSent(t *testing.T) {
 
 func TestABodyThatParsesToManyTimesItsSizeIsCountedSo(t *testing.T) {
 	s := apptest.Start(t, "MAX_BODY=1MB", "MAX_BUFFERED=1MB")
-	request := body(fake.Chat, "", slices.Repeat([]string{"Twenty bytes of text, or a few more than that."}, 2001)...)
-	s.Post(fake.Chat, request).Is("pass")
-	require.Equal(t, request, s.Provider.Last().Body)
+	release := hold(s, fake.Reply{})
+	wait := burst(t, fake.Chat, body(fake.Chat, "", strings.Repeat("x", 500_000)), 1, s)
+	eventually(t, func() bool { return s.Provider.Calls() == 1 })
+	reply(s, fake.Reply{})
+
+	dense := body(fake.Chat, "", slices.Repeat([]string{"Twenty bytes of text or a few more than that."}, 2501)...)
+	s.Ask(fake.Chat, strings.Repeat("y", len(dense))).Is("miss")
+	require.Contains(t, s.Post(fake.Chat, dense).Is("pass").Header.Get("Cache-Status"), "overload")
+	require.Equal(t, dense, s.Provider.Last().Body)
+	release()
+	wait()
 }
 
 func TestAProvidersCookieNeverReachesTheClient(t *testing.T) {

@@ -21,7 +21,7 @@ const (
 	defaultAnthropic = "https://api.anthropic.com/v1"
 
 	localEmbedderTimeout  = 90 * time.Millisecond
-	remoteEmbedderTimeout = 200 * time.Millisecond
+	remoteEmbedderTimeout = 180 * time.Millisecond
 )
 
 func (c *Config) checkTags() error {

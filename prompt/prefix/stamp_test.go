@@ -82,10 +82,10 @@ func TestAClockMovesPastTextThatOnlyLooksRisky(t *testing.T) {
 		assert.True(t, got.text(0) == join(c.before, c.after, c.moved), c.before+c.moved)
 	}
 	titled := func(clock string) prompt {
-		return prompt{system: join("# Airline policy", clock, "You are an agent.", policy), turns: []string{"Hi"}}
+		return prompt{system: join("# Airline policy", clock, "You are an agent.", "## Bags", policy), turns: []string{"Hi"}}
 	}
 	assert.False(t, r.send(titled(clockAt(0))).plan.Moved, "it may be the policy's own date")
-	assert.Equal(t, join("# Airline policy", "You are an agent.", policy, clockAt(1)), r.send(titled(clockAt(1))).text(0))
+	assert.Equal(t, join("# Airline policy", "You are an agent.", "## Bags", policy, clockAt(1)), r.send(titled(clockAt(1))).text(0))
 	intro := "You are an agent.\nKnowledge cutoff: 2026-06"
 	assert.Equal(t, join(intro, policy, clockAt(1)), r.send(prompt{system: join(intro+"\n"+clockAt(1), policy), turns: []string{"Hi"}}).text(0))
 	r.tenant += "+"
