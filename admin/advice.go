@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/reprise-proxy/reprise/cache"
+	"github.com/reprise-proxy/reprise/cache/match"
 	"github.com/reprise-proxy/reprise/metrics"
 )
 
@@ -45,7 +46,8 @@ var missAdvice = map[string]advice{
 	string(cache.IndexDown):      {remedy: runDoctor, setting: "REPRISE_STORE_TIMEOUT"},
 	string(cache.StoreDown):      {remedy: runDoctor, setting: "REPRISE_STORE_TIMEOUT"},
 	string(cache.JudgeDown):      {remedy: "Check the judge's model and key, or give it longer.", setting: "REPRISE_JUDGE_TIMEOUT"},
-	"too_far":                    {remedy: "This falls as the cache fills. reprise warm adds an FAQ, and reprise calibrate fits the matching to your questions.", setting: "REPRISE_MATCH_PARAMS"},
+	string(match.TooFar):         {remedy: "This falls as the cache fills. To give it a start, store an FAQ with reprise warm."},
+	string(match.LowSupport):     {remedy: "This falls as the cache fills. To fit the cut to your own questions, run reprise calibrate.", setting: "REPRISE_MATCH_PARAMS"},
 }
 
 var passAdvice = map[string]advice{
@@ -114,7 +116,8 @@ func explainChange(key aspect, example string) advice {
 	case kindPrompt:
 		return advice{
 			"The system prompt keeps changing at " + key.name + ".",
-			"Remove that text, or make it change less often. Only if no answer depends on it, leave it out of the keys.",
+			"Remove that text, or make it change less often. Leave it out of the keys only if no answer depends on it, " +
+				"and never if it is about the end user: requests that differ there will share answers.",
 			ignoreSetting(example),
 		}
 	case kindHistory:

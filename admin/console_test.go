@@ -40,6 +40,7 @@ func TestConsoleFlowsInChromium(t *testing.T) {
 
 	b.see("18.2%", "of 11 lookups", "estimated from 1 audit", "store up")
 	b.await(`document.querySelectorAll(".plot rect").length > 2`)
+	assert.False(t, b.holds(`document.getElementById("notice").textContent`))
 	b.check("overview")
 	b.await(`(document.querySelector(".plot svg").focus(), true)`)
 	b.do(chromedp.KeyEvent(kb.ArrowLeft))

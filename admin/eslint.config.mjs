@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 
 // The tools are installed once, for the tests of clients.
-const require = createRequire(new URL("../e2e/node/", import.meta.url));
+const require = createRequire(import.meta.resolve("../e2e/node/package.json"));
 
 export default [
   require("@eslint/js").configs.recommended,

@@ -82,6 +82,8 @@ func newFingerprint(q *cache.Query, byUser bool) *fingerprint {
 			note(kindHistory, "", message.Raw)
 		}
 	}
+	const usualLine = 48
+	f.prompt = make([]uint32, 0, min(len(req.Body)/usualLine, maxPieces))
 	for _, piece := range promptPieces(req) {
 		f.prompt = append(f.prompt, uint32(sketch(0, piece)))
 	}

@@ -144,7 +144,7 @@ func TestAPurgeAtOneReplicaEmptiesTheBuffersOfAnother(t *testing.T) {
 	other.Ask(fake.Chat, "Where is walrus?").Is("miss")
 	require.Contains(t, other.shown(), "walrus")
 	post[admin.Purged](s, "/purge", `{"all":true}`)
-	assert.NotContains(t, other.shown(), "walrus")
+	assert.Eventually(t, func() bool { return !strings.Contains(other.shown(), "walrus") }, 20*time.Second, 10*time.Millisecond)
 }
 
 func TestLabelsRemoveWrongEntriesAndReadBackAsWritten(t *testing.T) {

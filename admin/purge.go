@@ -118,8 +118,8 @@ func (s *Server) forget(sel cache.Selector) {
 // noticePurges empties the buffers if another replica has purged, since what
 // it selected is not known here.
 func (s *Server) noticePurges(ctx context.Context) {
-	if s.Config.RedisURL != "" && s.journal.enabled {
-		s.purging.Lock()
+	// A page does not wait for a long purge of this replica's own.
+	if s.Config.RedisURL != "" && s.journal.enabled && s.purging.TryLock() {
 		defer s.purging.Unlock()
 		s.followEpoch(ctx, true)
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
-	"errors"
 	"io"
 	"net/http"
 	"slices"
@@ -54,9 +53,6 @@ func (s *Server) importEntries(w http.ResponseWriter, r *http.Request) {
 func (s *Server) readExport(file io.Reader) (entries []*cache.Entry, rows int, err error) {
 	size, now := int64(0), s.now()
 	for row, err := range table.Rows(file, exportShape) {
-		if errors.Is(err, table.ErrEmpty) {
-			break // as the export of an empty cache is
-		}
 		var e *cache.Entry
 		if err == nil {
 			e, err = readEntry(row)

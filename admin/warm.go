@@ -18,7 +18,11 @@ type FAQRow struct {
 	Answer   string `json:"answer"`
 }
 
-var faqShape = &table.Shape{Required: []table.Column{table.Question, table.Answer}}
+var (
+	// Errors call a column by its first name.
+	questionColumn = append(table.Column{"question"}, table.Question...)
+	faqShape       = &table.Shape{Required: []table.Column{questionColumn, table.Answer}}
+)
 
 // ReadFAQ reads a table or JSON Lines of questions and answers.
 func ReadFAQ(file io.Reader) ([]FAQRow, error) {
@@ -27,7 +31,7 @@ func ReadFAQ(file io.Reader) ([]FAQRow, error) {
 		if err != nil {
 			return nil, err
 		}
-		rows = append(rows, FAQRow{row.Line, strings.ToValidUTF8(row.Text(table.Question), "\ufffd"), strings.ToValidUTF8(row.Text(table.Answer), "\ufffd")})
+		rows = append(rows, FAQRow{row.Line, strings.ToValidUTF8(row.Text(questionColumn), "\ufffd"), strings.ToValidUTF8(row.Text(table.Answer), "\ufffd")})
 	}
 	return rows, nil
 }

@@ -13,7 +13,8 @@ const marked = (spans) => spans.length > 0 && h("span", "text", ...spans.map((sp
 export function questions(ruling) {
   if (!ruling.matched.length) return marked(ruling.question);
   const heldBack = ruling.reason === "audit" || ruling.reason === "shadow";
-  return facts([["Asked", marked(ruling.question)], [ruling.outcome === "miss" && !heldBack ? "Refused" : "Matched", marked(ruling.matched)]]);
+  const role = ruling.outcome !== "miss" || heldBack ? "Matched" : ruling.reason === "too_far" ? "Nearest" : "Refused";
+  return facts([["Asked", marked(ruling.question)], [role, marked(ruling.matched)]]);
 }
 
 /** @param {API.Weighing} w */
@@ -30,7 +31,7 @@ export const entryLink = (id) => id && h("a", { href: `#entries/${id}` }, "Open 
 /** @param {API.Decision} d */
 function item(d) {
   const details = dotted(
-    weighing(d.weighing), d.model, d.tenant && `tenant ${d.tenant.slice(0, 12)}`, duration(d.duration_ms),
+    weighing(d.weighing), d.model, d.tenant && `tenant ${d.tenant}`, duration(d.duration_ms),
     d.status !== 200 && `status ${d.status}`, d.unstored && `not stored: ${d.unstored}`,
   );
   return h(

@@ -45,11 +45,15 @@ export function svg(tag, attributes, ...children) {
   return build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
+const notice = /** @type {HTMLElement} */ (document.getElementById("notice"));
 let noticeTimer = 0;
+
+export function dismissFailure() {
+  if (notice.classList.contains("failed")) notice.replaceChildren();
+}
 
 /** @param {unknown} message An Error is shown as a failure, and for longer. */
 export function notify(message) {
-  const notice = /** @type {HTMLElement} */ (document.getElementById("notice"));
   const failed = message instanceof Error;
   notice.textContent = failed ? message.message : String(message);
   notice.classList.toggle("failed", failed);
@@ -65,6 +69,7 @@ export function notify(message) {
 async function run(element, action) {
   if (element.ariaBusy) return;
   element.ariaBusy = "true";
+  dismissFailure();
   try {
     await action();
   } catch (error) {

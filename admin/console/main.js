@@ -1,6 +1,6 @@
 import { setToken, Unauthorized } from "./api.js";
 import { decisions } from "./decisions.js";
-import { button, field, fill, form, h, heading, notify, submit } from "./dom.js";
+import { button, dismissFailure, field, fill, form, h, heading, notify, submit } from "./dom.js";
 import { entries } from "./entries.js";
 import { misses } from "./misses.js";
 import { overview } from "./overview.js";
@@ -32,6 +32,7 @@ function failure(error) {
 /** @param {boolean} moveFocus */
 async function show(moveFocus) {
   visit.abort();
+  dismissFailure();
   const { signal } = (visit = new AbortController());
   const [wanted, id = ""] = location.hash.slice(1).split("/");
   const name = pages.has(wanted) ? wanted : "overview";

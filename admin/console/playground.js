@@ -42,7 +42,7 @@ function requestInputs() {
   const apiKey = h("input", { name: "api_key", type: "password", autocomplete: "off" });
   const tenant = h("input", { name: "tenant" });
   const path = select("API", paths, "");
-  const body = h("textarea", { name: "body", class: "code", rows: 12, spellcheck: "false", required: true }, JSON.stringify(example, null, 2));
+  const body = h("textarea", { name: "body", class: "code", rows: 10, spellcheck: "false", required: true }, JSON.stringify(example, null, 2));
   const headers = h("textarea", { name: "headers", class: "code", rows: 2, spellcheck: "false", placeholder: "Reprise-Namespace: shop" });
   return {
     fields: [h("div", "row fields", field("API key (never stored)", apiKey), field("or tenant id", tenant)), field("API", path), field("Request body", body), field("Other headers, one a line", headers)],

@@ -107,6 +107,8 @@ func TestWarmFillsTheSlotOfATemplate(t *testing.T) {
 func TestABadRowIsNamedAndNothingIsStored(t *testing.T) {
 	s := apptest.Start(t)
 	o, sample := operate(t, s), bodyOfUser("u", "x")
+	o.fails(`line 2: "question" is empty`, o.warming("question,answer\n,Yes.\n", sample)...)
+	o.fails("no rows", "import", o.file(""))
 	o.fails("line 3", o.warming("question,answer\nOpen?,Yes.\nShut?,\n", sample)...)
 	o.fails("line 4: line 2", o.warming("question,answer\nOpen?,Yes.\nShut?,No.\nOpen?,No.\n", sample)...)
 	_, err := o.try("warm", "faq", "--request", "r", "--key-env", "sk-pasted-by-mistake")
@@ -133,6 +135,13 @@ func TestAnExportMovesBetweenStoresAndEmbedders(t *testing.T) {
 	for _, api := range apptest.ChatAPIs {
 		answers[api] = s.Ask(api, "When do you open?").Is("miss").Text()
 	}
+	o := operate(t, s)
+	o.run(o.warming(`{"question":"Warmed?","answer":"Yes: \"<a>\"\n\u00e9"}`, bodyOfUser("u", "x"), "--pin")...)
+	s.Provider.Respond(func(*fake.Request) fake.Reply {
+		return fake.Reply{ToolCalls: []fake.ToolCall{{Name: "find", Arguments: "{}"}}}
+	})
+	s.Post(fake.Chat, fake.Body(fake.Chat, apptest.Model, true, "", "Find it")).Is("miss")
+	s.Provider.Respond(func(*fake.Request) fake.Reply { return fake.Reply{} })
 	embeddings := []byte(`{"model":"text-embedding-3-small","input":"Hello"}`)
 	s.Do(http.MethodPost, "/v1/embeddings", embeddings).Is("miss")
 	move := func(t *testing.T, from, to *apptest.Server) {
@@ -141,7 +150,7 @@ func TestAnExportMovesBetweenStoresAndEmbedders(t *testing.T) {
 		info, err := os.Stat(path)
 		require.NoError(t, err)
 		assert.True(t, runtime.GOOS == "windows" || info.Mode().Perm() == 0o600, info.Mode())
-		assert.Equal(t, "Imported 4 entries.\n", operate(t, to).run("import", path))
+		assert.Equal(t, "Imported 6 entries.\n", operate(t, to).run("import", path))
 		to.Do(http.MethodPost, "/v1/embeddings", embeddings).Is("exact")
 		for api, answer := range answers {
 			assert.Equal(t, answer, to.Ask(api, "When do you open?").Is("exact").Text())

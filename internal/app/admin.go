@@ -20,4 +20,7 @@ func (a *App) openProxy() {
 		Config: a.Config, Proxy: a.Proxy, Health: a.Health, Version: a.opts.Version,
 	})
 	a.onClose(a.Admin.Close)
+	if a.Config.AdminToken == "" && !a.Config.AdminListen.Loopback() {
+		a.opts.Logger.Warn("the console and the admin API are disabled: off loopback they need REPRISE_ADMIN_TOKEN")
+	}
 }
