@@ -71,7 +71,7 @@ func newFingerprint(q *cache.Query, byUser bool) *fingerprint {
 	}
 	note(kindHeader, "Reprise-Namespace", []byte(q.Scope.Namespace))
 	note(kindHeader, "Reprise-Tags", []byte(strings.Join(q.Scope.Tags, " ")))
-	note(kindHeader, "a version or beta header", []byte(q.Scope.Versions))
+	note(kindHeader, "a header that picks a version, a model or a user", []byte(q.Scope.Versions))
 	note(kindHeader, "the path or its query", []byte(q.Scope.Upstream))
 	for _, tool := range req.Tools[:min(len(req.Tools), maxMessages)] {
 		note(kindTools, "", tool.Raw)

@@ -37,25 +37,22 @@ type Inspection struct {
 	TTL     time.Duration
 
 	x *exchange
-	// credentials has one for each usual way to present the key.
-	credentials []cache.Key
+	// checked says that the sample has a key which the provider must have accepted.
+	checked bool
 }
 
 // TenantOf returns the tenant of an API key that is sent with these headers.
 func (p *Proxy) TenantOf(key string, header http.Header) (string, error) {
-	tenant, _, ok := p.callerOf(withKey(&http.Request{URL: &url.URL{}, Header: header}, keyHeaders[0], key), p.Upstream)
+	tenant, _, ok := p.callerOf(withKey(&http.Request{URL: &url.URL{}, Header: header}, key), p.Upstream)
 	if !ok {
 		return "", errUnknownClientKey
 	}
 	return tenant, nil
 }
 
-func withKey(r *http.Request, header, key string) *http.Request {
+func withKey(r *http.Request, key string) *http.Request {
 	r = r.Clone(context.Background())
-	if header == "Authorization" {
-		key = "Bearer " + key
-	}
-	r.Header.Set(header, key)
+	r.Header.Set("Authorization", "Bearer "+key)
 	return r
 }
 
@@ -90,15 +87,11 @@ func (in *Inspection) identify(s Sample) error {
 		x.Tenant = s.Tenant
 		return nil
 	}
-	for _, header := range keyHeaders {
-		var ok bool
-		if x.Tenant, x.caller, ok = x.callerOf(withKey(x.r, header, s.APIKey), x.upstream); !ok {
-			return errUnknownClientKey
-		}
-		if x.caller.keyHeader == "" {
-			in.credentials = append(in.credentials, x.caller.credential)
-		}
+	var ok bool
+	if x.Tenant, x.caller, ok = x.callerOf(withKey(x.r, s.APIKey), x.upstream); !ok {
+		return errUnknownClientKey
 	}
+	in.checked = x.caller.keyHeader == ""
 	return nil
 }
 
@@ -137,13 +130,12 @@ func (in *Inspection) Asking(question string) (*cache.Query, error) {
 // Unverified reports whether the sample has a key that may not read the cache
 // until the provider has accepted it.
 func (in *Inspection) Unverified(ctx context.Context) bool {
-	trusted := func(credential cache.Key) bool { return in.x.Cache.Trusted(ctx, credential) }
-	return len(in.credentials) > 0 && !slices.ContainsFunc(in.credentials, trusted)
+	return in.checked && !in.x.Cache.Trusted(ctx, in.x.caller.credential)
 }
 
 // Vouch counts as a success of the sample's key at the provider.
 func (in *Inspection) Vouch(ctx context.Context) {
-	for _, credential := range in.credentials {
-		in.x.Cache.Trust(ctx, credential, in.x.Now())
+	if in.checked {
+		in.x.Cache.Trust(ctx, in.x.caller.credential, in.x.Now())
 	}
 }
