@@ -38,7 +38,7 @@ func (p pair) veto() Reason {
 		return Tense
 	case p.differsInPerson():
 		return Person
-	case p.reversesDirection() || p.changesRole() || p.exchangesWords():
+	case p.reversesDirection() || p.changesRole() || p.exchangesWords() || p.reordersFacts():
 		return Swapped
 	default:
 		return p.wordVeto()
@@ -228,6 +228,27 @@ func (p pair) exchangesWords() bool {
 		if left && right {
 			return true
 		}
+	}
+	return false
+}
+
+// reordersFacts reports whether the names and numbers of a long question come
+// in another order. There, a moved phrase may well attach to something else.
+func (p pair) reordersFacts() bool {
+	const long = 7
+	if p.asked.size() < long {
+		return false
+	}
+	last := -1
+	for i, t := range p.asked.terms {
+		j := p.stored.index(t)
+		if j < 0 || p.asked.index(t) != i || t.class != literal && !isDetail(t) && !isName(t) {
+			continue
+		}
+		if j < last {
+			return true
+		}
+		last = j
 	}
 	return false
 }

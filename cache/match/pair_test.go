@@ -163,6 +163,7 @@ func TestSwappedArgumentsAreRefused(t *testing.T) {
 		Do owls eat snakes? | Do snakes eat owls?
 		How is milk chocolate made? | How is chocolate milk made?
 		What is 8 / 2? | What is 2 / 8?
+		In 2019 I moved to Lyon, and to Turin in 2021: where is tax due? | I moved to Turin in 2019, and to Lyon in 2021: where is tax due?
 		Books by Darwin | Books about Darwin
 		A gift for my aunt | A gift from my aunt
 		Did Rome defeat Carthage? | Was Rome defeated by Carthage?
