@@ -10,10 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/maypok86/otter/v2"
 	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
 
+	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/llm"
 	"github.com/reprise-proxy/reprise/llm/chat"
 	"github.com/reprise-proxy/reprise/metrics"
@@ -28,15 +28,11 @@ const (
 	reasoningRoom = 2000
 )
 
-func newSummaryPauses() *otter.Cache[string, time.Time] {
-	return otter.Must(&otter.Options[string, time.Time]{MaximumSize: 10_000})
-}
-
 // summarize is a budget.Summarizer. It asks the provider that the request goes
 // to, with the request's credential, so the caller pays and the conversation
 // is shown to nobody new.
 func (x *exchange) summarize(ctx context.Context, instructions, text string, maxTokens int) (string, error) {
-	if until, paused := x.summaryPauses.GetIfPresent(x.Tenant); paused && x.Now().Before(until) {
+	if x.summaryPauses.holds(cache.Digest(x.Tenant), x.Now()) {
 		return "", errors.New("summaries are paused after a timeout")
 	}
 	ctx, cancel := context.WithTimeout(ctx, summaryTimeout)
@@ -53,7 +49,7 @@ func (x *exchange) summarize(ctx context.Context, instructions, text string, max
 		Messages: []openai.ChatCompletionMessageParamUnion{openai.SystemMessage(instructions), openai.UserMessage(text)},
 	})
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		x.summaryPauses.Set(x.Tenant, x.Now().Add(summaryPause))
+		x.summaryPauses.set(cache.Digest(x.Tenant), x.Now().Add(summaryPause))
 	}
 	summary := ""
 	if err == nil {

@@ -62,6 +62,14 @@ func TestB33_HungStoresCostOnlyHits(t *testing.T) {
 	}
 }
 
+func TestAHungSessionDatabaseDoesNotHoldUpAResponsesHit(t *testing.T) {
+	t.Parallel()
+	s := apptest.Start(t, "SESSION_DB=postgres://u@"+blackHole(t)+"/db")
+	s.Ask(fake.Responses, question).Is("miss")
+	require.Contains(t, s.Ask(fake.Responses, question).Is("miss").Header.Get("Cache-Status"), "session_store_down")
+	require.Zero(t, s.Metric("reprise_store_errors_total", "dependency=sessions"), "no request called it")
+}
+
 func TestB33_AFailingEmbedderIsLeftAloneUntilItRecovers(t *testing.T) {
 	for name, fault := range map[string]func(context.Context) error{
 		"hangs":  func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() },

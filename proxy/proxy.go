@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/maypok86/otter/v2"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/reprise-proxy/reprise/cache"
@@ -36,6 +35,8 @@ type Options struct {
 	StaleIfError time.Duration
 
 	Sessions *session.Store
+	// SessionHealth returns the result of its last check, without waiting.
+	SessionHealth func() error
 	// Budget holds for every request, and Prices knows each model's window.
 	Budget budget.Limits
 	Prices metrics.Prices
@@ -61,7 +62,7 @@ type Proxy struct {
 	flights  *flights
 	own      *http.ServeMux
 
-	summaryPauses *otter.Cache[string, time.Time]
+	summaryPauses pauses // by tenant
 }
 
 // New returns a Proxy.
@@ -69,7 +70,7 @@ func New(opts Options) *Proxy {
 	p := &Proxy{
 		Options: opts, tenants: digestKeys(opts.ClientKeys),
 		buffered: semaphore.NewWeighted(opts.MaxBuffered), flights: newFlights(), own: http.NewServeMux(),
-		summaryPauses: newSummaryPauses(),
+		summaryPauses: newPauses(),
 	}
 	p.handleOwn("POST /reprise/v1/entries/{id}/feedback", (*exchange).feedback)
 	p.handleSessions()

@@ -23,10 +23,15 @@ func (x *exchange) isResponses() bool { return x.format == responses.Format{} }
 // retain keeps a hit that the client may fetch or continue by its id. A hit
 // that cannot be kept must become a miss, which the provider keeps.
 func (x *exchange) retain(body []byte) bool {
+	const down = "session_store_down"
+	if x.Reason == down || x.SessionHealth() != nil {
+		x.Reason = down // without waiting to find that out again
+		return false
+	}
 	id := gjson.GetBytes(body, "id").Str
 	err := x.Sessions.SaveResponse(x.r.Context(), x.owner(), session.Hit{ID: id, Request: x.req, Body: body, Fresh: freshWords(id, body)})
 	if err != nil {
-		x.Reason, x.failure = "session_store_down", err
+		x.Reason, x.failure = down, err
 		x.Metrics.DependencyFailed(metrics.SessionStore)
 	}
 	return err == nil

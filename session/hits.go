@@ -2,6 +2,7 @@ package session
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"database/sql"
@@ -58,7 +59,7 @@ func (s *Store) SaveResponse(ctx context.Context, owner Owner, hit Hit) error {
 	var template bytes.Buffer
 	writeTemplate(&template, s.mask(hit.Body), hit.Fresh)
 	input, body := s.seal(s.mask(jsonArray(inputOf(hit.Request))), contentID), s.seal(template.Bytes(), contentID)
-	err := s.optional(ctx, func(tx tx) error {
+	err := s.optional(ctx, s.hitTimeout(), func(tx tx) error {
 		err := tx.exec("INSERT INTO response_contents (id, input, body) VALUES (?, ?, ?)"+tx.db.dialect.orIgnore(), contentID, input, body)
 		if err != nil {
 			return err
@@ -124,6 +125,8 @@ func fillTemplate(template []byte, fresh string) []byte {
 	return []byte(strings.NewReplacer(pairs...).Replace(string(template)))
 }
 
+func (s *Store) hitTimeout() time.Duration { return cmp.Or(s.options.HitTimeout, optionalTimeout) }
+
 // queuedHit is a row of the table responses that waits for its commit.
 type queuedHit struct {
 	values []any
@@ -131,7 +134,7 @@ type queuedHit struct {
 }
 
 func (s *Store) insertWithOthers(values []any) error {
-	timeout := time.NewTimer(optionalTimeout)
+	timeout := time.NewTimer(s.hitTimeout())
 	defer timeout.Stop()
 	hit := queuedHit{values, make(chan error, 1)}
 	select {
@@ -152,7 +155,7 @@ func (s *Store) insertWithOthers(values []any) error {
 func (s *Store) commitHits() {
 	statements := map[int]*sql.Stmt{} // by number of rows; closed with the database
 	insert := func(rows int, values []any) (err error) {
-		ctx, cancel := context.WithTimeout(s.life, optionalTimeout)
+		ctx, cancel := context.WithTimeout(s.life, max(s.hitTimeout(), optionalTimeout))
 		defer cancel()
 		if statements[rows] == nil {
 			if statements[rows], err = s.db.PrepareContext(ctx, s.db.dialect.bind(insertResponses+list(responseValues, rows))); err != nil {

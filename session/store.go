@@ -59,6 +59,8 @@ type Options struct {
 	Mask bool
 	// Retention is how long an idle session is kept. Zero is for ever.
 	Retention time.Duration
+	// HitTimeout bounds a wait in SaveResponse. Zero is a second.
+	HitTimeout time.Duration
 	// Now and Logger default to the real clock and slog's default.
 	Now    func() time.Time
 	Logger *slog.Logger
@@ -196,9 +198,9 @@ func (s *Store) call(ctx context.Context, run func(tx) error) error {
 
 // optional runs a transaction that a request can do without, and that must
 // therefore not keep it waiting on a database that is down.
-func (s *Store) optional(ctx context.Context, run func(tx) error) error {
+func (s *Store) optional(ctx context.Context, timeout time.Duration, run func(tx) error) error {
 	_, err := s.breaker.Execute(func() (struct{}, error) {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), optionalTimeout)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 		defer cancel()
 		return struct{}{}, s.transact(ctx, run)
 	})

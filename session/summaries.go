@@ -25,7 +25,7 @@ func (s summaries) Latest(ctx context.Context, digests []string) (latest int, su
 	}
 	latest = -1
 	var data []byte
-	err = s.store.optional(ctx, func(tx tx) error {
+	err = s.store.optional(ctx, optionalTimeout, func(tx tx) error {
 		query := "SELECT digest, summary FROM chat_summaries WHERE tenant = ? AND end_user = ? AND digest IN (" + list("?", len(digests)) + ")"
 		return tx.each(query, args, func(rows *sql.Rows) error {
 			var digest string
@@ -51,7 +51,7 @@ func (s summaries) Save(ctx context.Context, digest, summary string) error {
 	if err != nil {
 		return err
 	}
-	return s.store.optional(ctx, func(tx tx) error {
+	return s.store.optional(ctx, optionalTimeout, func(tx tx) error {
 		// Of two made at once the first stays, as later prompts may hold it already.
 		return tx.exec("INSERT INTO chat_summaries (tenant, end_user, digest, summary, created_at) VALUES (?, ?, ?, ?, ?)"+
 			tx.db.dialect.orUpdate("tenant, end_user, digest", "created_at"), s.owner.args(digest, tx.seal(tx.mask(data), digest), tx.now())...)

@@ -3,6 +3,7 @@ package embed
 import (
 	"context"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -27,9 +28,14 @@ func TestAVectorOfZerosIsAnError(t *testing.T) {
 
 func TestAModelWhoseFileChangedIsLoadedAgain(t *testing.T) {
 	withRig(t, 1, func(r *rig) {
-		r.english.fault = func(string) error { return errChanged }
+		var changed atomic.Bool
+		r.english.fault = func(string) error {
+			if changed.CompareAndSwap(false, true) {
+				return errChanged
+			}
+			return nil
+		}
 		assert.ErrorIs(r.t, r.ask("question", time.Second), errChanged)
-		r.english.fault = nil
 		synctest.Wait()
 		assert.ErrorIs(r.t, r.Health(), errChanged)
 		time.Sleep(2 * firstRetry)

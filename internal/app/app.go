@@ -118,7 +118,8 @@ func (a *App) proxyOptions() proxy.Options {
 
 		Cache: a.Cache, Shadow: cfg.Mode == "shadow", CollapseWait: cfg.CollapseWait, StaleIfError: cfg.StaleIfError,
 
-		Sessions: a.Sessions, Budget: cfg.Budget(), Prices: a.Prices, SummaryModel: cfg.SummaryModel,
+		Sessions: a.Sessions, SessionHealth: a.sessionHealth.last,
+		Budget: cfg.Budget(), Prices: a.Prices, SummaryModel: cfg.SummaryModel,
 
 		MaxBody: int64(cfg.MaxBody), MaxAnswer: int64(cfg.MaxAnswer), MaxBuffered: int64(cfg.MaxBuffered),
 		IdleTimeout: cfg.IdleTimeout,

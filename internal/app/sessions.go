@@ -22,7 +22,7 @@ func (a *App) openSessions() (err error) {
 	a.Sessions, err = session.Open(session.Options{
 		URL:     cmp.Or(string(cfg.SessionDB), "sqlite:"+filepath.Join(cfg.DataDir, "sessions.db")),
 		Formats: proxy.Formats, Key: cfg.EncryptionKey.Key, Mask: cfg.SessionMask, Retention: cfg.SessionRetention,
-		Now: a.opts.Now, Logger: a.opts.Logger,
+		HitTimeout: cfg.StoreTimeout, Now: a.opts.Now, Logger: a.opts.Logger,
 	})
 	if err != nil {
 		return fmt.Errorf("REPRISE_SESSION_DB: %w", err)

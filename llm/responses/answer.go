@@ -2,6 +2,7 @@ package responses
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
 	"github.com/reprise-proxy/reprise/llm"
@@ -87,7 +88,8 @@ func (Format) Renew(body []byte, req *llm.Request, now time.Time) ([]byte, error
 	if err != nil {
 		return nil, err
 	}
-	id, position := wire.NewID(ownPrefix), 0
+	// Ids that rise with time keep the inserts at one end of a database's index.
+	id, position := wire.NewID(fmt.Sprintf("%s%011X", ownPrefix, now.UnixMilli())), 0
 	output := wire.MapArray(root.Get("output"), func(item rawjson.Value) []byte {
 		position++
 		edits := []llm.Field{wire.String("id", newItemID(id, item.Get("type").Text(), position))}
