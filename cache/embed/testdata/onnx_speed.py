@@ -18,9 +18,15 @@ RUNS = 500
 def mean_seconds(threads: int) -> float:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    session = onnxruntime.InferenceSession(hf_hub_download(REPOSITORY, "onnx/model.onnx"), options)
+    session = onnxruntime.InferenceSession(
+        hf_hub_download(REPOSITORY, "onnx/model.onnx"), options
+    )
     ids: np.ndarray = np.arange(2000, 2000 + TOKENS, dtype=np.int64)[None]
-    inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+    inputs = {
+        "input_ids": ids,
+        "attention_mask": np.ones_like(ids),
+        "token_type_ids": np.zeros_like(ids),
+    }
     session.run(None, inputs)
     start = time.perf_counter()
     for _ in range(RUNS):

@@ -43,9 +43,13 @@ def main() -> None:
                 "model": name,
                 "text": text,
                 "ids": model.tokenizer(text)["input_ids"],
-                "vector": base64.b64encode(struct.pack(f"<{len(vector)}f", *vector)).decode(),
+                "vector": base64.b64encode(
+                    struct.pack(f"<{len(vector)}f", *vector)
+                ).decode(),
             }
-            lines.append(json.dumps(row, ensure_ascii=False, separators=(",", ":")) + "\n")
+            lines.append(
+                json.dumps(row, ensure_ascii=False, separators=(",", ":")) + "\n"
+            )
     Path(__file__).with_suffix(".jsonl").write_text("".join(lines), encoding="utf-8")
 
 
