@@ -54,6 +54,28 @@ func TestSurfaceDifferencesLeaveTheWordsEqual(t *testing.T) {
 	})
 }
 
+func TestPolitenessLeavesTheWordsEqual(t *testing.T) {
+	eachPair(`
+		How do I return an item? | Could you please tell me how do I return an item? Any help appreciated.
+		返品の方法を教えてください。 | すみません、返品の方法を教えてもらえますか？
+		解約の方法を知りたいです | 恐縮ですが、解約の方法を教えていただけないでしょうか
+		영업시간 알려줘 | 혹시 영업시간 알려주실 수 있나요?
+		Bagaimana cara ganti password? | Maaf mengganggu, boleh tahu bagaimana cara ganti password?
+		¿Cómo devuelvo un artículo? | Buenos días, ¿me podría decir cómo devuelvo un artículo?
+		运费是多少？ | 不好意思，麻烦问一下运费是多少呢？`, func(a, b string) {
+		assert.NotEmpty(t, match.NewQuestion(a).Words())
+		assert.Equal(t, match.NewQuestion(a).Words(), match.NewQuestion(b).Words())
+	})
+}
+
+func TestSmallWordsThatChangeTheSenseAreNotPoliteness(t *testing.T) {
+	refuses(t, `
+		田中さんが佐藤さんに払いますか？ | 田中さんに佐藤さんが払いますか？
+		荷物を送ってもらえますか？ | 荷物を送ってもいいですか？
+		I stopped to smoke, is that bad? | I stopped smoking, is that bad?
+		¿Qué es el papa? | ¿Qué es la papa?`)
+}
+
 func TestRewordingsAreServedWithoutConsensus(t *testing.T) {
 	eachPair(`
 		How do I renew my passport? | How can I renew my passport?

@@ -81,6 +81,10 @@ func settle(t, before, after term, framing bool) term {
 		t.class = filler
 	case t.class == opener || t.class == courtesy:
 		t.class = content
+	case t.class == request && (after.class == asking || closes):
+		t.class = filler
+	case t.class == request:
+		t.class = light
 	case t.class == frame && framing: // "help me find", but "how do I help"
 		t.class = light
 	case t.class == frame:
@@ -127,6 +131,8 @@ func (q *Question) bind() {
 				q.senses |= patient
 			}
 			q.senses |= speaker
+		case t.class == light && t.sense == 0: // the link reaches across: "from that bank", 田中さんに
+			pending &= markNegated
 		case owner(t.sense) != 0:
 			q.senses, pending = q.senses|t.sense, pending|owner(t.sense)
 		default:

@@ -22,6 +22,7 @@ const (
 	filler                // a word that never counts: "the", "please"
 	courtesy              // thanks, at either edge of a clause
 	opener                // a greeting, "ok" or "so", at the start of a clause
+	request               // "could you tell me": before a question word or at the end it never counts
 	link                  // a preposition or particle
 	negation
 	asking    // a question word
@@ -34,7 +35,7 @@ const (
 
 var classNames = map[string]class{
 	"word": content, "detail": detail, "common": common, "vague": vague, "number": literal, "light": light, "frame": frame, "filler": filler,
-	"courtesy": courtesy, "opener": opener, "link": link, "not": negation, "ask": asking, "tense": tense, "modal": modal,
+	"courtesy": courtesy, "opener": opener, "request": request, "link": link, "not": negation, "ask": asking, "tense": tense, "modal": modal,
 	"person": person, "condition": condition,
 }
 
