@@ -74,7 +74,7 @@ func (d *diagnosis) examine(r *proxy.Report) {
 	d.contexts[r.Tenant].add(f)
 	for key, example := range blamed {
 		c := d.culprit(key)
-		if c.misses += weight; d.cfg.RecentDecisions > 0 && !r.Time.Before(d.forgotten) {
+		if c.misses += weight; d.cfg.RecentDecisions > 0 && !r.NoStore && !r.Time.Before(d.forgotten) {
 			c.example = example
 		}
 	}

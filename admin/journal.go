@@ -90,6 +90,10 @@ func (j *journal) record(r *proxy.Report) {
 		return
 	}
 	rec := newRecord(r)
+	if r.NoStore {
+		// The question that it matched would give it away.
+		rec.asked.question, rec.matched.question = "", ""
+	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if r.Time.Before(j.forgotten) {
@@ -102,7 +106,7 @@ func (j *journal) record(r *proxy.Report) {
 		return
 	}
 	j.others.add(rec)
-	if r.Verdict != "" && r.HeldBack != nil && r.Fresh != nil && !j.hasPair(&rec) {
+	if r.Verdict != "" && r.HeldBack != nil && r.Fresh != nil && !r.NoStore && !j.hasPair(&rec) {
 		j.pending.add(pair{
 			record: rec, agreement: r.Agreement, verdict: r.Verdict,
 			storedAnswer: clip(r.HeldBack.Text, maxAnswer), freshAnswer: strings.Clone(clip(r.Fresh.Text, maxAnswer)),

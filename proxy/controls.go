@@ -107,6 +107,7 @@ func (x *exchange) readControls() bool {
 	if x.controls, err = parseControls(x.r.Header); err != nil {
 		x.reject(http.StatusBadRequest, "invalid_header", err.Error())
 	}
+	x.NoStore = x.controls.noStore
 	return err == nil
 }
 

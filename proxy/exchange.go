@@ -37,6 +37,8 @@ type Report struct {
 	Outcome  metrics.Outcome
 	// Reason is a word from a fixed set.
 	Reason string
+	// NoStore says that the client wants none of the request's text kept.
+	NoStore bool
 
 	// Query is nil for a request that was not looked up.
 	Query *cache.Query
