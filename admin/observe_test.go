@@ -121,6 +121,23 @@ func TestWithoutRecentDecisionsNoTextIsKept(t *testing.T) {
 	assert.Equal(t, "line 1", get[admin.Diagnosis](s, "/diagnosis").Changing[0].Name)
 }
 
+func TestOfARequestThatSaysNoStoreNoTextIsKept(t *testing.T) {
+	for _, header := range []string{"Cache-Control: no-store", "Reprise-TTL: 0"} {
+		s := start(t, "AUDIT_EVERY=1")
+		s.warm(false, "Where is walrus?", "Reply for walrus")
+		s.answerWith("Reply for walrus")
+		s.Ask(fake.Chat, "Where is walrus?", header).Is("exact")
+		s.Ask(fake.Chat, "where is walrus", header).Is("miss")
+		for i := range 5 {
+			s.Settle()
+			s.Post(fake.Chat, chat(fmt.Sprint("Name: walrus ", i), "Is walrus in?"), header).Is("miss")
+		}
+		assert.NotContains(t, s.shown(), "walrus")
+		assert.Len(t, get[admin.Decisions](s, "/decisions").Decisions, 7)
+		assert.Equal(t, "line 1", get[admin.Diagnosis](s, "/diagnosis").Changing[0].Name)
+	}
+}
+
 func TestEraseAndPurgeEmptyTheConsolesBuffers(t *testing.T) {
 	for _, path := range []string{"/erase", "/purge"} {
 		s := start(t, "AUDIT_EVERY=1")

@@ -96,6 +96,16 @@ func readEntry(row table.Row) (*cache.Entry, error) {
 
 // withoutOutranked drops the entries that would replace a newer or pinned one.
 func (s *Server) withoutOutranked(ctx context.Context, entries []*cache.Entry) (kept []*cache.Entry, err error) {
+	err = s.besideStored(ctx, entries, func(e, old *cache.Entry) {
+		if old == nil || e.Pinned && !old.Pinned || e.Pinned == old.Pinned && !old.Created.After(e.Created) {
+			kept = append(kept, e)
+		}
+	})
+	return kept, err
+}
+
+// besideStored visits each entry with the one that it would replace, or nil.
+func (s *Server) besideStored(ctx context.Context, entries []*cache.Entry, visit func(e, old *cache.Entry)) error {
 	for batch := range slices.Chunk(entries, scanBatch) {
 		keys := make([]cache.Key, len(batch))
 		for i, e := range batch {
@@ -103,13 +113,11 @@ func (s *Server) withoutOutranked(ctx context.Context, entries []*cache.Entry) (
 		}
 		stored, err := s.cache.Store().Get(ctx, keys...)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		for i, e := range batch {
-			if old := stored[i]; old == nil || e.Pinned && !old.Pinned || e.Pinned == old.Pinned && !old.Created.After(e.Created) {
-				kept = append(kept, e)
-			}
+			visit(e, stored[i])
 		}
 	}
-	return kept, nil
+	return nil
 }

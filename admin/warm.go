@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"context"
 	"io"
 	"net/http"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/internal/table"
 	"github.com/reprise-proxy/reprise/llm"
+	"github.com/reprise-proxy/reprise/prompt/budget"
 	"github.com/reprise-proxy/reprise/proxy"
 )
 
@@ -56,6 +58,9 @@ func (s *Server) warm(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	entries, err := s.warmEntries(sample, in)
+	if err == nil {
+		err = s.keepPins(r.Context(), entries)
+	}
 	if err != nil {
 		writeError(w, err)
 		return
@@ -98,12 +103,35 @@ func (s *Server) warmEntries(sample *proxy.Inspection, in WarmRequest) ([]*cache
 			continue
 		}
 		seen[q.Key] = row
-		body := q.Request.Format.TextAnswer(q.Request.Model, row.Answer, llm.Usage{})
-		e := s.cache.NewEntry(q, &llm.Answer{Body: body, Text: row.Answer}, sample.TTL)
+		usage := estimateUsage(q.Request, row.Answer)
+		body := q.Request.Format.TextAnswer(q.Request.Model, row.Answer, usage)
+		e := s.cache.NewEntry(q, &llm.Answer{Body: body, Text: row.Answer, Usage: usage}, sample.TTL)
 		s.cache.SetPinned(e, in.Pin)
 		entries = append(entries, e)
 	}
 	return entries, nil
+}
+
+// estimateUsage values an answer that no provider billed. One tokenizer serves
+// for every model, since the budget's own guess errs high, and would overstate
+// the savings.
+func estimateUsage(req *llm.Request, answer string) llm.Usage {
+	counter := budget.CounterFor("gpt-4o").Within(req.Messages)
+	usage := llm.Usage{Output: counter.Text(answer)}
+	for _, message := range req.Messages {
+		usage.Input += counter.Message(message)
+	}
+	return usage
+}
+
+// keepPins pins the entries that replace a pinned one, so that warming an FAQ
+// again changes its answers and not their protection.
+func (s *Server) keepPins(ctx context.Context, entries []*cache.Entry) error {
+	return s.besideStored(ctx, entries, func(e, old *cache.Entry) {
+		if old != nil && old.Pinned {
+			s.cache.SetPinned(e, true)
+		}
+	})
 }
 
 // Stored is the result of a warm or an import.

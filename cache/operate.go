@@ -3,6 +3,8 @@ package cache
 import (
 	"context"
 	"fmt"
+
+	"github.com/reprise-proxy/reprise/cache/match"
 )
 
 // Purge removes the selected entries, and returns how many there were. Once it
@@ -24,6 +26,9 @@ func (c *Cache) Put(ctx context.Context, entries []*Entry, progress func(done in
 	}
 	for i, e := range entries {
 		if !e.ExactOnly && c.opts.Embedder != nil {
+			if words, ok := wordsKey(e.Partition, match.NewQuestion(e.Question)); ok {
+				c.byWords.Set(words, e.Key)
+			}
 			if err := c.indexer.embedAndPlace(ctx, e); isFault(err) {
 				return fmt.Errorf("all entries are stored, but %d of them match only exactly until a restart: %w", len(entries)-i, err)
 			}

@@ -23,7 +23,9 @@ question, and got that answer. It calls no provider, and stores all rows or none
 
 FILE is CSV, TSV or JSON Lines with the columns question and answer. The sample is
 the JSON body that your client sends. Each question takes the place of its last
-user text, or of {{question}} within that text.`,
+user text, or of {{question}} within that text.
+
+The answers' token counts, and so the savings of their hits, are estimates.`,
 		Example: "  reprise warm faq.csv --request sample.json --key-env OPENAI_API_KEY --pin",
 	}
 	key := newKeyFlags(cmd, "").withHeaders(cmd)

@@ -1,0 +1,47 @@
+package admin_test
+
+import (
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/reprise-proxy/reprise/admin"
+	"github.com/reprise-proxy/reprise/internal/apptest"
+	"github.com/reprise-proxy/reprise/internal/fake"
+)
+
+func (s server) warm(pin bool, question, answer string) {
+	s.t.Helper()
+	in := admin.WarmRequest{APIKey: apptest.Key, Body: string(chat("", "x")), Pin: pin, Rows: []admin.FAQRow{{Question: question, Answer: answer}}}
+	status, reply := s.admin(http.MethodPost, "/api/v1/warm", in)
+	require.Equal(s.t, http.StatusOK, status, reply)
+}
+
+func TestTheWordsOfAWarmedQuestionHitWithoutAnEmbedding(t *testing.T) {
+	s := start(t)
+	s.warm(false, "When do you open?", "At nine.")
+	embedded := s.Embedder.Calls.Load()
+	assert.Equal(t, "At nine.", s.Ask(fake.Chat, "when do you open").Is("semantic").Text())
+	assert.Equal(t, embedded, s.Embedder.Calls.Load())
+}
+
+func TestAHitOnAWarmedAnswerSavesItsEstimatedTokens(t *testing.T) {
+	s := start(t)
+	s.warm(false, "When do you open?", "At nine.")
+	s.Ask(fake.Chat, "When do you open?").Is("exact")
+	// Five tokens of question, four around the message, and three of answer.
+	assert.InDelta(t, 12, s.Metric("reprise_tokens_saved_total"), 0)
+	assert.Positive(t, s.Metric("reprise_dollars_saved_total"))
+}
+
+func TestWarmingAgainChangesAPinnedAnswerAndKeepsThePin(t *testing.T) {
+	s := start(t)
+	s.warm(true, "When do you open?", "At nine.")
+	s.warm(false, "When do you open?", "At ten.")
+	s.Advance(100 * time.Hour)
+	s.Ask(fake.Chat, "When do you open?", "Cache-Control: no-cache").Is("miss")
+	assert.Equal(t, "At ten.", s.Ask(fake.Chat, "When do you open?").Is("exact").Text())
+}
