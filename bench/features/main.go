@@ -31,7 +31,7 @@ func main() {
 	flag.StringVar(&b.binary, "binary", "bin/reprise", "the program to measure")
 	flag.StringVar(&b.qdrant, "qdrant", "", "a Qdrant server to measure too, as in REPRISE_QDRANT_URL; an empty collection stays behind")
 	flag.StringVar(&b.sessions, "sessions", "", "a session database to measure too, as in REPRISE_SESSION_DB")
-	flag.IntVar(&b.entries, "entries", 300, "the usual number of entries in a store")
+	flag.IntVar(&b.entries, "entries", leastEntries, "the usual number of entries in a store")
 	data := flag.String("data", "", "the folder that holds qqp.jsonl.gz and support-en.jsonl.gz")
 	only := flag.String("only", "", "a regular expression for the parts to run: embedded, redis, qdrant, sqlite, sessions, planning, calibrate, replay")
 	flag.Parse()

@@ -23,7 +23,7 @@ const (
 var scales = []scale{small, usual, tenfold}
 
 // rounds is how often slow work is repeated at this scale.
-func (s scale) rounds() int { return [...]int{5, 3, 1}[s] }
+func (s scale) rounds() int { return [...]int{3, 3, 1}[s] }
 
 // size is a feature's usual size.
 type size struct {
