@@ -36,7 +36,7 @@ func (s *sketch) overlap(other *sketch) (overlap float64, template bool) {
 	phrases := s.pairs.cosine(other.pairs)
 	template = phrases >= templatePhrases
 	conflict := s.facts.conflicts(other.facts)
-	if template && (conflict || s.names.conflicts(other.names) || s.negated != other.negated ||
+	if template && (conflict || s.names.conflicts(other.names) || s.denies(other) || other.denies(s) ||
 		s.verdict != other.verdict && s.verdict != 0 && other.verdict != 0) {
 		return 0, true
 	}
@@ -49,6 +49,12 @@ func (s *sketch) overlap(other *sketch) (overlap float64, template bool) {
 		overlap *= contraryFacts
 	}
 	return overlap, template
+}
+
+// denies reports whether s negates what the other states. A negation in a
+// passing remark, such as "if it does not appear", is no such thing.
+func (s *sketch) denies(other *sketch) bool {
+	return s.negated && !other.negated && (s.denied.shared(other.gist) > 0 || s.denied.shared(other.words) == len(s.denied))
 }
 
 // overlap is how far two entries show that their questions have one answer.

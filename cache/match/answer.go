@@ -41,6 +41,7 @@ type sketch struct {
 	gist     set // terms outside boilerplate
 	facts    set // numbers and other literals
 	names    set
+	denied   set // the words that a negation governs
 	negated  bool
 	verdict  uint64 // the yes or no that opens it, or 0
 	grave    bool   // it speaks of health, safety or law
@@ -74,13 +75,17 @@ func newSketch(answer string) sketch {
 		s.grave = s.grave || cues&cueCaution != 0
 		s.negated = s.negated || negated && !boilerplate
 		h.add(terms, boilerplate)
+		if negated && !boilerplate {
+			h.denied = append(h.denied, l.denied(terms)...)
+		}
 	}
 	s.words, s.pairs, s.gist, s.facts, s.names = newSet(h.words), newSet(h.pairs), newSet(h.gist), newSet(h.facts), newSet(h.names)
+	s.denied = newSet(h.denied)
 	return s
 }
 
 // hashes gathers the sets of a sketch.
-type hashes struct{ words, pairs, gist, facts, names []uint32 }
+type hashes struct{ words, pairs, gist, facts, names, denied []uint32 }
 
 func (h *hashes) add(sentence []term, boilerplate bool) {
 	var last uint64
@@ -114,4 +119,16 @@ func sentenceLength(atoms []atom) int {
 		}
 	}
 	return len(atoms)
+}
+
+// denied returns the words of a sentence that are negated.
+func (l *language) denied(sentence []term) (keys []uint32) {
+	q := Question{language: l, terms: sentence}
+	q.bind()
+	for _, t := range q.terms {
+		if t.counts() && t.marks&markNegated != 0 {
+			keys = append(keys, uint32(t.key))
+		}
+	}
+	return keys
 }

@@ -13,7 +13,7 @@ const (
 	fewestAllies = 3
 	// wordingWeight and negationWeight correct the embedder, which sees a
 	// question's topic better than its words. Their unit is Params.T.
-	wordingWeight  = 2.5
+	wordingWeight  = 3.2
 	negationWeight = 0.85
 	// barShare is the part of the neighbours' usual best overlap that makes two answers one.
 	barShare = 0.72
@@ -21,6 +21,11 @@ const (
 	closenessWeight = 0.07
 	// firmlyAgreeing is the agreement that lets one wording stand in for another.
 	firmlyAgreeing = 0.8
+	// echoWeight is what it adds to the log-odds of an answer that its wordings
+	// hold one more of the question's words than usualEcho, up to mostEcho.
+	echoWeight = 0.9
+	usualEcho  = 1.4
+	mostEcho   = 3.0
 )
 
 // member is a neighbour that has a vote.
@@ -37,6 +42,7 @@ type panel struct {
 	members  []member
 	overlaps [MaxNeighbours][MaxNeighbours]float64
 	bar      float64
+	odds     float64 // the factor by which the echo changes the odds of every support
 }
 
 // decideTogether serves the closest neighbour's answer if enough of the others
@@ -89,6 +95,7 @@ func newPanel(q *Question, neighbours []Neighbour, p Params) *panel {
 		}
 	}
 	pl.bar = pl.findBar()
+	pl.odds = math.Exp(echoWeight * (min(pl.echo(q), mostEcho) - usualEcho))
 	return pl
 }
 
@@ -118,7 +125,8 @@ func (pl *panel) agreement(i, j int) float64 {
 	return soften(pl.overlaps[i][j], pl.bar)
 }
 
-// support is the weighted share of the panel that gave member c's answer.
+// support is the weighted share of the panel that gave member c's answer,
+// with its odds adjusted for the echo.
 func (pl *panel) support(c int) (support float64, allies int) {
 	top := max(pl.members[0].closeness, 0) // weights are relative to the largest, so that none overflows
 	total := math.Exp(-top)
@@ -129,7 +137,19 @@ func (pl *panel) support(c int) (support float64, allies int) {
 			allies++
 		}
 	}
-	return support / total, allies
+	return pl.odds * support / (pl.odds*support + total - support), allies
+}
+
+// echo is how many of the question's words the closest answer holds, on average
+// over its wordings. An answer to some other question nearby holds few.
+func (pl *panel) echo(q *Question) float64 {
+	var words, allies int
+	for i, m := range pl.members {
+		if pl.agreement(0, i) >= agreeing {
+			words, allies = words+q.wording.shared(m.answer.words), allies+1
+		}
+	}
+	return float64(words) / float64(max(allies, 1))
 }
 
 // candidates ranks the members that could deliver the closest one's answer. One

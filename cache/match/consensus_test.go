@@ -106,6 +106,14 @@ func TestConsensusDoesNotCoverATwist(t *testing.T) {
 	}
 }
 
+func TestABusyTopicDoesNotCoverASpecialCase(t *testing.T) {
+	misses(t, busyLibrary,
+		"How do I renew a special library book?",
+		"I need to extend the loan of an overdue book",
+		"I borrowed a library book and want to extend the loan for a neighbour",
+		"I would not like to extend my loan")
+}
+
 func TestHealthQuestionsForgiveNoNewWord(t *testing.T) {
 	misses(t, `
 		How much paracetamol can I take? => Adults may take 1000 mg every six hours, and at most 4000 mg in a day. Avoid alcohol.
@@ -198,6 +206,10 @@ func TestConsensusKeepsDirection(t *testing.T) {
 
 func TestAgreementTellsRewordedAnswersFromOthers(t *testing.T) {
 	const answer = "Sign in to the catalogue, open Loans and press Renew beside the title. That adds 21 days."
+	const steps = "Open Loans in the catalogue and press Renew beside the title, which adds 21 days."
+	assert.Greater(t, match.Agreement(steps, steps+" There is no charge."), 0.9)
+	assert.Less(t, match.Agreement("Your parcel left the central depot by van this morning.",
+		"Your parcel never left the central depot by van this morning."), match.Disagreement)
 	assert.Equal(t, 1.0, match.Agreement("yes", " yes\n"))
 	assert.Greater(t, match.Agreement(answer, "Press Renew next to the title under Loans, and you get another 21 days."), 0.9)
 	for _, other := range []string{

@@ -2,6 +2,8 @@
 // It is made of pure functions; docs/matching.md explains the method.
 package match
 
+import "slices"
+
 // MaxNeighbours is how many neighbours Decide reads.
 const MaxNeighbours = 16
 
@@ -83,6 +85,10 @@ func judge(q *Question, n Neighbour, p Params, nearest bool) Reason {
 	}
 	if veto := both.veto(); veto != pass {
 		return veto
+	}
+	// The stored question said more, and its answer speaks to that.
+	if specific(both.added) == 0 && slices.ContainsFunc(n.Known.echoed, func(t term) bool { return t.isSpecific() && !q.has(t) }) {
+		return Personal
 	}
 	// Outside English, embedders put unrelated topic words too close together.
 	trusted := q.language == lists().english || specific(both.added)+specific(both.dropped) == 0

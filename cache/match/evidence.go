@@ -1,11 +1,20 @@
 package match
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // witness is a neighbour, compared with the new question.
 type witness struct {
 	pair
 	answer *sketch
+}
+
+// rival is a neighbour with another answer.
+type rival struct {
+	*Question
+	weight float64 // where the closest neighbour's is 1
 }
 
 // evidence is the neighbours for and against an answer. A difference between
@@ -14,7 +23,7 @@ type witness struct {
 type evidence struct {
 	asked   *Question
 	allies  []witness
-	rivals  []*Question
+	rivals  []rival
 	novel   []int // the terms of asked that count and that no ally asked about
 	onTopic bool  // some answer has a word of its question, as a stock reply has not
 	grave   bool  // health, safety or law is at stake
@@ -26,6 +35,8 @@ const (
 	disagreeing = 0.2
 	// broadAllies is how many allies make a topic well trodden.
 	broadAllies = 6
+	// contesting is the weight of rivals that makes a word theirs.
+	contesting = 0.1
 )
 
 func newEvidence(q *Question, pl *panel) *evidence {
@@ -37,7 +48,7 @@ func newEvidence(q *Question, pl *panel) *evidence {
 			e.onTopic = e.onTopic || len(m.echoed) > 0
 			e.grave = e.grave || m.answer.grave
 		case agreement < disagreeing:
-			e.rivals = append(e.rivals, m.question)
+			e.rivals = append(e.rivals, rival{m.question, math.Exp(m.closeness - pl.members[0].closeness)})
 		}
 	}
 	e.broad = len(e.allies) >= broadAllies && !e.grave
@@ -61,6 +72,23 @@ func (e *evidence) answered(t term) bool {
 	return e.someAlly(func(w witness) bool { return w.answer.words.has(t.key) })
 }
 
+// contested reports whether rivals asked about t. In a broad topic, a remote one does not count.
+func (e *evidence) contested(t term) bool {
+	var weight float64
+	for _, r := range e.rivals {
+		if r.has(t) {
+			weight += r.weight
+		}
+	}
+	return weight > contesting || weight > 0 && !e.broad
+}
+
+// resembles reports whether a word's negation or direction in an ally says
+// something of the question. In a broad topic, it does only in much the same sentence.
+func (e *evidence) resembles(w witness) bool {
+	return !e.broad || len(w.added)+len(w.dropped) <= 2
+}
+
 // veto returns why the allies' answer, in any wording, may not suit the question.
 func (e *evidence) veto() Reason {
 	switch {
@@ -70,7 +98,7 @@ func (e *evidence) veto() Reason {
 		return Polarity
 	case e.asksAnew():
 		return QuestionWord
-	case e.someAlly(func(w witness) bool { return w.reversesDirection() }):
+	case e.someAlly(func(w witness) bool { return e.resembles(w) && w.reversesDirection() }):
 		return Swapped
 	case e.lacksCoreWord():
 		return ChangedWord
@@ -84,7 +112,9 @@ func (e *evidence) veto() Reason {
 // changesPolarity reports whether the question, or one of its words, has a
 // polarity that only its opposite has had among the allies.
 func (e *evidence) changesPolarity() bool {
-	if !e.someAlly(func(w witness) bool { return (w.stored.negations > 0) == (e.asked.negations > 0) }) {
+	alike := func(w witness) bool { return (w.stored.negations > 0) == (e.asked.negations > 0) }
+	if !e.someAlly(alike) || e.someAlly(func(w witness) bool { return w.sameContent() && !alike(w) }) &&
+		!e.someAlly(func(w witness) bool { return len(w.added) == 0 && alike(w) }) {
 		return true
 	}
 	return slices.ContainsFunc(e.asked.terms, func(t term) bool {
@@ -92,7 +122,7 @@ func (e *evidence) changesPolarity() bool {
 		for _, w := range e.allies {
 			if u, ok := w.stored.find(t); ok && t.isSpecific() {
 				same = same || (t.marks^u.marks)&markNegated == 0
-				flipped = flipped || (t.marks^u.marks)&markNegated != 0
+				flipped = flipped || (t.marks^u.marks)&markNegated != 0 && e.resembles(w)
 			}
 		}
 		return flipped && !same
@@ -162,14 +192,18 @@ func (e *evidence) noveltyVeto() Reason {
 		t := e.asked.terms[i]
 		answered := e.answered(t)
 		switch {
-		case !answered && slices.ContainsFunc(e.rivals, func(q *Question) bool { return q.has(t) }):
+		case !answered && e.contested(t):
 			return Contested
 		case t.class == vague:
 		case t.class == literal || t.class == detail:
 			return Literal
 		case !e.asked.language.grammar, t.isSpecific() && (!e.broad || !e.extendsAlly()) && e.replacesWord(2):
 			return ChangedWord
+		case e.grave && t.isSpecific() && e.narrows(i):
+			return Twist // an answer may name a risk without settling it
 		case t.isSpecific() || answered:
+		case e.qualifiesTopic(i) && e.addsAtMost(1):
+			return Twist
 		case e.replacesWord(1):
 			return ChangedWord
 		case e.asked.isConditional(i):
@@ -214,6 +248,8 @@ func (e *evidence) vetoCandidate(k *Known) Reason {
 		return Polarity // "yes" answers the question as it was put, and no other
 	case len(c.added)+len(c.dropped) <= 2 && c.exchangesWords():
 		return Swapped
+	case !e.broad && c.sharesSlot() && c.isSmallEdit():
+		return ChangedWord
 	case e.isPersonal(c):
 		return Personal
 	case e.leavesUnanswered(c):
@@ -255,12 +291,41 @@ func (e *evidence) isPersonal(c witness) bool {
 }
 
 // leavesUnanswered reports whether the question has a new topic word that the
-// candidate's answer does not speak of. In a broad topic, any ally's answer will do.
+// candidate's answer does not speak of. In a broad topic, any ally's answer will
+// do, and one word may go unanswered if it is only another way to put things.
 func (e *evidence) leavesUnanswered(c witness) bool {
-	return slices.ContainsFunc(e.novel, func(i int) bool {
+	spare := e.broad
+	for _, i := range e.novel {
 		t := e.asked.terms[i]
-		return t.isSpecific() && !c.answer.words.has(t.key) && (!e.broad || !e.answered(t))
-	})
+		if !t.isSpecific() || c.answer.words.has(t.key) || e.broad && e.answered(t) {
+			continue
+		}
+		if !spare || e.narrows(i) {
+			return true
+		}
+		spare = false
+	}
+	return false
+}
+
+// narrows reports whether the new term i may make a special case of the topic.
+// It may as a name, in a condition, beside a topic word, after a link ("for a
+// pet"), or added to a question that is otherwise known.
+func (e *evidence) narrows(i int) bool {
+	t := e.asked.terms[i]
+	return isName(t) || e.asked.isConditional(i) || e.qualifiesTopic(i) || t.sense&(from|with|at|purpose|by) != 0 || e.addsAtMost(2)
+}
+
+// qualifiesTopic reports whether term i stands beside a known topic word: "business account".
+func (e *evidence) qualifiesTopic(i int) bool {
+	terms := e.asked.terms
+	isTopic := func(j int) bool { return j >= 0 && j < len(terms) && terms[j].isSpecific() && e.vouchedFor(terms[j]) }
+	return isTopic(i-1) || isTopic(i+1)
+}
+
+// addsAtMost reports whether the question is some ally's, plus up to n words.
+func (e *evidence) addsAtMost(n int) bool {
+	return e.someAlly(func(w witness) bool { return len(w.dropped) == 0 && len(w.added) <= n })
 }
 
 // isConditional reports whether term i is in a clause such as "if …" or "while …".

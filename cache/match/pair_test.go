@@ -72,6 +72,8 @@ func TestSmallWordsThatChangeTheSenseAreNotPoliteness(t *testing.T) {
 	refuses(t, `
 		田中さんが佐藤さんに払いますか？ | 田中さんに佐藤さんが払いますか？
 		荷物を送ってもらえますか？ | 荷物を送ってもいいですか？
+		薬を飲ませてもいいですか？ | 薬を飲んでもいいですか？
+		卵を食べさせてもいいですか？ | 卵を食べてもいいですか？
 		I stopped to smoke, is that bad? | I stopped smoking, is that bad?
 		¿Qué es el papa? | ¿Qué es la papa?`)
 }

@@ -139,6 +139,10 @@ func (l *language) termsOf(atoms []atom) []term {
 		if i < len(atoms) && atoms[i-1].shape == han && atoms[i].shape == hiragana && strings.Contains("えけげせべめれ", atoms[i].text) {
 			t.marks |= markPassive
 		}
+		// These say who is made to do it: 飲む, 飲ませる.
+		if i+1 < len(atoms) && atoms[i-1].shape == han && atoms[i+1].text == "せ" && strings.Contains("かがたなばまらわ", atoms[i].text) {
+			t.marks |= markCausative
+		}
 		terms = append(terms, t)
 	}
 	return terms
