@@ -1,7 +1,10 @@
 package admin_test
 
 import (
+	"bytes"
+	"encoding/json/v2"
 	"net/http"
+	"net/http/httptest"
 	"testing"
 	"time"
 
@@ -44,4 +47,33 @@ func TestWarmingAgainChangesAPinnedAnswerAndKeepsThePin(t *testing.T) {
 	s.Advance(100 * time.Hour)
 	s.Ask(fake.Chat, "When do you open?", "Cache-Control: no-cache").Is("miss")
 	assert.Equal(t, "At ten.", s.Ask(fake.Chat, "When do you open?").Is("exact").Text())
+}
+
+func TestTheProvidersAnswerToARewordingDoesNotDisplaceAPinnedOne(t *testing.T) {
+	s := start(t, "AUDIT_EVERY=1")
+	s.warm(true, "When do you open?", "At nine.")
+	assert.Equal(t, "At nine.", s.Ask(fake.Chat, "when do you open").Is("semantic").Text())
+	s.Ask(fake.Chat, "when do you open", "Cache-Control: no-cache").Is("miss")
+	assert.Equal(t, "At nine.", s.Ask(fake.Chat, "WHEN do you open").Is("semantic").Text())
+}
+
+func TestAMissOrAnAuditInFlightLeavesANewPinInPlace(t *testing.T) {
+	for _, audit := range []bool{false, true} {
+		s := start(t, "AUDIT_EVERY=1")
+		question := "When do you open?"
+		if audit {
+			s.warm(false, question, "At eight in the morning on every working day.")
+			question = "when do you open"
+		}
+		s.Provider.Respond(func(*fake.Request) fake.Reply {
+			in := admin.WarmRequest{APIKey: apptest.Key, Body: string(chat("", "x")), Pin: true, Rows: []admin.FAQRow{{Question: "When do you open?", Answer: "At nine."}}}
+			body, err := json.Marshal(in)
+			assert.NoError(t, err)
+			s.Admin.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(t.Context(), http.MethodPost, s.AdminURL+"/api/v1/warm", bytes.NewReader(body)))
+			return fake.Reply{Text: "Please look at our website for such details."}
+		})
+		s.Ask(fake.Chat, question).Is("miss")
+		s.Settle()
+		assert.Equal(t, "At nine.", s.Ask(fake.Chat, "When do you open?").Is("exact").Text())
+	}
 }

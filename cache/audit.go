@@ -38,7 +38,8 @@ var Verdicts = []Verdict{Agreed, Disagreed, JudgedRight, JudgedWrong, ReportedWr
 
 // Review has the last word on a semantic hit. Until the judge's labels bound
 // the wrong-hit rate under MaxWrong, it sees every hit. Otherwise every Nth
-// hit becomes an audit, if the request may be forwarded.
+// hit becomes an audit, if the request may be forwarded. A pinned answer is
+// not audited: the provider's would be served, and stored, in its place.
 func (c *Cache) Review(ctx context.Context, q *Query, m Match, mayForward bool) Match {
 	if c.opts.Judge != nil && c.Evidence().UpperBound > c.opts.MaxWrong {
 		if fits, err := c.judge(ctx, q.Scope.Tenant, caseOf(q, m)); err != nil {
@@ -48,7 +49,7 @@ func (c *Cache) Review(ctx context.Context, q *Query, m Match, mayForward bool) 
 		}
 		return m
 	}
-	if every := int64(c.opts.AuditEvery); mayForward && every > 0 && c.evidence.wouldHit.Add(1)%every == 0 {
+	if every := int64(c.opts.AuditEvery); mayForward && !m.Candidate.Pinned && every > 0 && c.evidence.wouldHit.Add(1)%every == 0 {
 		m.Serve, m.Reason = false, Audit
 	}
 	return m
@@ -121,8 +122,12 @@ func (c *Cache) retract(ctx context.Context, e *Entry) error {
 }
 
 func (c *Cache) remove(ctx context.Context, e *Entry) error {
-	if e.Pinned {
+	// An operator may have pinned or corrected it since it was read.
+	switch now, err := c.Find(ctx, "", e.Key); {
+	case errors.Is(err, ErrNotFound):
 		return nil
+	case err != nil || now.Pinned || now.Text != e.Text:
+		return err
 	}
 	return c.writeBreaker.do(ctx, func(ctx context.Context) error { return c.store.Delete(ctx, e.Key) })
 }

@@ -30,10 +30,9 @@ func (l Limits) Allow(e *Entry, now time.Time) bool {
 // Exact returns the entry stored for this very request, fresh or not, or nil.
 func (c *Cache) Exact(ctx context.Context, q *Query) *Entry {
 	entries := c.get(ctx, q, q.Key)
-	if entries == nil || entries[0] == nil {
+	if entries == nil {
 		return nil
 	}
-	q.pinned = entries[0].Pinned
 	return entries[0]
 }
 

@@ -27,8 +27,7 @@ type Query struct {
 	subject *subject
 	vector  Vector
 
-	pinned bool
-	epoch  uint64
+	epoch uint64
 	// storeFailed and matcherFailed spare a request a second wait.
 	storeFailed, matcherFailed bool
 }

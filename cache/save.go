@@ -46,7 +46,8 @@ func (c *Cache) blankEntry(scope Scope, user, model string, ttl time.Duration) *
 // Save stores a fresh answer, in place of any older one for the same request.
 // The next lookup finds it in both tiers.
 func (c *Cache) Save(ctx context.Context, q *Query, answer *llm.Answer, ttl time.Duration) (*Entry, error) {
-	if q.pinned {
+	// Read again, since an operator may have pinned it while the provider wrote.
+	if c.isPinned(ctx, q, q.Key) {
 		return nil, ErrPinned
 	}
 	e := c.NewEntry(q, answer, ttl)
@@ -57,7 +58,9 @@ func (c *Cache) Save(ctx context.Context, q *Query, answer *llm.Answer, ttl time
 		return e, nil
 	}
 	if words, ok := wordsKey(e.Partition, q.subject.question); ok {
-		c.byWords.Set(words, e.Key)
+		if old, taken := c.byWords.GetIfPresent(words); !taken || old == e.Key || !c.isPinned(ctx, q, old) {
+			c.byWords.Set(words, e.Key)
+		}
 	}
 	if q.vector.Values != nil && !q.matcherFailed {
 		c.indexer.place(ctx, pointOf(e, q.vector))
@@ -69,6 +72,11 @@ func (c *Cache) Save(ctx context.Context, q *Query, answer *llm.Answer, ttl time
 		c.indexer.await(ctx, indexed, c.opts.StoreTimeout)
 	}
 	return e, nil
+}
+
+func (c *Cache) isPinned(ctx context.Context, q *Query, key Key) bool {
+	entries := c.get(ctx, q, key)
+	return entries != nil && entries[0] != nil && entries[0].Pinned
 }
 
 func (c *Cache) put(ctx context.Context, q *Query, entries ...*Entry) error {
