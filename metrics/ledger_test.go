@@ -71,4 +71,6 @@ func TestTheOperatorsPricesOverrideTheBuiltInOnes(t *testing.T) {
 
 	require.ErrorContains(t, prices.Override(strings.NewReader(`{"m": {"inptu": 1}}`)), "inptu")
 	require.ErrorContains(t, prices.Override(strings.NewReader(`{"m": {"input": -1}}`)), "negative")
+	require.ErrorContains(t, prices.Override(strings.NewReader("{\n\"m\": {\"input\": \"1\"}}")), "line 2")
+	require.ErrorContains(t, prices.Override(strings.NewReader(`{} {}`)), "one JSON object")
 }

@@ -1,9 +1,12 @@
 package metrics
 
 import (
+	"bytes"
 	"cmp"
 	_ "embed"
+	"encoding/json/jsontext"
 	"encoding/json/v2"
+	"errors"
 	"fmt"
 	"io"
 	"regexp"
@@ -55,10 +58,17 @@ func BuiltInPrices() Prices {
 
 // Override reads a price file. Each model in it replaces the one of that name.
 func (p Prices) Override(file io.Reader) error {
-	var read Prices
-	text := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
-	if err := json.UnmarshalRead(text, &read, json.RejectUnknownMembers(true), json.MatchCaseInsensitiveNames(true)); err != nil {
+	text, err := io.ReadAll(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+	if err != nil {
 		return err
+	}
+	var read Prices
+	decoder := jsontext.NewDecoder(bytes.NewReader(text))
+	if err := json.UnmarshalDecode(decoder, &read, json.RejectUnknownMembers(true), json.MatchCaseInsensitiveNames(true)); err != nil {
+		return fmt.Errorf("near line %d: %w", 1+bytes.Count(text[:decoder.InputOffset()], []byte("\n")), err)
+	}
+	if _, err := decoder.ReadToken(); !errors.Is(err, io.EOF) {
+		return errors.New("the file must hold one JSON object and nothing after it")
 	}
 	for model, price := range read {
 		if min(price.Input, price.Output, price.readRate(), price.CacheWrite, price.CacheWriteLong,

@@ -105,6 +105,24 @@ func TestSecretsCanComeFromFiles(t *testing.T) {
 	require.ErrorContains(t, err, "either")
 }
 
+func TestAnEnvFileIsNeverMisreadSilently(t *testing.T) {
+	t.Setenv("REPRISE_TTL", "")
+	cfg, err := Load(writeFile(t, "REPRISE_ADMIN_TOKEN= # none\nREPRISE_TTL=2h # costs $5\nREPRISE_TTL=\nREPRISE_JUDGE_KEY='a$B\\n#'\nREPRISE_DATA_DIR=C:\\new"))
+	require.NoError(t, err)
+	require.Empty(t, cfg.AdminToken)
+	require.Equal(t, 2*time.Hour, cfg.TTL)
+	require.Equal(t, `a$B\n#`, cfg.JudgeKey)
+	require.Equal(t, `C:\new`, cfg.DataDir)
+
+	for line, cause := range map[string]string{
+		"REPRISE_ADMIN_TOKEN=ab$CD": "single quotes", "REPRISE_ADMIN_TOKEN=$CD": "single quotes", `REPRISE_DATA_DIR="C:\new"`: "single quotes",
+		"reprise_ttl=1h": "capitals", "REPRISE_DATA_DIR=~/data": "whole path",
+	} {
+		_, err := Load(writeFile(t, line))
+		require.ErrorContains(t, err, cause, line)
+	}
+}
+
 func TestAnEnvFileReadsAsPeopleSaveIt(t *testing.T) {
 	const clean = "REPRISE_TTL=2h\n# a comment\n\nexport REPRISE_MODE = \"shadow\" # why\nREPRISE_SHARE=tenant"
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)

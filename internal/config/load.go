@@ -3,7 +3,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"reflect"
@@ -12,9 +11,6 @@ import (
 	"time"
 
 	"github.com/caarlos0/env/v11"
-	"github.com/joho/godotenv"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // Prefix starts the name of every setting.
@@ -30,7 +26,7 @@ func Load(envFile string) (*Config, error) {
 			return nil, fmt.Errorf("--env-file: %w", err)
 		}
 	}
-	maps.Copy(variables, env.ToMap(os.Environ()))
+	overlay(variables, env.ToMap(os.Environ()))
 	return Parse(variables)
 }
 
@@ -91,35 +87,6 @@ func settingValues(variables map[string]string) (map[string]string, error) {
 		}
 	}
 	return values, errors.Join(problems...)
-}
-
-func readText(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	text, err := io.ReadAll(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
-	return string(text), err
-}
-
-// readEnvFile parses line by line, since the library's own errors quote the
-// rest of the file, secrets and all.
-func readEnvFile(path string) (map[string]string, error) {
-	text, err := readText(path)
-	if err != nil {
-		return nil, err
-	}
-	variables := map[string]string{}
-	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n")
-	for i, line := range lines {
-		parsed, err := godotenv.Unmarshal(line)
-		if _, nameless := parsed[""]; err != nil || nameless {
-			return nil, fmt.Errorf("%s line %d: expected NAME=value", path, i+1)
-		}
-		maps.Copy(variables, parsed)
-	}
-	return variables, nil
 }
 
 // explain restates the library's errors in terms of variables and rules.

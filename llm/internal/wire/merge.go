@@ -52,9 +52,6 @@ func (m *Merged) AddAll(object rawjson.Value, rule Rule) {
 	}
 }
 
-// AddAs merges a value under another name.
-func (m *Merged) AddAs(name string, value rawjson.Value, rule Rule) { m.add([]byte(name), value, rule) }
-
 func (m *Merged) add(name []byte, value rawjson.Value, rule Rule) {
 	if !value.Exists() {
 		return
