@@ -77,6 +77,13 @@ func TestNeighboursThatDisagreeGiveNoSupport(t *testing.T) {
 	assert.Less(t, d.Support, english.Cut)
 }
 
+func TestAnAnswerThatSpeaksOfTheQuestionHasMoreSupport(t *testing.T) {
+	asked := "How do I renew a borrowed library book?"
+	plain := ask(asked, warm(busyLibrary, 0.76))
+	echoing := ask(asked, warm(strings.ReplaceAll(busyLibrary, "the title", "the borrowed book"), 0.76))
+	assert.Greater(t, echoing.Support, plain.Support+0.05)
+}
+
 func TestOneQuestionStoredManyTimesCountsOnce(t *testing.T) {
 	first := strings.SplitN(library, "\n", 3)[1]
 	d := ask("How can I extend the loan on my library book?", warm(strings.Repeat(first+"\n", 8), 0.85))
@@ -111,6 +118,7 @@ func TestABusyTopicDoesNotCoverASpecialCase(t *testing.T) {
 		"How do I renew a special library book?",
 		"I need to extend the loan of an overdue book",
 		"I borrowed a library book and want to extend the loan for a neighbour",
+		"I am housebound and want to extend the loan",
 		"I would not like to extend my loan")
 }
 

@@ -83,7 +83,7 @@ func (e *evidence) contested(t term) bool {
 	return weight > contesting || weight > 0 && !e.broad
 }
 
-// resembles reports whether a word's negation or direction in an ally says
+// resembles reports whether a word's negation in an ally says
 // something of the question. In a broad topic, it does only in much the same sentence.
 func (e *evidence) resembles(w witness) bool {
 	return !e.broad || len(w.added)+len(w.dropped) <= 2
@@ -98,7 +98,7 @@ func (e *evidence) veto() Reason {
 		return Polarity
 	case e.asksAnew():
 		return QuestionWord
-	case e.someAlly(func(w witness) bool { return e.resembles(w) && w.reversesDirection() }):
+	case e.someAlly(func(w witness) bool { return w.reversesDirection() }):
 		return Swapped
 	case e.lacksCoreWord():
 		return ChangedWord
@@ -148,7 +148,7 @@ func (e *evidence) asksAnew() bool {
 	if !e.grave && e.asked.senses&past == 0 && known&(askWhen|askDuration) != 0 {
 		known |= askWhen | askDuration
 	}
-	if e.broad && known&askHow != 0 && e.asked.senses&(speaker|can) != 0 {
+	if !e.grave && known&askHow != 0 && e.asked.senses&(speaker|can) != 0 {
 		known |= askWhere // "where do I" is "how do I"
 	}
 	wanted := e.asked.senses & asks
@@ -248,8 +248,6 @@ func (e *evidence) vetoCandidate(k *Known) Reason {
 		return Polarity // "yes" answers the question as it was put, and no other
 	case len(c.added)+len(c.dropped) <= 2 && c.exchangesWords():
 		return Swapped
-	case !e.broad && c.sharesSlot() && c.isSmallEdit():
-		return ChangedWord
 	case e.isPersonal(c):
 		return Personal
 	case e.leavesUnanswered(c):
@@ -273,7 +271,8 @@ func (e *evidence) changesName(c witness) bool {
 
 // isPersonal reports whether the candidate's answer may speak to something that
 // only its own question said. A repeated word is harmless only if some other
-// answer has it unprompted.
+// answer has it unprompted; outside a broad topic, even one that is not
+// repeated must be known from elsewhere.
 func (e *evidence) isPersonal(c witness) bool {
 	return slices.ContainsFunc(c.dropped, func(t term) bool {
 		if !t.isSpecific() {
@@ -286,7 +285,7 @@ func (e *evidence) isPersonal(c witness) bool {
 				unprompted, elsewhere = unprompted || said && !asked, elsewhere || asked || said
 			}
 		}
-		return !elsewhere || !unprompted && (c.answer.partial || c.answer.words.has(t.key))
+		return !elsewhere && !e.broad || !unprompted && (c.answer.partial || c.answer.words.has(t.key))
 	})
 }
 
@@ -310,10 +309,12 @@ func (e *evidence) leavesUnanswered(c witness) bool {
 
 // narrows reports whether the new term i may make a special case of the topic.
 // It may as a name, in a condition, beside a topic word, after a link ("for a
-// pet"), or added to a question that is otherwise known.
+// pet"), as a state ("I am bankrupt"), or added to a question that is otherwise known.
 func (e *evidence) narrows(i int) bool {
 	t := e.asked.terms[i]
-	return isName(t) || e.asked.isConditional(i) || e.qualifiesTopic(i) || t.sense&(from|with|at|purpose|by) != 0 || e.addsAtMost(2)
+	state := i > 0 && e.asked.terms[i-1].sense == askWhether
+	return isName(t) || state || e.asked.isConditional(i) || e.qualifiesTopic(i) ||
+		t.sense&(from|with|at|purpose|by) != 0 || e.addsAtMost(2)
 }
 
 // qualifiesTopic reports whether term i stands beside a known topic word: "business account".

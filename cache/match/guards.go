@@ -211,7 +211,7 @@ func (p pair) exchangesWords() bool {
 			continue
 		}
 		j := p.stored.index(t)
-		if j < 0 || p.asked.index(t) != i {
+		if j < 0 || p.asked.index(t) != i || t.counts() != p.stored.terms[j].counts() {
 			continue
 		}
 		if n := len(places); n > 0 && places[n-1] == j+1 && t.counts() && kinds[n-1].counts() && p.asked.terms[i-1].key == kinds[n-1].key {

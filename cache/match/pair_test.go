@@ -60,6 +60,8 @@ func TestPolitenessLeavesTheWordsEqual(t *testing.T) {
 		返品の方法を教えてください。 | すみません、返品の方法を教えてもらえますか？
 		解約の方法を知りたいです | 恐縮ですが、解約の方法を教えていただけないでしょうか
 		영업시간 알려줘 | 혹시 영업시간 알려주실 수 있나요?
+		배송비는 얼마인가요? | 안녕하세요 배송비는 얼마예요? 감사합니다
+		Comment annuler une commande ? | Pourriez-vous me dire comment annuler une commande ? Merci d'avance
 		Bagaimana cara ganti password? | Maaf mengganggu, boleh tahu bagaimana cara ganti password?
 		¿Cómo devuelvo un artículo? | Buenos días, ¿me podría decir cómo devuelvo un artículo?
 		运费是多少？ | 不好意思，麻烦问一下运费是多少呢？`, func(a, b string) {
@@ -85,12 +87,19 @@ func TestRewordingsAreServedWithoutConsensus(t *testing.T) {
 		How do I renew my passport? | how do i renew my pasport
 		Can you tell me where the nearest pharmacy is located? | Where is the closest pharmacy located?
 		How do I delete a branch in Git? | In Git, how do I remove a branch?
+		How much is shipping? | Would you mind telling me how much shipping is?
 		How do I prune roses? | how to prune roses
 		Bagaimana cara mengganti oli motor? | Cara ganti oli motor gimana?
 		パスポートを更新する方法を教えてください | パスポートを更新するにはどうすればいいですか`, func(a, b string) {
 		d := alone(a, b, 0.8, english)
 		assert.True(t, d.Serve, "%q refused %q: %s", a, b, d.Reason)
 	})
+}
+
+func TestAnAnswerToANarrowerQuestionIsNoRewording(t *testing.T) {
+	known := match.NewKnown("I used my card to get cash and then I was charged", "Taking out cash costs two percent.")
+	q := match.NewQuestion("I was charged after using my card")
+	assert.False(t, match.Decide(q, []match.Neighbour{{Known: known, Similarity: 0.95}}, english).Serve)
 }
 
 func TestAFreeRewordingNeedsTheStrictSimilarity(t *testing.T) {

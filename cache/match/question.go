@@ -23,7 +23,7 @@ func NewQuestion(text string) *Question {
 	atoms := scan(text, true)
 	l := detect(atoms)
 	standard := l.respell(atoms)
-	q := &Question{language: l, terms: essentials(l.termsOf(standard))}
+	q := &Question{language: l, terms: l.essentials(l.termsOf(standard))}
 	if !slices.ContainsFunc(q.terms, term.counts) || l.cuesIn(standard)&cueMention != 0 {
 		return &Question{language: l}
 	}
@@ -44,7 +44,7 @@ func hasLayout(text string) bool {
 
 // essentials drops fillers and courtesies, and settles the class of the words
 // whose weight depends on where they stand.
-func essentials(terms []term) []term {
+func (l *language) essentials(terms []term) []term {
 	kept := terms[:0]
 	afterArticle := false
 	framing := true // no word of the question proper has come yet in this clause
@@ -61,6 +61,10 @@ func essentials(terms []term) []term {
 			t = term{text: t.text, key: t.key, class: content}
 		}
 		afterArticle = t.sense == article
+		// Where links follow their noun, one would mark a greeting that is the topic.
+		if l.postfix && t.class == opener && before.class == boundary && after.counts() {
+			continue
+		}
 		t = settle(t, before, after, framing)
 		if t.class == filler || t.class == boundary && before.class == boundary {
 			continue

@@ -198,6 +198,10 @@ func (s *scanner) endsClause(size int) bool {
 		return true
 	case run[0] == '!' && unicode.IsDigit(before), run[0] == '.' && before == ' ' && (size > 1 || after != ' ' || len(s.atoms) < 6):
 		return false
+	case before == ' ' && after == ' ' && (run == "?" || run == "!"): // French spacing
+		rest := s.text[min(s.at+size+1, len(s.text)):]
+		next, _ := utf8.DecodeRuneInString(rest)
+		return rest == "" || unicode.IsUpper(next) && wordLength(rest) > 1
 	case before == ' ':
 		return (run == "." || s.at+size == len(s.text)) && !strings.ContainsAny(run, "~;:")
 	default:
