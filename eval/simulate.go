@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sort"
 
 	"golang.org/x/sync/errgroup"
 
@@ -131,21 +132,31 @@ func (s *simulation) findRivals() {
 
 // search returns the n nearest rivals that are stored, nearest first.
 func (t *turn) search(n int, stored func(*turn) bool) []neighbour {
-	var found []neighbour
+	found := make([]neighbour, 0, min(n, len(t.rivals))+1)
 	for _, rival := range t.rivals {
 		if !stored(rival) {
 			continue
 		}
-		var cosine float32
-		for i, x := range t.vector.Values {
-			cosine += x * rival.vector.Values[i]
+		similarity := float64(dot(t.vector.Values, rival.vector.Values))
+		// Rivals come in order, so the earlier of two equals stays ahead.
+		if at := sort.Search(len(found), func(i int) bool { return found[i].similarity < similarity }); at < n {
+			found = slices.Insert(found, at, neighbour{rival, similarity})
+			found = found[:min(len(found), n)]
 		}
-		found = append(found, neighbour{rival, float64(cosine)})
 	}
-	slices.SortFunc(found, func(a, b neighbour) int {
-		return cmp.Or(cmp.Compare(b.similarity, a.similarity), a.index-b.index)
-	})
-	return slices.Clone(found[:min(len(found), n)])
+	return found
+}
+
+// dot keeps four sums, since with one each addition waits for the last.
+func dot(a, b []float32) float32 {
+	var s0, s1, s2, s3 float32
+	for ; len(a) >= 4 && len(b) >= 4; a, b = a[4:], b[4:] {
+		s0, s1, s2, s3 = s0+a[0]*b[0], s1+a[1]*b[1], s2+a[2]*b[2], s3+a[3]*b[3]
+	}
+	for i, x := range a {
+		s0 += x * b[i]
+	}
+	return s0 + s1 + s2 + s3
 }
 
 // neighbours returns what the index would, given what is stored.
