@@ -96,3 +96,6 @@ require (
 	modernc.org/mathutil v1.7.1 // indirect
 	modernc.org/memory v1.12.1 // indirect
 )
+
+// Only parts of go-huggingface that Reprise does not import need this module.
+exclude github.com/gomlx/gomlx v0.28.40
