@@ -76,6 +76,8 @@ func TestSmallWordsThatChangeTheSenseAreNotPoliteness(t *testing.T) {
 		荷物を送ってもらえますか？ | 荷物を送ってもいいですか？
 		薬を飲ませてもいいですか？ | 薬を飲んでもいいですか？
 		卵を食べさせてもいいですか？ | 卵を食べてもいいですか？
+		エアコンが動かない | エアコンが動く
+		薬が効かないのはなぜ？ | 薬が効くのはなぜ？
 		I stopped to smoke, is that bad? | I stopped smoking, is that bad?
 		¿Qué es el papa? | ¿Qué es la papa?`)
 }
