@@ -26,6 +26,8 @@ const (
 	echoWeight = 0.9
 	usualEcho  = 1.4
 	mostEcho   = 3.0
+	// roughEchoWeight replaces it outside English, where fewer forms of a word are known to be one.
+	roughEchoWeight = 0.5
 )
 
 // member is a neighbour that has a vote.
@@ -95,7 +97,11 @@ func newPanel(q *Question, neighbours []Neighbour, p Params) *panel {
 		}
 	}
 	pl.bar = pl.findBar()
-	pl.odds = math.Exp(echoWeight * (min(pl.echo(q), mostEcho) - usualEcho))
+	weight := roughEchoWeight
+	if q.language == lists().english {
+		weight = echoWeight
+	}
+	pl.odds = math.Exp(weight * (min(pl.echo(q), mostEcho) - usualEcho))
 	return pl
 }
 
