@@ -37,33 +37,40 @@ func unseenQuestion(n int) string {
 // probes is how many questions a time is the median of.
 const probes = 40
 
-// forwardPass times the English model in this process, at the pace at which
-// missCost asks.
-func (b *bench) forwardPass(question func(int) string) (time.Duration, error) {
+// withModel gives use a way to time one forward pass of the English model in
+// this process, after the pause that missCost leaves between requests.
+func (b *bench) withModel(use func(timePass func(text string) (time.Duration, error)) error) error {
 	model := embed.NewLocal(embed.LocalOptions{EnglishOnly: true})
 	defer model.Close()
 	if err := model.Wait(b.ctx); err != nil {
-		return 0, err
-	}
-	ctx, cancel := context.WithTimeout(b.ctx, time.Minute) // without a deadline it is background work
-	defer cancel()
-	var took []time.Duration
-	for n := range probes {
-		time.Sleep(settle)
-		start := time.Now()
-		if _, err := model.Embed(ctx, question(n)); err != nil {
-			return 0, err
-		}
-		took = append(took, time.Since(start))
-	}
-	return median(took), nil
-}
-
-func (b *bench) missCost() error {
-	pass, err := b.forwardPass(unseenQuestion)
-	if err != nil {
 		return err
 	}
+	return use(func(text string) (time.Duration, error) {
+		ctx, cancel := context.WithTimeout(b.ctx, time.Minute) // without a deadline it is background work
+		defer cancel()
+		time.Sleep(settle)
+		start := time.Now()
+		_, err := model.Embed(ctx, text)
+		return time.Since(start), err
+	})
+}
+
+func (b *bench) forwardPass(question func(int) string) (time.Duration, error) {
+	took := make([]time.Duration, probes)
+	err := b.withModel(func(timePass func(string) (time.Duration, error)) (err error) {
+		for n := 0; n < probes && err == nil; n++ {
+			took[n], err = timePass(question(n))
+		}
+		return err
+	})
+	return median(took), err
+}
+
+func (b *bench) missCost() error { return b.withModel(b.compareMissWithPass) }
+
+// compareMissWithPass times passes between the requests, since the machine's
+// speed drifts by more than the target allows.
+func (b *bench) compareMissWithPass(timePass func(string) (time.Duration, error)) error {
 	arrivals := make(chan time.Time, len(storedQuestions()))
 	provider := startTopical(func() { arrivals <- time.Now() })
 	defer provider.Close()
@@ -82,6 +89,7 @@ func (b *bench) missCost() error {
 	defer conn.Close()
 
 	var waits [3][]time.Duration
+	var passes []time.Duration
 	for n := range len(waits) * probes {
 		i := n % len(waits)
 		t := [...]template{
@@ -98,7 +106,15 @@ func (b *bench) missCost() error {
 			return err
 		}
 		waits[i] = append(waits[i], (<-arrivals).Sub(r.sent))
+		if i == len(waits)-1 {
+			took, err := timePass(unseenQuestion(n))
+			if err != nil {
+				return err
+			}
+			passes = append(passes, took)
+		}
 	}
+	pass := median(passes)
 
 	b.heading(fmt.Sprintf("What a miss adds before the provider is called; a forward pass takes %.2f ms", milliseconds(pass)),
 		"partition", "beyond a passed request", "in forward passes")
