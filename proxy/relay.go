@@ -103,6 +103,7 @@ func (x *exchange) relayStream(resp *http.Response, hideUsage bool) {
 
 	events := llm.NewEventReader(resp.Body, int(x.MaxAnswer))
 	stream := assembly{format: x.format, assembler: x.format.NewAssembler(), room: streamOverhead * x.MaxAnswer}
+	stream.usageOnly = x.Query == nil && x.turn == nil
 	event, err := x.firstEvent(events)
 	for ; err == nil; event, err = events.Next() {
 		x.relayArrived(event, events, &stream, hideUsage)
@@ -166,9 +167,14 @@ type assembly struct {
 	// overflowed means that part of the stream was dropped from the answer.
 	overflowed bool
 	ended      bool
+	// usageOnly means that nobody needs the answer's text.
+	usageOnly bool
 }
 
 func (a *assembly) add(event llm.Event) llm.EventKind {
+	if a.usageOnly && event.IsDelta() {
+		return llm.Content
+	}
 	if a.room -= int64(len(event.Raw)); a.room < 0 || event.Partial {
 		// A new assembler still tells the last events from the rest.
 		a.assembler, a.overflowed = a.format.NewAssembler(), true

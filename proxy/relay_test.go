@@ -193,6 +193,22 @@ func TestB24_UncacheableRequestsArePassed(t *testing.T) {
 	require.Zero(t, s.Metric("reprise_entries"))
 }
 
+func TestAPassedStreamIsStillCountedAndStillFailsIfItBreaks(t *testing.T) {
+	eachAPI(t, func(t *testing.T, s *apptest.Server, api string) {
+		request := with(t, streamed(api, question), "temperature", "1.5")
+		answer := fake.Reply{
+			Text: "one two three four", Reasoning: "Hmm", ToolCalls: []fake.ToolCall{{Name: "f", Arguments: `{"a":1}`}},
+			Usage: &fake.Usage{Input: 20, Output: 7},
+		}
+		reply(s, answer)
+		require.Equal(t, answer.Text, s.Post(api, request).Is("pass").Text())
+		require.EqualValues(t, 27, s.Metric("reprise_provider_tokens_total"))
+		answer.DropAfter = 4
+		reply(s, answer)
+		require.Error(t, s.Post(api, request).Err)
+	})
+}
+
 func TestB25_AReplayHasFreshIds(t *testing.T) {
 	eachAPI(t, func(t *testing.T, s *apptest.Server, api string) {
 		ids := map[string]bool{}
