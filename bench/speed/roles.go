@@ -116,9 +116,14 @@ type instantProvider struct {
 	buffers sync.Pool
 }
 
+// reach is how much of each end of a body the instant provider looks at.
+const reach = 256
+
 type kind struct {
 	path          string
 	stream, usage bool
+	// opening tells large prompts apart, since a Responses reply echoes its instructions.
+	opening [reach]byte
 }
 
 type recording struct {
@@ -136,7 +141,10 @@ func (p *instantProvider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if _, err := body.ReadFrom(r.Body); err != nil {
 		return
 	}
-	k := kind{r.URL.Path, mentions(body.Bytes(), `"stream":true`), mentions(body.Bytes(), "include_usage")}
+	k := kind{path: r.URL.Path, stream: mentions(body.Bytes(), `"stream":true`), usage: mentions(body.Bytes(), "include_usage")}
+	if body.Len() > 16*reach {
+		copy(k.opening[:], body.Bytes())
+	}
 	found, ok := p.replies.Load(k)
 	if !ok {
 		r.Body = io.NopCloser(body)
@@ -158,7 +166,6 @@ func (p *instantProvider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // mentions looks at the two ends of a body, where its options are.
 func mentions(body []byte, text string) bool {
-	const reach = 256
 	return bytes.Contains(body[:min(reach, len(body))], []byte(text)) ||
 		bytes.Contains(body[max(0, len(body)-reach):], []byte(text))
 }
