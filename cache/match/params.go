@@ -35,7 +35,7 @@ func ParamsFor(model string) Params {
 	case "sentence-transformers/all-MiniLM-L6-v2":
 		return Params{T: 0.1, S0: 0.7, Cut: 0.61, Strict: 0.87, Floor: 0.6}
 	case "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2":
-		return Params{T: 0.1, S0: 0.72, Cut: 0.6, Strict: 0.93, Floor: 0.6}
+		return Params{T: 0.1, S0: 0.66, Cut: 0.63, Strict: 0.93, Floor: 0.6}
 	default:
 		return Params{Strict: 0.97, Floor: 0.9}
 	}
