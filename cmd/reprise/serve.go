@@ -16,7 +16,9 @@ func serve(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	server, err := app.New(cfg, app.Options{Version: version, Logger: newLogger(cfg, cmd.ErrOrStderr())})
+	log := newLogWriter(cmd.ErrOrStderr())
+	defer log.Close()
+	server, err := app.New(cfg, app.Options{Version: version, Logger: newLogger(cfg, log)})
 	if err != nil {
 		return err
 	}
