@@ -114,7 +114,7 @@ func TestClusterIsReachedThroughAnyNodeAndFollowsAFailover(t *testing.T) {
 	var ports []string
 	for i := range 3 {
 		port, bus := testenv.FreePort(t), testenv.FreePort(t)
-		testenv.StartRedis(t, port, "cluster-enabled yes\ncluster-port "+bus+"\nrequirepass data\nmasterauth data\nrepl-diskless-sync-delay 0")
+		testenv.StartRedis(t, port, "cluster-enabled yes\ncluster-node-timeout 3000\ncluster-port "+bus+"\nrequirepass data\nmasterauth data\nrepl-diskless-sync-delay 0")
 		nodes, ports = append(nodes, open(t, "redis://:data@127.0.0.1:"+port)), append(ports, port)
 		for _, earlier := range nodes[:i] {
 			command(t, earlier, "CLUSTER", "MEET", "127.0.0.1", port, bus)
@@ -128,6 +128,11 @@ func TestClusterIsReachedThroughAnyNodeAndFollowsAFailover(t *testing.T) {
 	}
 	command(t, replica, "CLUSTER", "REPLICATE", command(t, owner, "CLUSTER", "MYID").Val())
 	awaitText(t, replica, "master_link_status:up", "INFO", "replication")
+	// A master that has not heard of the replica denies it its vote, and the
+	// next election is four node timeouts away.
+	for _, voter := range []*Store{bystander, owner} {
+		awaitText(t, voter, "slave", "CLUSTER", "NODES")
+	}
 
 	s := open(t, "redis+cluster://:data@127.0.0.1:"+ports[0])
 	exercise(t, s)
