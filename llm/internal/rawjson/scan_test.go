@@ -15,7 +15,7 @@ import (
 
 func FuzzParseAgreesWithTheStandardLibrary(f *testing.F) {
 	for _, seed := range []string{
-		` {"a" : [1, -0.5e+3, true, null, {}], "b\"": "x y\\", "c":"\ud83d\ude00\ud83d"} `, `[1,]`, `{"a":1,}`, `01`, `-`, `1.`, `1e`, `"\x"`, `"\u12g4"`, `nul`, `{"a" 1}`,
+		` {"a" : [1, -0.5e+3, true, null, {}], "b\"": "x y\\", "c":"\ud83d\ude00\ud83d"} `, `[1,]`, `{"a":1,}`, `01`, `-`, `1.`, `1e`, `"\x"`, `"\u12g4"`, `nul`, `"" `, `{"a" 1}`,
 		"\"0123456789\x1f0123456789\"", "\"!#[]\x7f\x80\xa2\xdc\xff 0123456789\"", "[1\x00]",
 		`"\\u0041\u005cn\u0022\/\u000A\u001F\ud83d\uDE00\ud83d\u0041"`,
 	} {

@@ -19,7 +19,7 @@ func (w Writer) Text(s string) { _, _ = w.WriteString(s) }
 
 // Compact writes a valid JSON value without the space between its tokens.
 func (w Writer) Compact(raw []byte) {
-	if len(raw) > 0 && raw[0] == '"' {
+	if len(raw) > 0 && raw[0] == '"' && raw[len(raw)-1] == '"' {
 		w.Bytes(raw)
 		return
 	}
