@@ -54,9 +54,11 @@ const sketchBytes = 600
 
 func newSketch(answer string) sketch {
 	answer = strings.TrimSpace(answer)
-	atoms := scan(head(answer, sketchBytes), false)
+	r := newReader()
+	defer r.release()
+	atoms := r.scan(head(answer, sketchBytes), false)
 	l := detect(atoms)
-	atoms = l.respell(atoms)
+	atoms = r.respell(l, atoms)
 	s := sketch{language: l, partial: len(answer) > sketchBytes}
 	s.prose = answer != "" && !strings.ContainsRune("{[<`", rune(answer[0])) && !strings.Contains(head(answer, sketchBytes), "```")
 	if c, length := l.cues.longest(atoms); length > 0 && *c&cueVerdict != 0 &&
@@ -64,11 +66,12 @@ func newSketch(answer string) sketch {
 		s.verdict = atoms[0].hash
 	}
 
-	h := hashes{words: make([]uint32, 0, len(atoms)), pairs: make([]uint32, 0, len(atoms)), gist: make([]uint32, 0, len(atoms))}
+	h := &r.hashes
+	h.reset()
 	for first := true; len(atoms) > 0; first = false {
 		sentence := atoms[:sentenceLength(atoms)]
 		atoms = atoms[len(sentence):]
-		cues, terms := l.cuesIn(sentence), l.termsOf(sentence)
+		cues, terms := l.cuesIn(sentence), r.termsOf(l, sentence)
 		negated := slices.ContainsFunc(terms, func(t term) bool { return t.class == negation })
 		boilerplate := cues&cueBoilerplate != 0
 		s.prose = s.prose && cues&cueRefusal == 0 && (!first || !negated || cues&cueLack == 0)
@@ -76,7 +79,7 @@ func newSketch(answer string) sketch {
 		s.negated = s.negated || negated && !boilerplate
 		h.add(terms, boilerplate)
 		if negated && !boilerplate {
-			h.denied = append(h.denied, l.denied(terms)...)
+			h.addDenied(l, terms)
 		}
 	}
 	s.words, s.pairs, s.gist, s.facts, s.names = newSet(h.words), newSet(h.pairs), newSet(h.gist), newSet(h.facts), newSet(h.names)
@@ -86,6 +89,10 @@ func newSketch(answer string) sketch {
 
 // hashes gathers the sets of a sketch.
 type hashes struct{ words, pairs, gist, facts, names, denied []uint32 }
+
+func (h *hashes) reset() {
+	*h = hashes{h.words[:0], h.pairs[:0], h.gist[:0], h.facts[:0], h.names[:0], h.denied[:0]}
+}
 
 func (h *hashes) add(sentence []term, boilerplate bool) {
 	var last uint64
@@ -121,14 +128,13 @@ func sentenceLength(atoms []atom) int {
 	return len(atoms)
 }
 
-// denied returns the words of a sentence that are negated.
-func (l *language) denied(sentence []term) (keys []uint32) {
+// addDenied gathers the words of a sentence that are negated.
+func (h *hashes) addDenied(l *language, sentence []term) {
 	q := Question{language: l, terms: sentence}
 	q.bind()
 	for _, t := range q.terms {
 		if t.counts() && t.marks&markNegated != 0 {
-			keys = append(keys, uint32(t.key))
+			h.denied = append(h.denied, uint32(t.key))
 		}
 	}
-	return keys
 }

@@ -29,6 +29,19 @@ func BenchmarkDecide(b *testing.B) {
 	}
 }
 
+// BenchmarkNewQuestion times all that is read of a short message before it is embedded.
+func BenchmarkNewQuestion(b *testing.B) {
+	for name, text := range map[string]string{"english": rewording + ". How?", "japanese": "本の貸出を延長するにはどうすればいいですか？"} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				match.MessageTreatsTextAsData(text)
+				match.NewQuestion(text)
+				match.IsEnglish(text)
+			}
+		})
+	}
+}
+
 func BenchmarkNewKnown(b *testing.B) {
 	for name, c := range map[string][2]string{
 		"english":  {rewording, "Sign in to the catalogue, open Loans and press Renew beside the title. That adds 21 days. "},

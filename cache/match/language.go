@@ -53,7 +53,9 @@ const sampleBytes = 600
 // IsEnglish reports whether text suits the English embedder. Text that shows
 // no sign of another language, such as a few keywords, does.
 func IsEnglish(text string) bool {
-	return detect(scan(head(text, sampleBytes), false)) == lists().english
+	r := newReader()
+	defer r.release()
+	return detect(r.scan(head(text, sampleBytes), false)) == lists().english
 }
 
 // detect tells a text's language by its script or, failing that, its words.

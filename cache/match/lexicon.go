@@ -13,55 +13,6 @@ import (
 //go:embed words/*.txt
 var wordFiles embed.FS
 
-// phrases finds the longest listed run of atoms. It is a trie whose nodes are
-// keyed by a hash of the path to them.
-type phrases[T any] map[uint64]*node[T]
-
-type node[T any] struct {
-	value  T
-	listed bool
-	longer bool // some phrase continues from here
-}
-
-func extend(path uint64, a atom) uint64 { return path*0x9e3779b97f4a7c15 + a.hash }
-
-// at returns the value of a phrase, adding the phrase if it is new.
-func (p phrases[T]) at(phrase []atom) *T {
-	var path uint64
-	var n *node[T]
-	for _, a := range phrase {
-		if n != nil {
-			n.longer = true
-		}
-		path = extend(path, a)
-		if n = p[path]; n == nil {
-			n = new(node[T])
-			p[path] = n
-		}
-	}
-	n.listed = true
-	return &n.value
-}
-
-// longest returns the value and length of the longest phrase that starts atoms.
-func (p phrases[T]) longest(atoms []atom) (value *T, length int) {
-	var path uint64
-	for i, a := range atoms {
-		path = extend(path, a)
-		n := p[path]
-		if n == nil {
-			break
-		}
-		if n.listed {
-			value, length = &n.value, i+1
-		}
-		if !n.longer {
-			break
-		}
-	}
-	return value, length
-}
-
 // cue marks a phrase that tells what kind of text it stands in.
 type cue uint16
 
@@ -104,7 +55,7 @@ type language struct {
 
 func loadLanguage(name string) *language {
 	l := &language{
-		name: name, spellings: phrases[[]atom]{}, terms: phrases[term]{}, cues: phrases[cue]{},
+		name:  name,
 		stems: map[uint64]term{}, opposites: map[uint64][]uint64{}, distinct: map[string]bool{}, telltales: map[uint64]uint8{},
 	}
 	for _, file := range []string{"all", name} {
@@ -153,8 +104,8 @@ func (l *language) addItem(kind, value, item, first string) {
 	switch kind {
 	case "spelling":
 		from, to, _ := strings.Cut(item, ">")
-		atoms := scan(from, false)
-		*l.spellings.at(atoms) = scan(to, false)
+		atoms := scan(from)
+		*l.spellings.at(atoms) = scan(to)
 		l.noteTelltale(atoms, strongSign)
 	case "cue":
 		*l.cues.at(l.read(item)) |= named(cueNames, value)
@@ -163,14 +114,14 @@ func (l *language) addItem(kind, value, item, first string) {
 		}
 	case "opposite":
 		one, other, _ := strings.Cut(item, "/")
-		a, b := l.termsOf(l.read(one))[0].key, l.termsOf(l.read(other))[0].key
+		a, b := l.termsInto(nil, l.read(one))[0].key, l.termsInto(nil, l.read(other))[0].key
 		l.opposites[a], l.opposites[b] = append(l.opposites[a], b), append(l.opposites[b], a)
 	case "distinct":
 		l.distinct[item] = true
 	case "telltale":
-		l.noteTelltale(scan(item, false), strongSign)
+		l.noteTelltale(scan(item), strongSign)
 	case "same":
-		group := l.termsOf(l.read(first))
+		group := l.termsInto(nil, l.read(first))
 		if len(group) != 1 {
 			group = []term{{key: xxh3.HashString(first)}}
 		}
@@ -230,19 +181,24 @@ func named[T any](names map[string]T, name string) T {
 	return value
 }
 
-func (l *language) read(text string) []atom { return l.respell(scan(text, false)) }
+func scan(item string) []atom { return scanInto(nil, item, false) }
 
-// respell writes out contractions and chat spellings.
-func (l *language) respell(atoms []atom) []atom {
-	out := make([]atom, 0, len(atoms)+4)
+func (l *language) read(item string) []atom { return l.respellInto(nil, scan(item)) }
+
+// respellInto writes out contractions and chat spellings, and overwrites buffer with the result.
+func (l *language) respellInto(buffer, atoms []atom) []atom {
+	out := buffer[:0]
 	for len(atoms) > 0 {
 		standard, length := l.spellings.longest(atoms)
 		// A capital R is a name, not "are".
-		if length == 0 || len(out) > 0 && len(atoms[0].raw) <= 2 && isUpper(atoms[0].raw) {
+		switch respelled := length > 0 && (len(out) == 0 || len(atoms[0].raw) > 2 || !isUpper(atoms[0].raw)); {
+		case respelled:
+			out, atoms = append(out, *standard...), atoms[length:]
+		case l.particles != nil:
 			out, atoms = l.appendDetached(out, atoms[0]), atoms[1:]
-			continue
+		default:
+			out, atoms = append(out, atoms[0]), atoms[1:]
 		}
-		out, atoms = append(out, *standard...), atoms[length:]
 	}
 	return out
 }
@@ -251,7 +207,7 @@ func (l *language) respell(atoms []atom) []atom {
 func (l *language) appendDetached(atoms []atom, a atom) []atom {
 	for _, particle := range l.particles {
 		// After one syllable, a particle is as likely the second half of a word.
-		if word, found := strings.CutSuffix(a.raw, particle); found && len(word) > len("가") && l.terms[a.hash] == nil {
+		if word, found := strings.CutSuffix(a.raw, particle); found && len(word) > len("가") && l.terms.nodes[a.hash] == nil {
 			return append(atoms, newAtom(word, letters), newAtom(particle, letters))
 		}
 	}

@@ -1,6 +1,7 @@
 package match
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 )
@@ -20,15 +21,17 @@ func NewQuestion(text string) *Question {
 	if len(text) > longestQuestion || hasLayout(text) {
 		return &Question{language: lists().unlisted}
 	}
-	atoms := scan(text, true)
+	r := newReader()
+	defer r.release()
+	atoms := r.scan(text, true)
 	l := detect(atoms)
-	standard := l.respell(atoms)
-	q := &Question{language: l, terms: l.essentials(l.termsOf(standard))}
+	standard := r.respell(l, atoms)
+	q := &Question{language: l, terms: l.essentials(r.termsOf(l, standard))}
 	if !slices.ContainsFunc(q.terms, term.counts) || l.cuesIn(standard)&cueMention != 0 {
 		return &Question{language: l}
 	}
 	q.bind()
-	q.wording, q.words = wording(q.terms), l.name+":"+spellOut(q.terms)
+	q.wording, q.words = wording(q.terms), l.spellOut(q.terms)
 	return q
 }
 
@@ -150,7 +153,7 @@ func (q *Question) bind() {
 }
 
 func wording(terms []term) set {
-	var keys []uint32
+	keys := make([]uint32, 0, 64)
 	for _, t := range terms {
 		if t.counts() {
 			keys = append(keys, uint32(t.key))
@@ -173,22 +176,22 @@ func owner(s sense) marks {
 }
 
 // spellOut writes terms so that "gift card" equals "giftcard" but "1 2" is not "12".
-func spellOut(terms []term) string {
-	var b strings.Builder
+func (l *language) spellOut(terms []term) string {
+	b := make([]byte, 0, longestQuestion)
 	last := boundary
 	for _, t := range terms {
 		if t.class == boundary && last != negation { // "no, stop" is not "no stop"
 			continue
 		}
-		if b.Len() > 0 && (!t.class.isWord() || !last.isWord()) {
-			b.WriteByte('\t') // no question holds a tab, not even in quotes
+		if len(b) > 0 && (!t.class.isWord() || !last.isWord()) {
+			b = append(b, '\t') // no question holds a tab, not even in quotes
 		}
 		if t.class != boundary {
-			b.WriteString(t.text)
+			b = append(b, t.text...)
 		}
 		last = t.class
 	}
-	return strings.TrimSuffix(b.String(), "\t")
+	return l.name + ":" + string(bytes.TrimSuffix(b, []byte("\t")))
 }
 
 // find returns q's first term that is the same word as t, typos forgiven.

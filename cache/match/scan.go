@@ -6,8 +6,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/zeebo/xxh3"
-	"golang.org/x/text/unicode/norm"
-	"golang.org/x/text/width"
 )
 
 // shape is what an atom is made of.
@@ -40,18 +38,6 @@ func newAtom(raw string, s shape) atom {
 	return atom{raw: raw, text: text, hash: xxh3.HashString(text), shape: s}
 }
 
-var plainMarks = strings.NewReplacer("’", "'", "‘", "'", "“", `"`, "”", `"`, "\u200b", "", "\ufeff", "", "\ufe0f", "")
-
-// normalise folds width and composes accents. NFKC would go too far: it turns 2³ into 23.
-func normalise(text string) string {
-	for i := range len(text) {
-		if text[i] >= utf8.RuneSelf {
-			return norm.NFC.String(width.Fold.String(plainMarks.Replace(text)))
-		}
-	}
-	return text
-}
-
 // scanner cuts normalised text into atoms.
 type scanner struct {
 	text   string
@@ -61,23 +47,28 @@ type scanner struct {
 	atoms  []atom
 }
 
-func scan(text string, quotes bool) []atom {
-	s := scanner{text: normalise(text), quotes: quotes, atoms: make([]atom, 0, len(text)/4+2)}
+// scanInto cuts text into atoms, and overwrites buffer with them.
+func scanInto(buffer []atom, text string, quotes bool) []atom {
+	s := scanner{text: normalise(text), quotes: quotes, atoms: buffer[:0]}
 	for s.at < len(s.text) {
 		r, size := utf8.DecodeRuneInString(s.text[s.at:])
 		switch {
-		case r == '\n':
-			s.emit(size, stop)
-		case unicode.IsSpace(r) || r == '・':
-			s.at += size
-		case isWordRune(r):
-			s.word()
+		case r == ' ':
+			s.at++
+		case isASCIILetter(r):
+			s.plainWord()
 		case isHiragana(r):
 			s.emit(size, hiragana)
 		case isKatakana(r):
 			s.emit(s.span(isKatakana), katakana)
 		case isHan(r):
 			s.emit(size, han)
+		case r == '\n':
+			s.emit(size, stop)
+		case unicode.IsSpace(r) || r == '・':
+			s.at += size
+		case isWordRune(r):
+			s.word()
 		default:
 			s.punctuation(r, size)
 		}
@@ -107,21 +98,46 @@ func (s *scanner) around(size int) (before, after rune) {
 	return before, after
 }
 
+// plainWord is a short cut for the usual word: ASCII letters between spaces.
+func (s *scanner) plainWord() {
+	text, end := s.text, s.at+1
+	for end < len(text) && 'a' <= text[end] && text[end] <= 'z' {
+		end++
+	}
+	if end < len(text) && text[end] != ' ' || s.at > 0 && text[s.at-1] != ' ' {
+		s.word()
+		return
+	}
+	raw := text[s.at:end]
+	lower := raw
+	if raw[0] < 'a' {
+		lower = strings.ToLower(raw)
+	}
+	s.atoms, s.at = append(s.atoms, atom{raw: raw, text: lower, hash: xxh3.HashString(lower), shape: letters}), end
+}
+
 func (s *scanner) word() {
 	size := wordLength(s.text[s.at:])
 	word := s.text[s.at : s.at+size]
 	before, after := s.around(size)
-	unit := strings.TrimLeft(word, "0123456789.,")
-	switch {
+	plain := letters
+	if s.quotes && (s.followsSigil(before) || strings.ContainsRune("([{=", after)) {
+		plain = code
+	}
+	if !strings.ContainsFunc(word, notLetter) {
+		s.emit(size, plain)
+		return
+	}
+	switch unit := strings.TrimLeft(word, "0123456789.,"); {
 	case unit != word && unit != "" && !strings.ContainsFunc(unit, notLetter): // 500MB
 		s.emit(size-len(unit), figures)
 		s.emit(len(unit), letters)
 	case strings.ContainsFunc(word, unicode.IsDigit) && !strings.ContainsAny(word, "_/") && (isUpper(word) || word == strings.ToLower(word)):
 		s.emit(size, figures)
-	case strings.ContainsAny(word, "._/0123456789") || s.quotes && (s.followsSigil(before) || strings.ContainsRune("([{=", after)):
+	case strings.ContainsAny(word, "._/0123456789"):
 		s.emit(size, code)
 	default:
-		s.emit(size, letters)
+		s.emit(size, plain)
 	}
 }
 
@@ -146,9 +162,14 @@ func wordLength(text string) int {
 	return len(text)
 }
 
-const stops = ".,;:!?。、…—¿¡؟،।〜~"
-
-func isStop(r rune) bool { return strings.ContainsRune(stops, r) }
+func isStop(r rune) bool {
+	switch r {
+	case '.', ',', ';', ':', '!', '?', '。', '、', '…', '—', '¿', '¡', '؟', '،', '।', '〜', '~':
+		return true
+	default:
+		return false
+	}
+}
 
 func (s *scanner) punctuation(r rune, size int) {
 	before, after := s.around(size)
@@ -232,15 +253,17 @@ func (s *scanner) quotation(open rune, size int) int {
 
 func isWordRune(r rune) bool {
 	if r < utf8.RuneSelf {
-		return 'a' <= r|0x20 && r|0x20 <= 'z' || '0' <= r && r <= '9' || r == '_'
+		return isASCIILetter(r) || '0' <= r && r <= '9' || r == '_'
 	}
 	return !isHiragana(r) && !isKatakana(r) && !isHan(r) && (unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r))
 }
 
-func notLetter(r rune) bool  { return !unicode.IsLetter(r) }
-func isHiragana(r rune) bool { return 'ぁ' <= r && r <= 'ゖ' }
-func isKatakana(r rune) bool { return 'ァ' <= r && r <= 'ヺ' || r == 'ー' }
-func isHangul(r rune) bool   { return '가' <= r && r <= '힣' }
+func isASCIILetter(r rune) bool { return 'a' <= r|0x20 && r|0x20 <= 'z' }
+func notLetter(r rune) bool     { return !unicode.IsLetter(r) }
+func isHiragana(r rune) bool    { return 'ぁ' <= r && r <= 'ゖ' }
+func isKatakana(r rune) bool    { return 'ァ' <= r && r <= 'ヺ' || r == 'ー' }
+func isHangul(r rune) bool      { return '가' <= r && r <= '힣' }
+func isCommonHan(r rune) bool   { return '一' <= r && r <= '\u9fff' }
 func isHan(r rune) bool {
-	return '一' <= r && r <= '\u9fff' || r >= '々' && !isHangul(r) && unicode.Is(unicode.Han, r)
+	return isCommonHan(r) || r >= '々' && !isHangul(r) && unicode.Is(unicode.Han, r)
 }

@@ -8,9 +8,10 @@ import (
 // set is a sorted list of hashes.
 type set []uint32
 
+// newSet reorders hashes, and keeps no hold on them.
 func newSet(hashes []uint32) set {
 	slices.Sort(hashes)
-	return slices.Clone(slices.Compact(hashes))
+	return append(set(nil), slices.Compact(hashes)...)
 }
 
 func (s set) has(key uint64) bool {

@@ -55,14 +55,17 @@ const longestLabel = 32
 // labelLength returns the length of the label that opens line, or 0.
 func labelLength(line string) int {
 	opening := head(line, longestLabel)
-	name, length := opening, len(line)
-	if i := strings.IndexAny(opening, ":>："); i >= 0 {
-		name, length = opening[:i], i+1
-		if opening[i] != ':' && opening[i] != '>' {
-			length = i + len("：")
+	name, _, closed := strings.Cut(opening, "：")
+	length := len(name) + len("：")
+	for _, mark := range []byte(":>") {
+		if i := strings.IndexByte(name, mark); i >= 0 {
+			name, length, closed = name[:i], i+1, true
 		}
-	} else if !strings.HasPrefix(line, "#") || len(line) > len(opening) {
-		return 0
+	}
+	if !closed { // a Markdown heading needs no mark
+		if length = len(line); line[0] != '#' || len(line) > len(opening) {
+			return 0
+		}
 	}
 	name = strings.ToLower(strings.Trim(name, "<#*[] \r\n"))
 	if !lists().labels[strings.ReplaceAll(name, "_", " ")] {
@@ -88,13 +91,14 @@ func edgeQuestion(message string) (start, end int) {
 	return 0, 0
 }
 
-func lastSentence(text string) (start int) {
-	for _, end := range []string{". ", "! ", ": ", "。"} {
-		if i := strings.LastIndex(text, end); i >= 0 {
-			start = max(start, i+len(end))
+// lastSentence returns where the last sentence of text starts.
+func lastSentence(text string) int {
+	for start := len(text); start >= 2; start-- {
+		if mark := text[start-2]; text[start-1] == ' ' && (mark == '.' || mark == '!' || mark == ':') || strings.HasSuffix(text[:start], "。") {
+			return start
 		}
 	}
-	return start
+	return 0
 }
 
 func endsInQuestion(text string) bool {

@@ -42,13 +42,14 @@ func nextPiece(text string) string {
 
 // setsTask reads text in its own language and in English, which many prompts mix in.
 func setsTask(text string, system bool) bool {
-	atoms := scan(text, false)
+	r := newReader()
+	defer r.release()
+	atoms := r.scan(text, false)
 	l, english := detect(atoms), lists().english
-	return l.setsTask(atoms, system) || l != english && english.setsTask(atoms, system)
+	return l.setsTask(r.respell(l, atoms), system) || l != english && english.setsTask(r.respell(english, atoms), system)
 }
 
 func (l *language) setsTask(atoms []atom, system bool) bool {
-	atoms = l.respell(atoms)
 	for len(atoms) > 0 {
 		sentence := atoms[:sentenceLength(atoms)]
 		atoms = atoms[len(sentence):]
@@ -80,13 +81,13 @@ func (l *language) isTask(c cue, sentence []atom, i int, system bool) bool {
 
 // isForbidden reports whether the words before a verb negate it: "never translate".
 func (l *language) isForbidden(before []atom) bool {
-	terms := l.termsOf(before)
+	terms := l.termsInto(nil, before)
 	return !l.postfix && len(terms) > 0 && terms[len(terms)-1].class == negation
 }
 
 // isOrder reports whether a verb after these atoms is an order or a request.
 func (l *language) isOrder(before []atom) bool {
-	terms := l.termsOf(before[max(len(before)-8, 0):])
+	terms := l.termsInto(nil, before[max(len(before)-8, 0):])
 	for i := len(terms) - 1; i >= 0; i-- {
 		switch t := terms[i]; {
 		case t.class == boundary || t.sense == and || t.sense == hearer || t.class == literal:

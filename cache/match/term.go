@@ -118,9 +118,9 @@ func listedTerm(c class, value string) term {
 	}
 }
 
-// termsOf groups atoms into terms and classifies them.
-func (l *language) termsOf(atoms []atom) []term {
-	terms := make([]term, 0, len(atoms))
+// termsInto groups atoms into terms, classifies them, and overwrites buffer with them.
+func (l *language) termsInto(buffer []term, atoms []atom) []term {
+	terms := buffer[:0]
 	shouting := isShouting(atoms)
 	for i := 0; i < len(atoms); {
 		last := term{class: boundary}
