@@ -6,8 +6,9 @@ LDFLAGS := -X main.version=$(VERSION)
 DATA ?= ../shared/data
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 DISTFLAGS ?= -trimpath
+FUZZTIME ?= 1m
 
-.PHONY: build run test lint bench bench-quality bench-prefix stress dist
+.PHONY: build run test fuzz lint bench bench-quality bench-prefix bench-session bench-features stress dist
 
 build:
 	CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/reprise ./cmd/reprise
@@ -17,6 +18,12 @@ run: build
 
 test:
 	go test $(TESTFLAGS) ./...
+
+# A failing input is saved under testdata/fuzz, where `make test` finds it.
+fuzz:
+	git grep -E --only-matching '^func Fuzz\w+' -- '*_test.go' | while IFS=: read -r file declaration; do \
+		go test -run '^$$' -fuzz "^$${declaration#func }\$$" -fuzztime $(FUZZTIME) "./$${file%/*}" || exit; \
+	done
 
 lint:
 	go vet ./...
@@ -30,6 +37,12 @@ bench-quality: build
 
 bench-prefix: build
 	CGO_ENABLED=0 go run ./bench/prefix -data $(DATA) $(ARGS)
+
+bench-session:
+	CGO_ENABLED=0 go run ./bench/session -data $(DATA) $(ARGS)
+
+bench-features: build
+	CGO_ENABLED=0 go run ./bench/features -data $(DATA) $(ARGS)
 
 # A miss in the first part does not keep the second from running.
 stress: build
