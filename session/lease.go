@@ -16,6 +16,8 @@ const (
 	renewInterval = leaseTime / 3
 )
 
+const endLease = "lease_holder = '', lease_until = 0"
+
 // lease is a turn's hold on its session. Within a process the hold is an entry
 // of Store.running, and between processes a token in the session's row. Every
 // write checks that token, so a turn that lost its lease can save nothing.

@@ -60,11 +60,13 @@ func (t tx) add(h header, rows []row, key sql.NullString) error {
 	if err := t.takeLease(h, ""); err != nil {
 		return err
 	}
+	next, err := t.nextSeq(h)
+	if err != nil {
+		return err
+	}
 	system, rows := splitSystem(rows)
-	if len(system) > 0 {
-		if err := t.replaceSystem(h.id, system); err != nil {
-			return err
-		}
+	if err := t.addSystem(h.id, system, next); err != nil {
+		return err
 	}
 	var history []row
 	if len(callIDs(rows, llm.ToolResult)) > 0 {
@@ -77,12 +79,23 @@ func (t tx) add(h header, rows []row, key sql.NullString) error {
 	if err := checkPairs(slices.Concat(history, rows), len(history), false); err != nil {
 		return err
 	}
-	next, err := t.nextSeq(h)
-	if err != nil {
-		return err
-	}
 	number(rows, next, next, Complete, key)
 	return t.insert(h.id, rows)
+}
+
+// addSystem makes system, if there is one, the prompt for messages from next on.
+func (t tx) addSystem(session string, system []row, next int64) error {
+	if len(system) == 0 {
+		return nil
+	}
+	stored, err := t.load(session, "seq < 0")
+	if err != nil || sameRows(stored, system) {
+		return err
+	}
+	if err := t.retireReasoning(session, next); err != nil {
+		return err
+	}
+	return t.replaceSystem(session, system)
 }
 
 // Record is a stored message.

@@ -66,6 +66,33 @@ func endings(rows []row) [][2]mark {
 	return pairs
 }
 
+// dropResent takes from the input what the session holds already. rows are
+// those after the cut.
+func (t *Turn) dropResent(tx tx, rows []row) error {
+	if !slices.ContainsFunc(t.input, isAnswer) {
+		return nil
+	}
+	history := inPrompt(rows)
+	inHistory, inInput := findResent(history, t.input)
+	if inInput == 0 && t.after > 0 {
+		all, err := tx.load(t.session, "seq > 0")
+		if err != nil {
+			return err
+		}
+		history = inPrompt(all)
+		inHistory, inInput = findResent(history, t.input)
+	}
+	if inInput == 0 {
+		return nil
+	}
+	t.input = t.input[inInput:]
+	// The whole conversation but for its last answer asks for that one again.
+	if answer := answerTo(history[inHistory:], t.input); answer != nil && history[inHistory].seq > t.after {
+		t.replaces, t.input = answer, nil
+	}
+	return nil
+}
+
 // findResent looks for the last answer in input that history holds too. It
 // returns how many rows of each end with it, or zeros.
 func findResent(history, input []row) (inHistory, inInput int) {
@@ -118,18 +145,6 @@ func answerTo(rows, input []row) []row {
 		return nil
 	}
 	return answer
-}
-
-// unfinishedTurns returns the turns that follow the last complete message.
-func unfinishedTurns(rows []row) (turns [][]row) {
-	for end := len(rows); end > 0 && rows[end-1].status != Complete; {
-		start := end - 1
-		for start > 0 && rows[start-1].turn == rows[start].turn && rows[start-1].status != Complete {
-			start--
-		}
-		turns, end = append(turns, rows[start:end]), start
-	}
-	return turns
 }
 
 // containsAll reports whether input says again all that turn did.

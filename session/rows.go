@@ -65,6 +65,18 @@ func (t tx) lock(ref Ref) (h header, err error) {
 	return h, err
 }
 
+// nextSeq never returns a number at or before the cut, where it would not be read.
+func (t tx) nextSeq(h header) (int64, error) {
+	var last sql.NullInt64
+	err := t.row("SELECT MAX(seq) FROM chat_messages WHERE session_id = ?", h.id).Scan(&last)
+	return max(last.Int64, h.cutSeq) + 1, err
+}
+
+// retireReasoning keeps signed reasoning before a message out of later prompts.
+func (t tx) retireReasoning(session string, before int64) error {
+	return t.exec("UPDATE chat_sessions SET reasoning_from = ? WHERE id = ?", before, session)
+}
+
 // load returns a session's rows that meet a condition, in order.
 func (t tx) load(session, condition string, args ...any) (rows []row, err error) {
 	query := "SELECT seq, turn, status, client_message_id, format, top_level, native FROM chat_messages WHERE session_id = ? AND " +

@@ -26,16 +26,17 @@ type Turn struct {
 	model, policy string
 	key           sql.NullString
 	question      mark
-	signed        bool
 	masked        bool
 	hadSystem     bool
+	// retriesPending is set when the request repeats a turn that has not ended.
+	retriesPending bool
 	lease
 
 	session string
 	// system is nil unless it replaces the stored one.
 	system, history, input, replaces []row
-	// The input is numbered from first, and the answer from next.
-	first, next   int64
+	// The input is numbered from first, and the answer follows it.
+	first         int64
 	reasoningFrom int64
 	// after is the last message before Request's, and digest covers up to it.
 	after  int64
@@ -46,13 +47,15 @@ type Turn struct {
 	seqs []int64
 }
 
+func (t *Turn) answerSeq() int64 { return t.first + int64(len(t.input)) }
+
 // Commit saves the answer and ends the turn. After an error, call End.
 func (t *Turn) Commit(ctx context.Context, answer *llm.Answer) error {
 	rows, masked, err := t.store.newRows(t.format, t.model, answer.Messages)
 	if err != nil {
 		return err
 	}
-	number(rows, t.next, t.first, Complete, t.key)
+	number(rows, t.answerSeq(), t.first, Complete, t.key)
 	if t.key.Valid && len(rows) > 0 {
 		reply, err := json.Marshal(savedReply{t.question[:], t.format.Name(), t.store.mask(answer.Body)}, lenient)
 		if err != nil {
@@ -60,9 +63,9 @@ func (t *Turn) Commit(ctx context.Context, answer *llm.Answer) error {
 		}
 		rows[len(rows)-1].reply = t.store.seal(reply, t.session)
 	}
-	if t.signed && (masked || t.masked) {
+	if masked || t.masked {
 		// The provider signed what it saw, which is not what it will see next.
-		t.reasoningFrom = t.next + int64(len(rows))
+		t.reasoningFrom = t.answerSeq() + int64(len(rows))
 	}
 	err = t.store.call(ctx, func(tx tx) error {
 		if err := t.finish(tx, Complete); err != nil {
@@ -91,7 +94,7 @@ func (t *Turn) End(ctx context.Context, status Status) error {
 // have no right to save any.
 func (t *Turn) Discard(ctx context.Context) error {
 	return t.end(ctx, func(tx tx) error {
-		if err := t.update(tx, "lease_holder = '', lease_until = 0"); err != nil {
+		if err := t.update(tx, endLease); err != nil {
 			return err
 		}
 		if err := tx.exec("DELETE FROM chat_messages WHERE session_id = ? AND seq >= ?", t.session, t.first); err != nil {
@@ -120,9 +123,9 @@ func (t *Turn) finish(tx tx, status Status) error {
 	keepsSystem := status == Rejected || status == Aborted && t.hadSystem
 	var err error
 	if keepsSystem {
-		err = t.update(tx, "lease_holder = '', lease_until = 0")
+		err = t.update(tx, endLease)
 	} else {
-		err = t.update(tx, "lease_holder = '', lease_until = 0, updated_at = ?, reasoning_from = ?", tx.now(), t.reasoningFrom)
+		err = t.update(tx, endLease+", updated_at = ?, reasoning_from = ?", tx.now(), t.reasoningFrom)
 	}
 	if err != nil {
 		return err
@@ -132,7 +135,7 @@ func (t *Turn) finish(tx tx, status Status) error {
 			return err
 		}
 	}
-	return tx.setStatus(t.session, status, t.first, t.next-1)
+	return tx.setStatus(t.session, status, t.first, t.answerSeq()-1)
 }
 
 // update changes the session's row, provided that this turn still holds it.

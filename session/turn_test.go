@@ -284,6 +284,30 @@ func TestNewSystemPromptRetiresSignedReasoning(t *testing.T) {
 	assert.Equal(t, []string{u1, a1, u2, a1, u3, thought, u1}, signed(u1))
 }
 
+func TestSystemPromptThatChangesOutsideASignedTurnRetiresReasoning(t *testing.T) {
+	r := newRig(t, Options{URL: Memory})
+	add := func(prompt string) {
+		_, err := r.add("", system(prompt))
+		require.NoError(t, err)
+	}
+	r.signed(TurnOptions{}, system("old"), u1)
+	add("old")
+	assert.Equal(t, []string{system("old"), u1, thought, u2}, r.signed(TurnOptions{}, u2))
+	add("new")
+	assert.Equal(t, []string{system("new"), u1, a1, u2, a1, u3}, r.signed(TurnOptions{}, u3))
+
+	want := []string{system("newer"), u1, a1, u2, a1, u3, a1, u1}
+	assert.Equal(t, want, r.turn(a2, system("newer"), u1), "a turn that asks for no reasoning")
+	assert.Equal(t, append(want, a2, u2), r.signed(TurnOptions{}, u2))
+}
+
+func TestReasoningThatIsNotSignedOutlivesItsSystemPrompt(t *testing.T) {
+	r := newRig(t, Options{URL: Memory})
+	const plain = `{"role":"assistant","content":"first","reasoning_content":"hm"}`
+	r.turn(plain, system("old"), u1)
+	assert.Equal(t, []string{system("new"), u1, plain, u2}, r.turn(a2, system("new"), u2))
+}
+
 func TestLateRetryRetiresReasoningSignedAfterItsFirstAttempt(t *testing.T) {
 	r := newRig(t, Options{URL: Memory})
 	require.NoError(t, r.beginSigned(TurnOptions{Key: "k"}, u1).End(t.Context(), Unanswered))
