@@ -16,7 +16,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
-	_ "modernc.org/sqlite" // registers the driver
+	"modernc.org/sqlite"
 )
 
 // Memory is the address of a database that ends with the process.
@@ -128,13 +128,15 @@ func openDatabase(address string) (db database, err error) {
 }
 
 func openSQLite(path, options string) (database, error) {
-	db, err := sql.Open("sqlite", "file:"+(&url.URL{Path: path}).EscapedPath()+
+	connector, err := sqlite.NewConnector("file:"+(&url.URL{Path: path}).EscapedPath()+
 		"?_txlock=immediate&_pragma=busy_timeout(5000)&_pragma=foreign_keys(1)&_pragma=secure_delete(1)&"+options)
-	if err == nil {
-		// SQLite has one writer; waiting in the pool is fairer than its polling.
-		db.SetMaxOpenConns(1)
+	if err != nil {
+		return database{}, err
 	}
-	return database{DB: db, dialect: sqliteDialect}, err
+	db := sql.OpenDB(keepStatements{connector})
+	// SQLite has one writer; waiting in the pool is fairer than its polling.
+	db.SetMaxOpenConns(1)
+	return database{DB: db, dialect: sqliteDialect}, nil
 }
 
 func openMySQL(address string) (database, error) {
