@@ -10,12 +10,14 @@ import (
 
 // Why a request was a miss before the semantic tier had a say.
 const (
-	reasonNoCache    = "no_cache"
-	reasonTooOld     = string(cache.TooOld)
-	reasonExpired    = "expired"
-	reasonUnverified = "credential_unverified"
-	reasonPartial    = "partial"
-	reasonShadow     = "shadow"
+	reasonNoCache      = "no_cache"
+	reasonTooOld       = string(cache.TooOld)
+	reasonExpired      = "expired"
+	reasonUnverified   = "credential_unverified"
+	reasonPartial      = "partial"
+	reasonShadow       = "shadow"
+	reasonUnreadable   = "unreadable_entry"
+	reasonSessionsDown = "session_store_down"
 )
 
 // serveChat is the pipeline of every chat API. A step that refuses or serves

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"errors"
 	"math"
 	"net/http"
 	"strconv"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/metrics"
+	"github.com/reprise-proxy/reprise/session"
 )
 
 const (
@@ -20,18 +22,25 @@ const (
 // false, having written nothing, if the entry cannot be read or its id kept.
 func (x *exchange) replay(entry *cache.Entry, as metrics.Outcome) bool {
 	now := x.Now()
-	renewed, err := x.format.Renew(entry.Body, x.req, now)
-	body, contentType := renewed, jsonType
-	if err == nil && x.req.Stream {
-		contentType = streamType
-		body, err = x.format.Stream(body, x.req.WantsUsage)
-	}
-	if err != nil {
-		x.Reason = "unreadable_entry"
+	renewed, failure := x.renew(entry, now)
+	if failure != "" {
+		x.Reason = failure
 		return false
 	}
-	if kept, answered := x.keepHit(renewed); !kept {
-		return answered
+	body, contentType := renewed, jsonType
+	if x.req.Stream {
+		var err error
+		if body, err = x.format.Stream(renewed, x.req.WantsUsage); err != nil {
+			x.Reason = reasonUnreadable
+			return false
+		}
+		contentType = streamType
+	}
+	if x.turn != nil {
+		answer, _ := x.format.ParseAnswer(renewed) // commit reports a nil one
+		if !x.commit(answer) {
+			return true
+		}
 	}
 
 	x.Outcome, x.Entry = as, entry
@@ -45,6 +54,32 @@ func (x *exchange) replay(entry *cache.Entry, as metrics.Outcome) bool {
 	x.w.Header()[entryHeader] = []string{entry.Key.String()}
 	x.reply(http.StatusOK, contentType, body)
 	return true
+}
+
+// renew returns an entry's answer as a reply to this request, or the reason why
+// not. A hit that the client may fetch or continue by its id must be kept, or
+// become a miss, which the provider keeps.
+func (x *exchange) renew(entry *cache.Entry, now time.Time) (body []byte, failure string) {
+	if !x.req.Retained {
+		body, err := x.format.Renew(entry.Body, x.req, now)
+		if err != nil {
+			return nil, reasonUnreadable
+		}
+		return body, ""
+	}
+	if x.Reason == reasonSessionsDown || x.SessionHealth() != nil {
+		return nil, reasonSessionsDown // without waiting to find that out again
+	}
+	body, err := x.Sessions.KeepHit(x.r.Context(), x.owner(), x.req, entry.Body)
+	switch {
+	case errors.Is(err, session.ErrUnreadableHit):
+		return nil, reasonUnreadable
+	case err != nil:
+		x.failure = err
+		x.Metrics.DependencyFailed(metrics.SessionStore)
+		return nil, reasonSessionsDown
+	}
+	return body, ""
 }
 
 func (x *exchange) setHitHeaders(entry *cache.Entry, now time.Time) {

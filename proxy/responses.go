@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"bytes"
 	"encoding/json/jsontext"
 	"errors"
 	"fmt"
@@ -19,35 +18,6 @@ import (
 )
 
 func (x *exchange) isResponses() bool { return x.format == responses.Format{} }
-
-// retain keeps a hit that the client may fetch or continue by its id. A hit
-// that cannot be kept must become a miss, which the provider keeps.
-func (x *exchange) retain(body []byte) bool {
-	const down = "session_store_down"
-	if x.Reason == down || x.SessionHealth() != nil {
-		x.Reason = down // without waiting to find that out again
-		return false
-	}
-	id := gjson.GetBytes(body, "id").Str
-	err := x.Sessions.SaveResponse(x.r.Context(), x.owner(), session.Hit{ID: id, Request: x.req, Body: body, Fresh: freshWords(id, body)})
-	if err != nil {
-		x.Reason, x.failure = down, err
-		x.Metrics.DependencyFailed(metrics.SessionStore)
-	}
-	return err == nil
-}
-
-// freshWords returns what Renew made for a response: the random end of its id,
-// which its items' ids share, its time, and the ids of its calls.
-func freshWords(id string, body []byte) []string {
-	words := []string{strings.TrimLeft(id, "abcdefghijklmnopqrstuvwxyz_"), gjson.GetBytes(body, "created_at").Raw}
-	if bytes.Contains(body, []byte("call_id")) { // quicker than reading the JSON
-		for _, callID := range gjson.GetBytes(body, "output.#.call_id").Array() {
-			words = append(words, callID.Str)
-		}
-	}
-	return slices.DeleteFunc(words, func(word string) bool { return word == "" })
-}
 
 // resolveOwnIDs rewrites what refers to Reprise's own responses, which the
 // provider has never heard of. If it returns false, it has answered.

@@ -145,20 +145,6 @@ func (x *exchange) commitStream() {
 	x.abort(err)
 }
 
-// keepHit saves what must outlast a hit whose renewed body is about to be sent.
-// It reports whether the hit may go ahead, and if not, whether it has answered.
-func (x *exchange) keepHit(body []byte) (kept, answered bool) {
-	if x.req.Retained && !x.retain(body) {
-		return false, false
-	}
-	if x.turn == nil {
-		return true, false
-	}
-	answer, _ := x.format.ParseAnswer(body) // commit reports a nil one
-	kept = x.commit(answer)
-	return kept, !kept
-}
-
 // endTurn ends a turn that got no answer. It comes before the client hears so,
 // which lets a retry find the session free.
 func (x *exchange) endTurn(status int) {

@@ -1,73 +1,73 @@
 package session
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"database/sql"
 	"encoding/hex"
 	"errors"
-	"io"
-	"runtime"
-	"slices"
-	"strconv"
-	"strings"
+	"fmt"
 	"time"
 
 	"github.com/zeebo/xxh3"
 
 	"github.com/reprise-proxy/reprise/llm"
+	"github.com/reprise-proxy/reprise/llm/responses"
 )
 
-// Hit is a cached answer under an id of Reprise's own.
-type Hit struct {
-	ID      string
-	Request *llm.Request
-	Body    []byte
-	// Fresh holds the words in Body that were made for this hit alone: ids and
-	// times. An owner's hits that differ in nothing else share one stored copy.
-	Fresh []string
+// maxKnownContents is how many contents a process remembers having saved.
+const maxKnownContents = 50_000
+
+// ErrUnreadableHit reports a cached answer that is not a response.
+var ErrUnreadableHit = errors.New("the cached answer cannot be read")
+
+// KeepHit returns a cached answer as a response to req, under an id that every
+// replica finds for 30 days. It gives up quickly on a database that is down.
+func (s *Store) KeepHit(ctx context.Context, owner Owner, req *llm.Request, answer []byte) ([]byte, error) {
+	now, of := s.options.Now(), contentOf(owner, req, answer)
+	id, saved := s.series.next(of, now)
+	if !saved {
+		id = responses.NewID(now)
+	}
+	body, err := responses.RenewAs(answer, req, id, now)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUnreadableHit, err)
+	}
+	if !saved {
+		err = s.saveHit(ctx, &series{id: id, of: of, start: now}, req, body)
+	}
+	return body, err
 }
 
-const (
-	insertResponses = "INSERT INTO responses (tenant, end_user, id, content_id, fresh, created_at) VALUES "
-	responseValues  = "(?, ?, ?, ?, ?, ?)"
-	// maxSharedCommit is how many hits one statement saves.
-	maxSharedCommit = 32
-	// maxKnownContents is how many contents a process remembers having saved.
-	maxKnownContents = 50_000
-)
-
-// SaveResponse keeps a hit for 30 days. Once it returns nil, every replica finds
-// the id. It gives up quickly on a database that is down.
-func (s *Store) SaveResponse(ctx context.Context, owner Owner, hit Hit) error {
-	contentID := s.contentID(owner, hit)
-	values := owner.args(name(hit.ID), contentID, strings.Join(hit.Fresh, "\n"), s.now())
-	// If the content has been deleted meanwhile, the foreign key says so.
-	if _, known := s.knownContents.GetIfPresent(contentID); known {
-		err := s.insertWithOthers(values)
-		if err == nil {
-			return nil
+// saveHit writes a hit's row. If its content has been hit before, the row also
+// stands for the hits that follow.
+func (s *Store) saveHit(ctx context.Context, hit *series, req *llm.Request, body []byte) error {
+	hit.contentID = s.contentID(hit.of)
+	input, body := s.seal(s.mask(jsonArray(inputOf(req))), hit.contentID), s.seal(s.mask(body), hit.contentID)
+	_, repeats := s.knownContents.GetIfPresent(hit.of)
+	err := s.optional(ctx, cmp.Or(s.options.HitTimeout, optionalTimeout), func(tx tx) (err error) {
+		ids := 1
+		if repeats {
+			ids = seriesLength
+			if hit.removals, err = tx.removals(); err != nil {
+				return err
+			}
 		}
-		s.knownContents.Invalidate(contentID)
-		if errors.Is(err, context.DeadlineExceeded) {
-			return err
-		}
-	}
-
-	var template bytes.Buffer
-	writeTemplate(&template, s.mask(hit.Body), hit.Fresh)
-	input, body := s.seal(s.mask(jsonArray(inputOf(hit.Request))), contentID), s.seal(template.Bytes(), contentID)
-	err := s.optional(ctx, s.hitTimeout(), func(tx tx) error {
-		err := tx.exec("INSERT INTO response_contents (id, input, body) VALUES (?, ?, ?)"+tx.db.dialect.orIgnore(), contentID, input, body)
+		err = tx.exec("INSERT INTO response_contents (id, input, body) VALUES (?, ?, ?)"+tx.db.dialect.orIgnore(), hit.contentID, input, body)
 		if err != nil {
 			return err
 		}
-		return tx.exec(insertResponses+responseValues, values...)
+		return tx.exec("INSERT INTO responses (tenant, end_user, id, content_id, fresh, ids, created_at) VALUES (?, ?, ?, ?, '', ?, ?)",
+			hit.of.args(hit.id, hit.contentID, ids, hit.start.UnixMilli())...)
 	})
-	if err == nil {
-		s.knownContents.Set(contentID, struct{}{})
+	switch {
+	case err != nil:
+	case repeats:
+		// A series expires with its first id, so it is short beside the retention.
+		hit.end = hit.start.Add(min(time.Minute, s.responseTime()/100))
+		s.series.add(hit)
+	default:
+		s.knownContents.Set(hit.of, struct{}{})
 	}
 	return err
 }
@@ -81,107 +81,27 @@ func inputOf(req *llm.Request) (items [][]byte) {
 	return items
 }
 
-// contentID names a hit's input and template. The quick hash only has to tell
-// one owner's contents apart. The salt is never stored, so the id cannot be used
-// to confirm a guess at what is encrypted.
-func (s *Store) contentID(owner Owner, hit Hit) string {
-	var quick xxh3.Hasher
-	for _, item := range inputOf(hit.Request) {
-		_, _ = quick.Write(item) // a hash does not fail
+// content stands for hits that differ in nothing but their ids and times. The
+// quick hash only has to tell one owner's contents apart.
+type content struct {
+	Owner
+	hash xxh3.Uint128
+}
+
+func contentOf(owner Owner, req *llm.Request, answer []byte) content {
+	var hash xxh3.Hasher
+	// A restored request holds more messages than its body does.
+	for _, part := range append(inputOf(req), req.Body, answer) {
+		_, _ = hash.Write(part) // a hash does not fail
+		_, _ = hash.WriteString("\x00")
 	}
-	_, _ = quick.WriteString("\x00")
-	writeTemplate(&quick, hit.Body, hit.Fresh)
-	content := quick.Sum128().Bytes()
-	sum := sha256.Sum256(append([]byte(s.salt+name(owner.Tenant)+"\x00"+name(owner.User)), content[:]...))
+	return content{owner, hash.Sum128()}
+}
+
+// contentID names a content in the database. The salt is never stored, so the id
+// cannot be used to confirm a guess at what is encrypted.
+func (s *Store) contentID(c content) string {
+	hash := c.hash.Bytes()
+	sum := sha256.Sum256(append([]byte(s.salt+name(c.Tenant)+"\x00"+name(c.User)), hash[:]...))
 	return hex.EncodeToString(sum[:16])
-}
-
-// blank stands in a template for a fresh word. JSON cannot hold a NUL.
-func blank(index int) string { return "\x00" + strconv.Itoa(index) + "\x00" }
-
-// writeTemplate writes body to memory, with blanks in place of the fresh words.
-func writeTemplate(w io.Writer, body []byte, fresh []string) {
-	if len(fresh) == 0 {
-		_, _ = w.Write(body)
-		return
-	}
-	last := len(fresh) - 1
-	for {
-		before, after, found := bytes.Cut(body, []byte(fresh[last]))
-		writeTemplate(w, before, fresh[:last])
-		if !found {
-			return
-		}
-		_, _ = io.WriteString(w, blank(last))
-		body = after
-	}
-}
-
-func fillTemplate(template []byte, fresh string) []byte {
-	var pairs []string
-	for i, word := range strings.Split(fresh, "\n") {
-		pairs = append(pairs, blank(i), word)
-	}
-	return []byte(strings.NewReplacer(pairs...).Replace(string(template)))
-}
-
-func (s *Store) hitTimeout() time.Duration { return cmp.Or(s.options.HitTimeout, optionalTimeout) }
-
-// queuedHit is a row of the table responses that waits for its commit.
-type queuedHit struct {
-	values []any
-	saved  chan error
-}
-
-func (s *Store) insertWithOthers(values []any) error {
-	timeout := time.NewTimer(s.hitTimeout())
-	defer timeout.Stop()
-	hit := queuedHit{values, make(chan error, 1)}
-	select {
-	case s.hits <- hit:
-	case <-timeout.C:
-		return context.DeadlineExceeded
-	}
-	select {
-	case err := <-hit.saved:
-		return err
-	case <-timeout.C:
-		return context.DeadlineExceeded
-	}
-}
-
-// commitHits saves the hits that are waiting at one moment in one statement,
-// since a commit costs many times what a row does.
-func (s *Store) commitHits() {
-	statements := map[int]*sql.Stmt{} // by number of rows; closed with the database
-	insert := func(rows int, values []any) (err error) {
-		ctx, cancel := context.WithTimeout(s.life, max(s.hitTimeout(), optionalTimeout))
-		defer cancel()
-		if statements[rows] == nil {
-			if statements[rows], err = s.db.PrepareContext(ctx, s.db.dialect.bind(insertResponses+list(responseValues, rows))); err != nil {
-				return err
-			}
-		}
-		_, err = statements[rows].ExecContext(ctx, values...)
-		return err
-	}
-	for {
-		var batch []queuedHit
-		select {
-		case first := <-s.hits:
-			batch = append(batch, first)
-		case <-s.life.Done():
-			return
-		}
-		runtime.Gosched() // lets requests that are ready to run catch up
-		values := slices.Clone(batch[0].values)
-		for len(s.hits) > 0 && len(batch) < maxSharedCommit {
-			next := <-s.hits
-			batch, values = append(batch, next), append(values, next.values...)
-		}
-		err := insert(len(batch), values)
-		for _, hit := range batch {
-			hit.saved <- err
-		}
-	}
 }

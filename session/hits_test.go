@@ -1,95 +1,183 @@
 package session
 
 import (
-	"crypto/rand"
-	"fmt"
+	"math/rand/v2"
+	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/reprise-proxy/reprise/llm/chat"
+	"github.com/tidwall/gjson"
 )
 
-// hit returns one and the same answer under an id.
-func (r rig) hit(id string) Hit {
-	return Hit{ID: id, Request: r.request(u1), Body: fmt.Appendf(nil, `{"id":%q,"item":"%[1]s_1","call":"c%[1]sc"}`, id), Fresh: []string{id, "c" + id + "c"}}
+// hit is a response as its client got it.
+type hit struct{ id, body string }
+
+func cachedAnswer(text string) []byte {
+	return []byte(`{"id":"resp_first","created_at":1,"completed_at":2,"output":[` + assistant(text) + `,{"type":"function_call","call_id":"call_first"}]}`)
 }
 
-func (r rig) assertFinds(hit Hit) {
-	if found, err := r.Response(r.t.Context(), r.ref.Owner, hit.ID); assert.NoError(r.t, err) {
-		assert.Equal(r.t, string(hit.Body), string(found.Body))
+func (r rig) tryHit(question, answer string) (hit, error) {
+	body, err := r.KeepHit(r.t.Context(), r.ref.Owner, r.request(user(question)), cachedAnswer(answer))
+	return hit{gjson.GetBytes(body, "id").Str, string(body)}, err
+}
+
+// hits returns one and the same answer so many times.
+func (r rig) hits(times int) (hits []hit) {
+	require.NoError(r.t, r.Health(r.t.Context()))
+	for range times {
+		h, err := r.tryHit("question", "answer")
+		require.NoError(r.t, err)
+		hits = append(hits, h)
+	}
+	return hits
+}
+
+func (r rig) assertFinds(hits ...hit) {
+	for _, h := range hits {
+		if found, err := r.Response(r.t.Context(), r.ref.Owner, h.id); assert.NoError(r.t, err) {
+			assert.Equal(r.t, h.body, string(found.Body))
+		}
 	}
 }
 
+func (r rig) assertLacks(id string) {
+	_, err := r.Response(r.t.Context(), r.ref.Owner, id)
+	assert.ErrorIs(r.t, err, ErrNotFound, id)
+	assert.ErrorIs(r.t, r.DeleteResponse(r.t.Context(), r.ref.Tenant, id), ErrNotFound, id)
+}
+
+// patient keeps a slow machine from timing a hit out.
+func patient(o *Options) { o.HitTimeout = time.Minute }
+
 func TestHitsShareOneCopyAndEveryReplicaFindsEachAtOnce(t *testing.T) {
-	onAll(t, func(t *testing.T, r rig) {
-		other := r.replica(nil)
+	onAll(t, func(t *testing.T, other rig) {
+		r := other.replica(patient)
+		r.hits(2)
 		var group sync.WaitGroup
-		var saved atomic.Int32
-		for client := range 8 {
+		var ids sync.Map
+		for range 8 {
 			group.Go(func() {
-				for i := range 5 {
-					// On a slow machine a save may time out, and then promises nothing.
-					if hit := r.hit(fmt.Sprint("resp_", client, i)); r.SaveResponse(t.Context(), r.ref.Owner, hit) == nil {
-						other.assertFinds(hit)
-						saved.Add(1)
+				for _, h := range r.hits(5) {
+					other.assertFinds(h)
+					for _, path := range []string{"id", "output.0.id", "output.1.call_id"} {
+						_, repeated := ids.LoadOrStore(gjson.Get(h.body, path).Str, true)
+						assert.False(t, repeated, path)
 					}
 				}
 			})
 		}
 		group.Wait()
-		assert.Greater(t, saved.Load(), int32(8))
 		assert.Len(t, r.query("SELECT id FROM response_contents"), 1)
+		assert.Len(t, r.query("SELECT id FROM responses"), 2, "the first hit, and a series for the rest")
 	})
 }
 
-func TestHitIsSavedWholeAfterAnotherReplicaDeletedItsCopy(t *testing.T) {
+func TestOnlyIDsThatWereGivenOutAreFound(t *testing.T) {
+	r := newRig(t, Options{URL: Memory, HitTimeout: time.Minute})
+	id := r.hits(3)[2].id
+	seriesID, tail, _ := strings.Cut(id, repeatMark)
+	for i := range tail {
+		other := map[bool]string{true: "1", false: "0"}[tail[i] == '0']
+		r.assertLacks(seriesID + repeatMark + tail[:i] + other + tail[i+1:])
+	}
+	for _, id := range []string{seriesID + repeatMark, id + "0", id + repeatMark, id[:len(id)-2], id + "\x00"} {
+		r.assertLacks(id)
+	}
+}
+
+// Hits, deletions and time follow each other at random, on two replicas.
+func TestEachHitIsFoundUntilItIsDeletedAndNothingOutlastsTheLast(t *testing.T) {
 	onAll(t, func(t *testing.T, r rig) {
-		other, ctx := r.replica(nil), t.Context()
-		require.NoError(t, r.SaveResponse(ctx, r.ref.Owner, r.hit("resp_a")))
-		require.NoError(t, other.DeleteResponse(ctx, "tenant", "resp_a"))
-		assert.Empty(t, r.everything())
+		replicas, random := []rig{r.replica(patient), r.replica(patient)}, rand.New(rand.NewPCG(1, 2))
+		var live []hit
+		deleteOne := func(on rig) {
+			i := random.IntN(len(live))
+			on.assertFinds(live[i])
+			require.NoError(t, on.DeleteResponse(t.Context(), "tenant", live[i].id))
+			on.assertLacks(live[i].id)
+			live = append(live[:i], live[i+1:]...)
+		}
+		for range 80 {
+			switch on := replicas[random.IntN(2)]; {
+			case random.IntN(4) == 0:
+				r.pass(time.Duration(random.IntN(40_000)) * time.Millisecond)
+				require.NoError(t, on.endDueSeries(t.Context()))
+			case len(live) > 0 && random.IntN(3) == 0:
+				deleteOne(on)
+			default:
+				live = append(live, on.hits(1)...)
+			}
+		}
+		for len(live) > 0 {
+			deleteOne(r)
+		}
+		r.pass(time.Minute)
+		for _, replica := range replicas {
+			require.NoError(t, replica.endDueSeries(t.Context()))
+		}
+		assert.Eventually(t, func() bool { return r.everything() == "" }, time.Minute, 10*time.Millisecond)
+	})
+}
 
-		require.NoError(t, r.SaveResponse(ctx, r.ref.Owner, r.hit("resp_b")))
-		other.assertFinds(r.hit("resp_b"))
-		_, err := other.Erase(ctx, r.ref.Owner)
-		require.NoError(t, err)
-		assert.Empty(t, r.everything())
+func TestHitsAreSavedAnewAfterAnotherReplicaErasedOrMovedTheirSeries(t *testing.T) {
+	onAll(t, func(t *testing.T, other rig) {
+		r, ctx := other.replica(patient), t.Context()
+		for _, remove := range []func() (Counts, error){
+			func() (Counts, error) { return other.Erase(ctx, r.ref.Owner) },
+			func() (Counts, error) { return other.Move(ctx, "tenant", "new") },
+		} {
+			before := r.hits(3)
+			_, err := remove()
+			require.NoError(t, err)
+			r.assertLacks(before[2].id)
+			assert.Eventually(t, r.series.isEmpty, time.Minute, 10*time.Millisecond)
+			other.assertFinds(r.hits(3)...)
+		}
+	})
+}
 
-		require.NoError(t, r.SaveResponse(ctx, r.ref.Owner, r.hit("resp_c")))
-		other.assertFinds(r.hit("resp_c"))
+func TestClosingGivesBackTheIDsThatASeriesDidNotUse(t *testing.T) {
+	onAll(t, func(t *testing.T, other rig) {
+		r := other.replica(patient)
+		r.hits(4)
+		require.NoError(t, r.Close())
+		assert.ElementsMatch(t, []string{"1", "3"}, other.query("SELECT ids FROM responses"))
 	})
 }
 
 func TestHitsThatDifferShareNothing(t *testing.T) {
-	r := newRig(t, Options{URL: Memory})
-	require.NoError(t, r.Health(t.Context()))
-	otherInput, otherAnswer := r.hit("resp_b"), r.hit("resp_c")
-	otherInput.Request, otherAnswer.Body = r.request(u2), []byte(`{"id":"resp_c"}`)
-	for _, hit := range []Hit{r.hit("resp_a"), otherInput, otherAnswer} {
-		require.NoError(t, r.SaveResponse(t.Context(), r.ref.Owner, hit))
-		r.assertFinds(hit)
+	r := newRig(t, Options{URL: Memory, HitTimeout: time.Minute})
+	r.hits(3)
+	for _, texts := range [][2]string{{"other", "answer"}, {"question", "other"}} {
+		h, err := r.tryHit(texts[0], texts[1])
+		require.NoError(t, err)
+		r.assertFinds(h)
 	}
-	require.NoError(t, r.SaveResponse(t.Context(), Owner{"tenant", "bob"}, r.hit("resp_d")))
-	assert.Len(t, r.query("SELECT id FROM response_contents"), 4)
+	r.assertLacks(r.as("tenant", "ann", "").as("other", "ann", "").hits(1)[0].id)
+	r.as("tenant", "bob", "").hits(1)
+	assert.Len(t, r.query("SELECT id FROM response_contents"), 5)
 }
 
-func BenchmarkSaveResponse(b *testing.B) {
-	store, err := Open(Options{URL: databases["sqlite"](b)})
-	require.NoError(b, err)
-	defer store.Close()
-	require.NoError(b, store.Health(b.Context()))
-	req, err := chat.Format{}.Parse([]byte(`{"messages":[` + u1 + `]}`))
-	require.NoError(b, err)
-	b.SetParallelism(8)
-	b.RunParallel(func(pb *testing.PB) {
-		for i := 0; pb.Next(); i++ {
-			id := rand.Text()
-			hit := Hit{ID: "resp_" + id, Request: req, Body: fmt.Appendf(nil, `{"id":%q,"n":%d}`, id, i%32), Fresh: []string{id}}
-			assert.NoError(b, store.SaveResponse(b.Context(), Owner{Tenant: "tenant"}, hit))
+func TestResponsesAreTheirOwnersForThirtyDays(t *testing.T) {
+	onAll(t, func(t *testing.T, r rig) {
+		patient(&r.options)
+		hits := r.hits(3)
+		for _, h := range hits {
+			r.as("other", "ann", "").assertLacks(h.id)
+			r.assertLacks(strings.ToLower(h.id))
+			_, err := r.Response(t.Context(), Owner{"tenant", "bob"}, h.id)
+			assert.ErrorIs(t, err, ErrNotFound)
 		}
+		r.pass(30 * 24 * time.Hour)
+		r.as("tenant", "", "").assertFinds(hits...)
+		r.pass(time.Second)
+		for _, h := range hits {
+			r.assertLacks(h.id)
+		}
+		require.NoError(t, r.sweep(t.Context()))
+		assert.Empty(t, r.everything())
 	})
 }

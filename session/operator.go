@@ -33,11 +33,17 @@ func (s *Store) Erase(ctx context.Context, owner Owner) (erased Counts, err erro
 		if erased.Responses, err = tx.count("DELETE FROM responses"+where, args...); err != nil {
 			return err
 		}
+		if err := tx.countRemoval(); err != nil {
+			return err
+		}
 		if err := tx.exec("DELETE FROM chat_summaries"+where, args...); err != nil {
 			return err
 		}
 		return tx.exec(deleteUnusedContents)
 	})
+	if err == nil {
+		err = s.endDueSeries(ctx)
+	}
 	if err == nil && s.db.file != "" {
 		// The log still holds the pages as they were.
 		_, err = s.db.ExecContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)")
@@ -70,9 +76,15 @@ func (s *Store) Move(ctx context.Context, from, to string) (moved Counts, err er
 		if moved.Responses, err = tx.count("UPDATE responses SET tenant = ? WHERE tenant = ?", to, from); err != nil {
 			return err
 		}
+		if err := tx.countRemoval(); err != nil {
+			return err
+		}
 		// They can be made again, and left behind they would escape an erasure.
 		return tx.exec("DELETE FROM chat_summaries WHERE tenant = ?", from)
 	})
+	if err == nil {
+		err = s.endDueSeries(ctx)
+	}
 	return moved, err
 }
 

@@ -1,6 +1,6 @@
 // Package session is conversation memory: it saves each turn and restores the
-// history for the next. It also keeps the responses that Reprise gave ids of
-// its own. It knows no HTTP and no particular wire format.
+// history for the next. It also keeps the hits of the Responses API, which get
+// ids of Reprise's own. It knows no HTTP.
 package session
 
 import (
@@ -59,7 +59,7 @@ type Options struct {
 	Mask bool
 	// Retention is how long an idle session is kept. Zero is for ever.
 	Retention time.Duration
-	// HitTimeout bounds a wait in SaveResponse. Zero is a second.
+	// HitTimeout bounds a wait in KeepHit. Zero is a second.
 	HitTimeout time.Duration
 	// Now and Logger default to the real clock and slog's default.
 	Now    func() time.Time
@@ -77,10 +77,10 @@ type Store struct {
 	process string
 	running sync.Map
 
-	// These serve SaveResponse.
+	// These serve KeepHit.
 	salt          string
-	knownContents *otter.Cache[string, struct{}]
-	hits          chan queuedHit
+	knownContents *otter.Cache[content, struct{}]
+	series        openSeries
 
 	ready     atomic.Bool
 	preparing singleflight.Group
@@ -112,11 +112,11 @@ func Open(options Options) (*Store, error) {
 		Timeout:     2 * time.Second,
 		ReadyToTrip: func(counts gobreaker.Counts) bool { return counts.ConsecutiveFailures >= 3 },
 	})
-	s.salt, s.hits = rand.Text(), make(chan queuedHit, maxSharedCommit)
-	s.knownContents = otter.Must(&otter.Options[string, struct{}]{MaximumSize: maxKnownContents})
+	s.salt = rand.Text()
+	s.knownContents = otter.Must(&otter.Options[content, struct{}]{MaximumSize: maxKnownContents})
 	s.life, s.stop = context.WithCancel(context.Background())
 	s.background.Go(s.sweepRegularly)
-	s.background.Go(s.commitHits)
+	s.background.Go(s.endSeriesRegularly)
 	return s, nil
 }
 
@@ -124,6 +124,9 @@ func Open(options Options) (*Store, error) {
 func (s *Store) Close() error {
 	s.stop()
 	s.background.Wait()
+	ctx, cancel := context.WithTimeout(context.Background(), optionalTimeout)
+	defer cancel()
+	_ = s.endSeries(ctx, anySeries) // nothing is lost if this fails
 	<-s.preparing.DoChan("", func() (any, error) { return nil, s.life.Err() })
 	if s.keeper != nil {
 		s.keeper.Close()

@@ -2,6 +2,7 @@ package chat
 
 import (
 	"cmp"
+	"crypto/rand"
 	"time"
 
 	"github.com/reprise-proxy/reprise/llm"
@@ -146,7 +147,7 @@ func renewCalls(message rawjson.Value) []byte {
 	fresh := map[string]string{}
 	edits := []llm.Field{wire.Raw("tool_calls", wire.MapArray(message.Get("tool_calls"), func(call rawjson.Value) []byte {
 		old := call.Get("id").Text()
-		fresh[old] = wire.NewCallID(old)
+		fresh[old] = wire.CallID(old, rand.Text())
 		return wire.Set(call, wire.String("id", fresh[old]))
 	}))}
 	// OpenRouter ties a signature to its call by the call's id.

@@ -2,7 +2,6 @@ package responses
 
 import (
 	"cmp"
-	"fmt"
 	"time"
 
 	"github.com/reprise-proxy/reprise/llm"
@@ -64,72 +63,6 @@ func readUsage(usage rawjson.Value) llm.Usage {
 		CacheWrite: write,
 		Output:     usage.Get("output_tokens").Int(),
 	}
-}
-
-// echoed gives, for each member that a response repeats from its request and
-// that two askers of one answer may differ in, what it says if that was unset.
-var echoed = map[string]string{
-	"metadata":               "{}",
-	"store":                  "true",
-	"user":                   "null",
-	"safety_identifier":      "null",
-	"previous_response_id":   "null",
-	"conversation":           "null",
-	"instructions":           "null",
-	"input":                  "null",
-	"prompt_cache_key":       "null",
-	"prompt_cache_options":   "null",
-	"prompt_cache_retention": "null",
-}
-
-// Renew implements llm.Format. The response's id satisfies IsOwnID.
-func (Format) Renew(body []byte, req *llm.Request, now time.Time) ([]byte, error) {
-	root, err := parseReply(body, wire.ParseReply)
-	if err != nil {
-		return nil, err
-	}
-	// Ids that rise with time keep the inserts at one end of a database's index.
-	id, position := wire.NewID(fmt.Sprintf("%s%011X", ownPrefix, now.UnixMilli())), 0
-	output := wire.MapArray(root.Get("output"), func(item rawjson.Value) []byte {
-		position++
-		edits := []llm.Field{wire.String("id", newItemID(id, item.Get("type").Text(), position))}
-		if callID := item.Get("call_id"); callID.Exists() {
-			edits = append(edits, wire.String("call_id", wire.NewCallID(callID.Text())))
-		}
-		return wire.Set(item, edits...)
-	})
-	edits := append(make([]llm.Field, 0, 16), wire.String("id", id), wire.Int("created_at", now.Unix()), wire.Raw("output", output))
-	for member := range root.All() {
-		if unset, ok := echoed[string(member.Name())]; ok {
-			name := string(member.Name())
-			if member.IsEmpty() { // the provider's own way to say so
-				unset = string(member.Raw())
-			}
-			edits = append(edits, wire.Raw(name, wire.Asked(req, name, unset)))
-		}
-		switch string(member.Name()) {
-		case "completed_at":
-			edits = append(edits, wire.Int("completed_at", now.Unix()))
-		case "service_tier":
-			edits = append(edits, serviceTier(req, member))
-		case "prompt_cache_diagnostics", "input_messages": // about the first asker's prompt
-			edits = append(edits, wire.JSON(string(member.Name()), "null"))
-		}
-	}
-	return wire.Set(root, edits...), nil
-}
-
-// serviceTier names the tier that this request asked for. "auto" is never
-// reported as such unless the provider did so.
-func serviceTier(req *llm.Request, stored rawjson.Value) llm.Field {
-	asked := wire.Asked(req, "service_tier", `"auto"`)
-	switch {
-	case string(asked) != `"auto"`:
-		return wire.Raw("service_tier", asked)
-	case stored.Is("auto") || !stored.IsSet():
-		return wire.Copy(stored)
-	}
-	return wire.String("service_tier", "default")
 }
 
 // TextAnswer implements llm.Format.

@@ -1,9 +1,12 @@
 package responses
 
 import (
+	"crypto/rand"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/reprise-proxy/reprise/llm"
 	"github.com/reprise-proxy/reprise/llm/internal/wire"
@@ -15,6 +18,12 @@ const (
 	ownMark   = "_reprise"
 	ownPrefix = "resp" + ownMark
 )
+
+// NewID returns an id of Reprise's own, in which no small letter follows the
+// prefix. Ids that rise with time keep the inserts at one end of a database's index.
+func NewID(now time.Time) string {
+	return fmt.Sprintf("%s%011X%.16s", ownPrefix, now.UnixMilli(), rand.Text())
+}
 
 // IsOwnID reports whether a response id was made by Renew, and is therefore
 // unknown to the provider.
@@ -32,7 +41,7 @@ func newItemID(responseID, itemType string, position int) string {
 	case "custom_tool_call":
 		kind = "ctc"
 	}
-	return fmt.Sprintf("%s%s%s_%d", kind, ownMark, strings.TrimPrefix(responseID, ownPrefix), position)
+	return kind + ownMark + strings.TrimPrefix(responseID, ownPrefix) + "_" + strconv.Itoa(position)
 }
 
 // ownerOf returns the id of the response for which Renew made an item id.

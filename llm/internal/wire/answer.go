@@ -97,16 +97,17 @@ func hasWholeArguments(call llm.Part) bool {
 // NewID returns prefix followed by 26 random letters and digits.
 func NewID(prefix string) string { return prefix + rand.Text() }
 
-// NewCallID returns a fresh id for a tool call that its provider will accept.
-func NewCallID(old string) string {
+// CallID returns an id of the form that the provider of old accepts, made from
+// random letters and digits.
+func CallID(old, random string) string {
 	const mistralLength = 9 // Mistral refuses ids of any other form
 	switch {
 	case strings.HasPrefix(old, "toolu_"):
-		return NewID("toolu_")
+		return "toolu_" + random
 	case len(old) == mistralLength && !strings.ContainsAny(old, "_-"):
-		return rand.Text()[:mistralLength]
+		return random[:mistralLength]
 	}
-	return NewID("call_")
+	return "call_" + random
 }
 
 // OpenAIError returns an error body in the shape of OpenAI's APIs.
