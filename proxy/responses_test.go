@@ -115,8 +115,8 @@ func TestRepeatedHitsAreStoredOnceAndEachIsFetchedAsItWasSent(t *testing.T) {
 	d.next(twoCalls)
 	d.respond(`"input":"look"`).Is("miss")
 	var hits []*apptest.Reply
-	for range 3 {
-		d.Advance(time.Minute)
+	for range 6 {
+		d.Advance(25 * time.Second)
 		hits = append(hits, d.respond(`"input":"look"`).Is("exact"))
 	}
 	db, err := sql.Open("sqlite", file)

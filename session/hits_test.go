@@ -156,7 +156,7 @@ func TestHitsThatDifferShareNothing(t *testing.T) {
 		require.NoError(t, err)
 		r.assertFinds(h)
 	}
-	r.assertLacks(r.as("tenant", "ann", "").as("other", "ann", "").hits(1)[0].id)
+	r.assertLacks(r.as("other", "ann", "").hits(1)[0].id)
 	r.as("tenant", "bob", "").hits(1)
 	assert.Len(t, r.query("SELECT id FROM response_contents"), 5)
 }

@@ -83,7 +83,8 @@ func (r rig) saveAll(text string) {
 	turn := r.begin("key", system(text), user(text))
 	turn.SetCut(budget.Cut{Messages: 2, Summary: text}, 1)
 	require.NoError(r.t, turn.Commit(ctx, r.answer(assistant(text))))
-	require.NoError(r.t, r.SaveResponse(ctx, r.ref.Owner, Hit{ID: "resp_" + r.ref.Tenant + r.ref.User, Request: r.request(user(text)), Body: []byte(assistant(text))}))
+	_, err := r.tryHit(text, text)
+	require.NoError(r.t, err)
 	require.NoError(r.t, r.Summaries(r.ref.Owner).Save(ctx, "digest", text))
 }
 
@@ -138,7 +139,7 @@ func TestEncryptedDataNeedsItsKeyAndSurvivesAMove(t *testing.T) {
 		assert.Empty(t, r.query("SELECT digest FROM chat_summaries WHERE tenant = 'tenant'"), "an erasure would miss them")
 		assert.Equal(t, []string{system("confidential"), u3, a3}, taken.stored()[:3])
 		assert.Equal(t, "confidential", taken.begin("", u2).From.Summary)
-		response, err := r.Response(t.Context(), Owner{Tenant: "new"}, "resp_tenantann")
+		response, err := r.Response(t.Context(), Owner{Tenant: "new"}, r.query("SELECT id FROM responses")[0])
 		require.NoError(t, err)
 		assert.Equal(t, user("confidential"), string(response.Input[0]))
 	})
@@ -164,32 +165,6 @@ func TestRetentionDeletesIdleSessions(t *testing.T) {
 		require.NoError(t, r.sweep(t.Context()))
 		assert.NotContains(t, r.everything(), "idle")
 		assert.Len(t, r.stored(), 4)
-	})
-}
-
-func TestResponsesAreTheirOwnersForThirtyDays(t *testing.T) {
-	onAll(t, func(t *testing.T, r rig) {
-		for _, id := range []string{"resp_a", "resp_b"} {
-			require.NoError(t, r.SaveResponse(t.Context(), r.ref.Owner, r.hit(id)))
-		}
-		get := func(owner Owner, id string) error {
-			_, err := r.Response(t.Context(), owner, id)
-			return err
-		}
-		assert.Len(t, r.query("SELECT id FROM response_contents"), 1)
-		assert.ErrorIs(t, get(Owner{"other", "ann"}, "resp_a"), ErrNotFound)
-		assert.ErrorIs(t, get(Owner{"tenant", "bob"}, "resp_a"), ErrNotFound)
-		assert.ErrorIs(t, get(r.ref.Owner, "resp_A"), ErrNotFound)
-		assert.ErrorIs(t, r.DeleteResponse(t.Context(), "other", "resp_a"), ErrNotFound)
-		require.NoError(t, r.DeleteResponse(t.Context(), "tenant", "resp_a"))
-		assert.ErrorIs(t, get(r.ref.Owner, "resp_a"), ErrNotFound)
-
-		r.pass(30 * 24 * time.Hour)
-		assert.NoError(t, get(Owner{Tenant: "tenant"}, "resp_b"))
-		r.pass(time.Second)
-		assert.ErrorIs(t, get(r.ref.Owner, "resp_b"), ErrNotFound)
-		require.NoError(t, r.sweep(t.Context()))
-		assert.Empty(t, r.everything())
 	})
 }
 

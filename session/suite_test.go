@@ -178,7 +178,7 @@ func (r rig) query(query string) (lines []string) {
 
 // everything returns all that the database holds.
 func (r rig) everything() (text string) {
-	for _, table := range []string{"chat_sessions", "chat_messages", "chat_summaries", "responses", "response_contents"} {
+	for _, table := range []string{"chat_sessions", "chat_messages", "chat_summaries", "responses", "response_contents", "deleted_responses"} {
 		text += strings.Join(r.query("SELECT * FROM "+table), "\n")
 	}
 	return text

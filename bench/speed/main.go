@@ -50,6 +50,7 @@ type bench struct {
 	binary   string
 	gptcache string
 	entries  int
+	rows     string // what the name of a row must hold
 	round    time.Duration
 	provider string // URL of the instant provider
 	bare     string // URL of the bare proxy in front of it
@@ -65,6 +66,7 @@ func main() {
 	flag.StringVar(&b.binary, "binary", "bin/reprise", "the build to time")
 	flag.StringVar(&b.gptcache, "gptcache", "", "a `python` with bench/speed/requirements.txt installed, to time GPTCache too")
 	flag.IntVar(&b.entries, "entries", 10_000, "entries to store before memory is read")
+	flag.StringVar(&b.rows, "rows", "", "time only the requests whose name holds this `text`, such as \"100 KB user, streamed\"")
 	only := flag.String("only", strings.Join(names, ","), "the sections to run")
 	seconds := flag.Float64("seconds", 1.5, "how long each contender runs in each row")
 	flag.Parse()

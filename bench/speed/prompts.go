@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 
 	"github.com/reprise-proxy/reprise/internal/fake"
@@ -41,7 +42,7 @@ type shape struct {
 	stream bool
 }
 
-func shapes() []shape {
+func (b *bench) shapes() []shape {
 	var all []shape
 	for _, p := range prompts {
 		for _, stream := range []bool{false, true} {
@@ -50,7 +51,7 @@ func shapes() []shape {
 			}
 		}
 	}
-	return all
+	return slices.DeleteFunc(all, func(s shape) bool { return !strings.Contains(s.String(), b.rows) })
 }
 
 var smallChat = shape{formats[0], prompts[0], false}

@@ -48,7 +48,7 @@ func (b *bench) rates(title string, offer offer, target func(shape) float64) err
 	defer server.Kill()
 	b.heading(title+", requests/s", "request", "direct", "bare proxy", "Reprise", "of bare proxy", "of chat")
 	// The formats are compared with each other, so they take turns too.
-	for group := range slices.Chunk(shapes(), len(formats)) {
+	for group := range slices.Chunk(b.shapes(), len(formats)) {
 		var contenders []contender
 		for _, s := range group {
 			reprise, err := offer(server.URL, s)
@@ -90,7 +90,7 @@ func (b *bench) passes() error {
 // later would otherwise slow them down.
 func (b *bench) misses() error {
 	baselines := map[shape][]sample{}
-	for _, s := range shapes() {
+	for _, s := range b.shapes() {
 		var err error
 		if baselines[s], err = b.race(connections, b.baselines(s.template(""))...); err != nil {
 			return fmt.Errorf("%s: %w", s, err)
@@ -103,7 +103,7 @@ func (b *bench) misses() error {
 	defer server.Kill()
 	b.heading("Misses, each looked up, stored and embedded, requests/s", "request", "direct", "bare proxy", "Reprise", "of bare proxy")
 	fresh := numbered(orderQuestion)
-	for _, s := range shapes() {
+	for _, s := range b.shapes() {
 		ours, err := b.race(connections, contender{server.URL, s.template(""), fresh, always(missed)})
 		if err != nil {
 			return fmt.Errorf("%s: %w", s, err)
@@ -122,7 +122,7 @@ func (b *bench) firstToken() error {
 	defer server.Kill()
 	b.heading("Time to the first streamed token of a passed request, one connection",
 		"request", "direct", "bare proxy adds", "Reprise adds")
-	for _, s := range shapes() {
+	for _, s := range b.shapes() {
 		if !s.stream || s.members != "" {
 			continue
 		}
