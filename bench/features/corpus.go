@@ -1,22 +1,19 @@
 package main
 
 import (
-	"encoding/json/v2"
-	"errors"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/reprise-proxy/reprise/internal/table"
 )
 
-type pair struct {
-	A    string `json:"a"`
-	B    string `json:"b"`
-	Same bool   `json:"same"`
-}
+// pair is two wordings of a question.
+type pair struct{ question, rewording string }
 
 type exchange struct {
 	Text   string `json:"text"`
@@ -25,60 +22,46 @@ type exchange struct {
 }
 
 type corpus struct {
-	pairs   []pair // two wordings of a question; no first wording repeats
+	pairs   []pair // no first wording repeats
 	support []exchange
 }
 
-func readCorpus(folder string) (c corpus, err error) {
-	if c.pairs, err = readShuffled[pair](filepath.Join(folder, "qqp.jsonl.gz")); err != nil {
-		return c, err
-	}
+func readCorpus(t *testing.T) (c corpus) {
+	a, b, same, group := table.Column{"a"}, table.Column{"b"}, table.Column{"same"}, table.Column{"group"}
 	seen := map[string]bool{}
-	c.pairs = slices.DeleteFunc(c.pairs, func(p pair) bool {
-		question := strings.ToLower(strings.Join(strings.Fields(p.A), " "))
-		if !p.Same || seen[question] {
-			return true
+	for _, row := range shuffledRows(t, "qqp.jsonl.gz", a, b, same) {
+		if folded := strings.ToLower(strings.Join(strings.Fields(row.Text(a)), " ")); row.Text(same) == "true" && !seen[folded] {
+			seen[folded] = true
+			c.pairs = append(c.pairs, pair{row.Text(a), row.Text(b)})
 		}
-		seen[question] = true
-		return false
-	})
-	if c.support, err = readShuffled[exchange](filepath.Join(folder, "support-en.jsonl.gz")); err == nil && len(c.support) < evaluatedRows.at(tenfold) {
-		err = errors.New("support-en.jsonl.gz has too few rows")
 	}
-	return c, err
+	for _, row := range shuffledRows(t, "support-en.jsonl.gz", table.Question, group, table.Answer) {
+		c.support = append(c.support, exchange{row.Text(table.Question), row.Text(group), row.Text(table.Answer)})
+	}
+	require.GreaterOrEqual(t, len(c.support), evaluatedRows.at(tenfold), "support-en.jsonl.gz has too few rows")
+	return c
+}
+
+func shuffledRows(t *testing.T, name string, columns ...table.Column) (rows []table.Row) {
+	file, err := os.Open(filepath.Join(*data, name))
+	require.NoError(t, err, "-data")
+	defer file.Close()
+	for row, err := range table.Rows(file, &table.Shape{Required: columns}) {
+		require.NoError(t, err, name)
+		rows = append(rows, row)
+	}
+	rand.New(rand.NewPCG(1, 0)).Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
+	return rows
 }
 
 // exchange returns the i-th support exchange, going round as often as needed.
 func (c corpus) exchange(i int) exchange { return c.support[i%len(c.support)] }
 
-func readShuffled[T any](path string) (items []T, err error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	for row, err := range table.Rows(file, &table.Shape{}) {
-		if err != nil {
-			return nil, err
-		}
-		var item T
-		if err := json.Unmarshal(row.JSON, &item); err != nil {
-			return nil, row.Errorf("%w", err)
-		}
-		items = append(items, item)
-	}
-	rand.New(rand.NewPCG(1, 0)).Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
-	return items, nil
-}
-
-func writeLines(path string, rows []exchange) error {
+// saveLines writes a scratch file of JSON Lines, and returns its path.
+func (b *bench) saveLines(name string, rows []exchange) string {
 	var lines []byte
 	for _, row := range rows {
-		line, err := json.Marshal(row)
-		if err != nil {
-			return err
-		}
-		lines = append(append(lines, line...), '\n')
+		lines = append(append(lines, b.encode(row)...), '\n')
 	}
-	return os.WriteFile(path, lines, 0o600)
+	return b.save(name, lines)
 }

@@ -1,110 +1,83 @@
 // Command features times each feature of the built binary at a small, a usual
-// and a tenfold size, and fails if a time grows much faster than its size.
+// and a tenfold size, and fails if a time grows much faster than its size. It
+// needs redis-server on PATH, and takes in the session databases that
+// MYSQL_TEST_URL and POSTGRES_TEST_URL name.
 package main
 
 import (
-	"errors"
 	"flag"
 	"fmt"
-	"net/http/httptest"
 	"os"
-	"path/filepath"
 	"regexp"
+	"testing"
 
-	"github.com/reprise-proxy/reprise/internal/fake"
-	"github.com/reprise-proxy/reprise/internal/launch"
+	"github.com/stretchr/testify/require"
+
+	"github.com/reprise-proxy/reprise/internal/testenv"
 )
 
-type bench struct {
-	binary, qdrant, sessions string
-	entries                  int
+var (
+	binary    = flag.String("binary", "bin/reprise", "the binary to measure")
+	data      = flag.String("data", "", "the `folder` that holds qqp.jsonl.gz and support-en.jsonl.gz")
+	qdrantURL = flag.String("qdrant", "", "a Qdrant's gRPC `URL` to measure too; an empty collection stays behind")
+	entries   = flag.Int("entries", leastEntries, "the usual number of entries in a store")
+	only      = flag.String("only", "", "a `pattern` for the parts to run: embedded, redis, qdrant, sqlite, mysql, postgres, console, planning, calibrate, replay")
+)
 
-	scratch  string
-	provider *fake.Provider
-	upstream string
-	corpus   corpus
-	report   report
-}
-
-func main() {
-	var b bench
-	flag.StringVar(&b.binary, "binary", "bin/reprise", "the program to measure")
-	flag.StringVar(&b.qdrant, "qdrant", "", "a Qdrant server to measure too, as in REPRISE_QDRANT_URL; an empty collection stays behind")
-	flag.StringVar(&b.sessions, "sessions", "", "a session database to measure too, as in REPRISE_SESSION_DB")
-	flag.IntVar(&b.entries, "entries", leastEntries, "the usual number of entries in a store")
-	data := flag.String("data", "", "the folder that holds qqp.jsonl.gz and support-en.jsonl.gz")
-	only := flag.String("only", "", "a regular expression for the parts to run: embedded, redis, qdrant, sqlite, sessions, planning, calibrate, replay")
-	flag.Parse()
-	if err := b.run(*data, *only); err != nil {
-		fmt.Fprintln(os.Stderr, "features:", err)
-		os.Exit(1)
-	}
-}
+var tables struct{ cache, sessions, others report }
 
 type part struct {
 	name    string
-	measure func() error
+	present bool
+	measure func(*bench)
 }
 
-func (b *bench) parts() []part {
-	parts := []part{
-		{"embedded", func() error { return b.timeStore("embedded") }},
-		{"redis", func() error { return b.timeRedis("Redis") }},
+func parts() []part {
+	redis := func(b *bench) string { return "REPRISE_REDIS_URL=" + testenv.Redis(b.t) }
+	return []part{
+		{"embedded", true, func(b *bench) { b.timeStore("Embedded") }},
+		{"redis", true, func(b *bench) { b.timeStore("Redis", redis(b)) }},
+		{"qdrant", *qdrantURL != "", func(b *bench) {
+			b.timeStore("Redis and Qdrant", redis(b), "REPRISE_QDRANT_URL="+*qdrantURL, "REPRISE_QDRANT_COLLECTION=bench-features")
+		}},
+		{"sqlite", true, func(b *bench) { b.timeSessions("SQLite", "") }},
+		{"mysql", os.Getenv("MYSQL_TEST_URL") != "", func(b *bench) { b.timeSessions("MySQL or MariaDB", testenv.MySQL(b.t)) }},
+		{"postgres", os.Getenv("POSTGRES_TEST_URL") != "", func(b *bench) { b.timeSessions("PostgreSQL", testenv.Postgres(b.t)) }},
+		{"console", true, (*bench).timeCrowdedConsole},
+		{"planning", true, (*bench).timePlanning},
+		{"calibrate", true, func(b *bench) { b.timeEvaluation("calibrate", "--plot="+b.path("plot.html")) }},
+		{"replay", true, func(b *bench) { b.timeEvaluation("replay") }},
 	}
-	if b.qdrant != "" {
-		parts = append(parts, part{"qdrant", func() error {
-			return b.timeRedis("Redis, Qdrant", "REPRISE_QDRANT_URL="+b.qdrant, "REPRISE_QDRANT_COLLECTION=bench-features")
-		}})
-	}
-	parts = append(parts, part{"sqlite", func() error { return b.timeSessions("sqlite:" + b.path("sessions.db")) }})
-	if b.sessions != "" {
-		parts = append(parts, part{"sessions", func() error { return b.timeSessions(b.sessions) }})
-	}
-	return append(parts,
-		part{"planning", b.timePlanning},
-		part{"calibrate", func() error { return b.timeEvaluation("calibrate", "--plot="+b.path("plot.html")) }},
-		part{"replay", func() error { return b.timeEvaluation("replay") }})
 }
 
-func (b *bench) run(data, only string) error {
-	chosen, err := regexp.Compile(only)
-	if err != nil {
-		return fmt.Errorf("-only: %w", err)
-	}
-	if b.corpus, err = readCorpus(data); err != nil {
-		return fmt.Errorf("-data: %w", err)
-	}
-	if most := len(b.corpus.pairs) / 10; b.entries < leastEntries || b.entries > most {
-		return fmt.Errorf("-entries: want %d to %d", leastEntries, most)
-	}
-	if b.scratch, err = os.MkdirTemp("", "reprise-features-"); err != nil {
-		return err
-	}
-	defer os.RemoveAll(b.scratch)
-	b.provider = fake.New()
-	b.provider.StopRecording()
-	upstream := httptest.NewServer(b.provider)
-	defer upstream.Close()
-	b.upstream = upstream.URL + "/v1"
+// The parts run as a test, so that they share the tests' servers and clean-up.
+func main() {
+	flag.Parse()
+	testing.Main(regexp.MatchString, []testing.InternalTest{{Name: "features", F: run}}, nil, nil)
+}
 
-	var failures error
-	for _, p := range b.parts() {
-		if !chosen.MatchString(p.name) {
-			continue
-		}
-		fmt.Fprintln(os.Stderr, "timing", p.name)
-		if err := p.measure(); err != nil {
-			failures = errors.Join(failures, fmt.Errorf("%s: %w", p.name, err))
+func run(t *testing.T) {
+	t.Setenv("TEST_REQUIRE_ALL", "1") // a missing program must not pass as a skip
+	chosen, err := regexp.Compile(*only)
+	require.NoError(t, err, "-only")
+	c := readCorpus(t)
+	if most := len(c.pairs) / pairsPerEntry; *entries < leastEntries || *entries > most {
+		t.Fatalf("-entries: want %d to %d", leastEntries, most)
+	}
+	ran := false
+	for _, p := range parts() {
+		if p.present && chosen.MatchString(p.name) {
+			ran = true
+			fmt.Fprintln(os.Stderr, "timing", p.name)
+			t.Run(p.name, func(t *testing.T) { p.measure(newBench(t, c)) })
 		}
 	}
-	return errors.Join(failures, b.report.write(os.Stdout))
-}
-
-func (b *bench) path(name string) string { return filepath.Join(b.scratch, name) }
-
-// start lifts the deadlines, so that a slow call shows as its time and not as
-// a miss, and turns off audits, which forward some hits.
-func (b *bench) start(settings ...string) (*launch.Server, error) {
-	return launch.Start(b.binary, b.upstream,
-		append(settings, "REPRISE_STORE_TIMEOUT=20s", "REPRISE_EMBEDDER_TIMEOUT=20s", "REPRISE_AUDIT_EVERY=0")...)
+	require.True(t, ran, "-only names no part that can run")
+	fmt.Println("Median milliseconds at a tenth of the usual size, the usual size, and ten times that.\n" +
+		"A command's time includes starting it, and a forwarded request's the fake provider.")
+	for _, table := range []*report{&tables.cache, &tables.sessions, &tables.others} {
+		if err := table.write(os.Stdout); err != nil {
+			t.Error(err)
+		}
+	}
 }

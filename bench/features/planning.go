@@ -1,14 +1,12 @@
 package main
 
 import (
-	"errors"
-	"fmt"
-	"os"
+	"bytes"
 	"strings"
 	"sync/atomic"
 	"time"
 
-	"github.com/tidwall/gjson"
+	"github.com/stretchr/testify/require"
 
 	"github.com/reprise-proxy/reprise/internal/fake"
 )
@@ -19,51 +17,41 @@ const (
 	// is one that points at text by position, which rightly pins the clock.
 	handbookAnswers = 100
 	clockLabel      = "Current time: "
+	handbookTitle   = "# Handbook"
 )
 
 var promptKilobytes = size{40, "KB"}
 
 // clockedRequest returns the i-th request whose system prompt is a new time
 // and then the same handbook.
-func (b *bench) clockedRequest(s scale, i int) []byte {
+func (b *bench) clockedRequest(a api, s scale, i int) []byte {
 	var prompt strings.Builder
-	prompt.WriteString(clockLabel + time.Date(2026, 3, 2, 9, i, 0, 0, time.UTC).Format(time.RFC3339) + "\n\n# Handbook")
+	prompt.WriteString(clockLabel + time.Date(2026, 3, 2, 9, i, 0, 0, time.UTC).Format(time.RFC3339) + "\n\n" + handbookTitle)
 	for n := 0; prompt.Len() < 1000*promptKilobytes.at(s); n++ {
-		prompt.WriteString("\n\n" + b.corpus.exchange(n%handbookAnswers).Answer + " " + b.corpus.exchange(n/handbookAnswers).Answer)
+		prompt.WriteString("\n\n" + b.exchange(n%handbookAnswers).Answer + " " + b.exchange(n/handbookAnswers).Answer)
 	}
-	return chatBody(prompt.String(), b.corpus.pairs[i].A)
+	return fake.Body(a.id, model, false, prompt.String(), b.pairs[i].question)
 }
 
-func (b *bench) timePlanning() error {
-	server, err := b.start()
-	if err != nil {
-		return err
-	}
-	defer server.Kill()
+func (b *bench) timePlanning() {
+	defer b.start()()
 	var received atomic.Pointer[fake.Request]
 	b.provider.Respond(func(r *fake.Request) fake.Reply {
 		received.Store(r)
 		return fake.Reply{}
 	})
 	for _, s := range scales {
-		for i := range plannedRequests {
-			reply, err := chat(server, b.clockedRequest(s, i))
-			if err != nil {
-				return err
+		record := tables.others.timer("Embedded", promptKilobytes, s)
+		for _, a := range apis {
+			for i := range plannedRequests {
+				record("planned miss, "+a.name, b.post(a.id, b.clockedRequest(a, s, i)))
+				r := received.Swap(nil)
+				require.True(b.t, r != nil && bytes.Index(r.Body, []byte(clockLabel)) > bytes.Index(r.Body, []byte(handbookTitle)),
+					"%s: the clock before %d KB was not moved", a.name, promptKilobytes.at(s))
+				time.Sleep(settle)
 			}
-			if r := received.Swap(nil); r == nil || strings.HasPrefix(gjson.GetBytes(r.Body, "messages.0.content").Str, clockLabel) {
-				return fmt.Errorf("the clock before %d KB was not moved", promptKilobytes.at(s))
-			}
-			b.report.row("planned request", "", promptKilobytes).add(s, reply.took)
-			time.Sleep(settle)
 		}
-		first, second := b.path("first.json"), b.path("second.json")
-		if err := errors.Join(os.WriteFile(first, b.clockedRequest(s, 0), 0o600), os.WriteFile(second, b.clockedRequest(s, 1), 0o600)); err != nil {
-			return err
-		}
-		if err := b.timeOffline(promptKilobytes, s, "explain", first, second); err != nil {
-			return err
-		}
+		b.timeOffline(promptKilobytes, s, "explain",
+			b.save("first.json", b.clockedRequest(apis[0], s, 0)), b.save("second.json", b.clockedRequest(apis[0], s, 1)))
 	}
-	return nil
 }

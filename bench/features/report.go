@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -22,9 +23,6 @@ const (
 
 var scales = []scale{small, usual, tenfold}
 
-// rounds is how often slow work is repeated at this scale.
-func (s scale) rounds() int { return [...]int{3, 3, 1}[s] }
-
 // size is a feature's usual size.
 type size struct {
 	usual int
@@ -34,49 +32,88 @@ type size struct {
 func (z size) at(s scale) int { return [...]int{z.usual / 10, z.usual, z.usual * 10}[s] }
 
 type row struct {
-	feature, store string
-	size           size
-	times          [tenfold + 1][]time.Duration
+	feature string
+	size    size
 }
 
-func (r *row) add(s scale, took time.Duration) { r.times[s] = append(r.times[s], took) }
-
-// milliseconds returns the median.
-func (r *row) milliseconds(s scale) float64 {
-	return slices.Sorted(slices.Values(r.times[s]))[len(r.times[s])/2].Seconds() * 1000
+type cell struct {
+	row
+	store string
 }
 
-type report struct{ rows []*row }
+// timings are a cell's times at each scale.
+type timings [tenfold + 1][]time.Duration
 
-// row finds a row, or adds it.
-func (p *report) row(feature, store string, z size) *row {
-	for _, r := range p.rows {
-		if r.feature == feature && r.store == store {
-			return r
+func (t timings) median(s scale) time.Duration {
+	return slices.Sorted(slices.Values(t[s]))[len(t[s])/2]
+}
+
+func (t timings) check() error {
+	if slices.ContainsFunc(scales, func(s scale) bool { return len(t[s]) == 0 }) {
+		return errors.New("was not timed at every size")
+	}
+	if growth := t.median(tenfold).Seconds() / t.median(usual).Seconds(); growth > mostGrowth {
+		return fmt.Errorf("takes %.0f times as long at ten times the size", growth)
+	}
+	return nil
+}
+
+func (t timings) String() string {
+	figures := []string{"–", "–", "–"}
+	for _, s := range scales {
+		if len(t[s]) > 0 {
+			figures[s] = fmt.Sprintf("%.1f", t.median(s).Seconds()*1000)
 		}
 	}
-	p.rows = append(p.rows, &row{feature: feature, store: store, size: z})
-	return p.rows[len(p.rows)-1]
+	return strings.Join(figures, " / ")
 }
 
-// write prints the table, and returns the rows that are incomplete or grow too fast.
+// report is a table with a column for each store.
+type report struct {
+	rows   []row
+	stores []string
+	cells  map[cell]timings
+}
+
+// recorder adds a time to a feature's.
+type recorder func(feature string, r result)
+
+func (p *report) timer(store string, z size, s scale) recorder {
+	if p.cells == nil {
+		p.cells = map[cell]timings{}
+	}
+	p.stores = withNew(p.stores, store)
+	return func(feature string, r result) {
+		c := cell{row{feature, z}, store}
+		times := p.cells[c]
+		times[s] = append(times[s], r.took)
+		p.rows, p.cells[c] = withNew(p.rows, c.row), times
+	}
+}
+
+func withNew[T comparable](list []T, item T) []T {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
+}
+
+// write prints the table, and returns the cells that are incomplete or grow too fast.
 func (p *report) write(out io.Writer) (failures error) {
 	if len(p.rows) == 0 {
-		return errors.New("nothing was timed")
+		return nil
 	}
-	fmt.Fprint(out, "Median milliseconds. A command's time includes starting it, and a forwarded request's the fake provider.\n\n")
-	fmt.Fprintln(out, "| feature | store | usual size | a tenth | usual | ten times | growth |\n|---|---|---|--:|--:|--:|--:|")
+	fmt.Fprintf(out, "\n| Feature | Usual size | %s |\n|---|---|%s\n", strings.Join(p.stores, " | "), strings.Repeat("--:|", len(p.stores)))
 	for _, r := range p.rows {
-		if slices.ContainsFunc(scales, func(s scale) bool { return len(r.times[s]) == 0 }) {
-			failures = errors.Join(failures, fmt.Errorf("%s (%s) was not timed at every size", r.feature, r.store))
-			continue
+		fmt.Fprintf(out, "| %s | %d %s |", r.feature, r.size.usual, r.size.unit)
+		for _, store := range p.stores {
+			times := p.cells[cell{r, store}]
+			fmt.Fprintf(out, " %s |", times)
+			if err := times.check(); err != nil {
+				failures = errors.Join(failures, fmt.Errorf("%s (%s) %w", r.feature, store, err))
+			}
 		}
-		growth := r.milliseconds(tenfold) / r.milliseconds(usual)
-		fmt.Fprintf(out, "| %s | %s | %d %s | %.1f | %.1f | %.1f | %.1f× |\n", r.feature, r.store, r.size.usual, r.size.unit,
-			r.milliseconds(small), r.milliseconds(usual), r.milliseconds(tenfold), growth)
-		if growth > mostGrowth {
-			failures = errors.Join(failures, fmt.Errorf("%s (%s) takes %.0f times as long at ten times the size", r.feature, r.store, growth))
-		}
+		fmt.Fprintln(out)
 	}
 	return failures
 }

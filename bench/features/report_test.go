@@ -13,7 +13,7 @@ func TestReportFailsOnSteepGrowthAndOnAMissingSize(t *testing.T) {
 		var p report
 		for s, ms := range milliseconds {
 			for _, took := range []time.Duration{time.Hour, ms * time.Millisecond, 0} {
-				p.row("warm", "Redis", size{300, "entries"}).add(scale(s), took)
+				p.timer("Redis", size{300, "entries"}, scale(s))("warm", result{took: took})
 			}
 		}
 		var out strings.Builder
@@ -22,11 +22,9 @@ func TestReportFailsOnSteepGrowthAndOnAMissingSize(t *testing.T) {
 	}
 	table, err := write(1, 10, 100)
 	assert.NoError(t, err)
-	assert.Contains(t, table, "| warm | Redis | 300 entries | 1.0 | 10.0 | 100.0 | 10.0× |")
+	assert.Contains(t, table, "| warm | 300 entries | 1.0 / 10.0 / 100.0 |")
 	_, err = write(1, 10, 1000)
 	assert.ErrorContains(t, err, "warm (Redis) takes 100 times as long")
 	_, err = write(1, 10)
 	assert.ErrorContains(t, err, "not timed at every size")
-	_, err = write()
-	assert.ErrorContains(t, err, "nothing was timed")
 }

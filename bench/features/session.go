@@ -2,83 +2,70 @@ package main
 
 import (
 	"crypto/rand"
-	"encoding/json/v2"
-	"errors"
-	"fmt"
 	"net/http"
-	"strings"
 
+	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"github.com/reprise-proxy/reprise/internal/launch"
+	"github.com/reprise-proxy/reprise/admin"
+	"github.com/reprise-proxy/reprise/internal/fake"
 )
 
-// Sessions grow as they are timed, so each serves only a few turns.
-const sessions, turnsEach = 7, 3
+// A session grows as it is timed, so each serves one turn of a kind.
+const sessionsEach = 7
 
 var sessionMessages = size{100, "messages"}
 
-func (b *bench) timeSessions(database string) error {
-	server, err := b.start("REPRISE_SESSION_DB=" + database)
-	if err != nil {
-		return err
-	}
-	defer server.Kill()
-	store, _, _ := strings.Cut(database, ":")
-	for n := range sessions {
+func (b *bench) timeSessions(store, database string) {
+	defer b.start("REPRISE_SESSION_DB=" + database)()
+	for n := range sessionsEach {
 		for _, s := range scales {
-			if err := b.timeSession(server, store, s, 37*n); err != nil {
-				return err
-			}
+			record := tables.sessions.timer(store, sessionMessages, s)
+			b.timeSession(record, b.history(37*n, sessionMessages.at(s)))
 		}
 	}
-	return nil
 }
 
-// timeSession fills a session from the first-th exchange on, reads it whole,
-// continues it, and deletes it.
-func (b *bench) timeSession(server *launch.Server, store string, s scale, first int) (err error) {
-	type message struct {
-		Role    string `json:"role"`
-		Content string `json:"content"`
-	}
-	var history []message
-	for i := range sessionMessages.at(s) / 2 {
-		e := b.corpus.exchange(first + i)
+type message struct {
+	Role    string `json:"role"`
+	Content string `json:"content"`
+}
+
+// history returns a conversation from the first-th exchange on.
+func (b *bench) history(first, messages int) (history []message) {
+	for i := range messages / 2 {
+		e := b.exchange(first + i)
 		history = append(history, message{"user", e.Text}, message{"assistant", e.Answer})
 	}
-	body, err := json.Marshal(history)
-	if err != nil {
-		return err
-	}
+	return history
+}
+
+func (b *bench) timeSession(record recorder, history []message) {
 	id := "bench-" + rand.Text()
-	url := server.URL + "/reprise/v1/sessions/" + id + "/messages"
-	added, err := send(http.MethodPost, url, body)
-	if err != nil {
-		return err
-	}
-	defer func() {
-		_, deleteErr := send(http.MethodDelete, url, nil)
-		err = errors.Join(err, deleteErr)
-	}()
-	b.report.row("session, add", store, sessionMessages).add(s, added.took)
+	url := b.url + "/reprise/v1/sessions/" + id + "/messages"
+	record("add", b.send(http.MethodPost, url, b.encode(history)))
+	read := b.send(http.MethodGet, url+"?limit=1000", nil)
+	require.EqualValues(b.t, len(history), gjson.GetBytes(read.output, "data.#").Int())
+	record("read", read)
 
-	read, err := send(http.MethodGet, url+"?limit=1000", nil)
-	if err != nil {
-		return err
+	question := func(api string) []byte { return fake.Body(api, model, false, "", history[0].Content+" "+rand.Text()) }
+	for _, a := range apis {
+		record("turn, "+a.name, b.post(a.id, question(a.id), "Reprise-Session: "+id))
 	}
-	if got := gjson.GetBytes(read.output, "data.#").Int(); got != int64(len(history)) {
-		return fmt.Errorf("read %d messages of %d", got, len(history))
+	for _, feature := range []string{"first turn under a budget", "next turn under a budget"} {
+		record(feature, b.post(fake.Chat, question(fake.Chat), "Reprise-Session: "+id, "Reprise-Budget: history=3000"))
 	}
-	b.report.row("session, read", store, sessionMessages).add(s, read.took)
 
-	for i := range turnsEach {
-		question := b.corpus.exchange(first + len(history) + i).Text
-		turn, err := chat(server, chatBody("", question), "Reprise-Session: "+id)
-		if err != nil {
-			return err
-		}
-		b.report.row("session, turn", store, sessionMessages).add(s, turn.took)
+	tenant := gjson.GetBytes(b.admin(http.MethodPost, "/tenant", admin.Caller{APIKey: apiKey}).output, "tenant").Str
+	for _, move := range []admin.MoveRequest{{From: tenant, To: "other"}, {From: "other", To: tenant}} {
+		record("admin: move", b.oneSession(b.admin(http.MethodPost, "/sessions/move", move)))
 	}
-	return nil
+	record("delete", b.send(http.MethodDelete, url, nil))
+	b.send(http.MethodPost, url+"?user=ann", b.encode(history))
+	record("admin: erase", b.oneSession(b.admin(http.MethodPost, "/erase", admin.EraseRequest{User: "ann"})))
+}
+
+func (b *bench) oneSession(r result) result {
+	require.EqualValues(b.t, 1, gjson.GetBytes(r.output, "sessions").Int(), "%s", r.output)
+	return r
 }
