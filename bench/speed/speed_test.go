@@ -25,7 +25,7 @@ func TestEveryShapeGetsItsWholeAnswerInTheFormItAsked(t *testing.T) {
 	c, err := dial(startBare(t))
 	require.NoError(t, err)
 	defer c.Close()
-	for _, s := range shapes() {
+	for _, s := range new(bench).shapes() {
 		r, err := c.ask(s.template(tooRandom), orderQuestion(1))
 		require.NoError(t, err, s.String())
 		text, err := fake.ReadText(s.api, r.body)
