@@ -1,10 +1,13 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/reprise-proxy/reprise/cache/match"
 )
@@ -31,76 +34,89 @@ func (x *indexer) rebuildOnRequest() {
 		case <-x.ctx.Done():
 			return
 		case <-time.After(probeInterval):
-			_ = x.embedStored(x.takeMissed()) // this was their second try
+			x.embedStored(x.takeMissed())
 			continue
 		case <-x.rebuilds:
 		}
 		unembedded, err := x.addStoredPoints()
 		ready()
 		if err == nil {
-			err = x.embedStored(unembedded)
-		}
-		if err != nil && sleep(x.ctx, 2*probeInterval) {
+			x.embedStored(unembedded)
+		} else if sleep(x.ctx, 2*probeInterval) {
 			x.requestRebuild()
 		}
 	}
 }
 
 // addStoredPoints returns the keys of entries that have no vector from the
-// current embedder.
+// current embedder. It reads each batch while the index takes the one before.
 func (x *indexer) addStoredPoints() (unembedded []Key, err error) {
 	if x.storeBreaker.open.Load() || x.indexBreaker.open.Load() {
 		return nil, ErrUnavailable
 	}
-	var batch []Point
-	flush := func() error {
-		points := batch
-		batch = nil
-		return x.upkeep(x.indexBreaker, func(ctx context.Context) error { return x.index.Add(ctx, points...) })
+	adding, ctx := errgroup.WithContext(x.ctx)
+	adding.SetLimit(1)
+	add := func(points []Point) {
+		adding.Go(func() error {
+			return x.upkeep(x.indexBreaker, func(ctx context.Context) error { return x.index.Add(ctx, points...) })
+		})
 	}
-	for point, err := range x.store.Points(x.ctx) {
+	var batch []Point
+	for point, err := range x.store.Points(ctx) {
 		switch {
 		case err != nil:
-			return nil, err
+			return nil, cmp.Or(adding.Wait(), err)
 		case !point.Expires.After(x.opts.Now()):
 		case !slices.Contains(x.opts.Models, point.Vector.Model):
 			unembedded = append(unembedded, point.Key)
 		default:
 			if batch = append(batch, point); len(batch) == rebuildBatch {
-				if err := flush(); err != nil {
-					return nil, err
-				}
+				add(batch)
+				batch = make([]Point, 0, rebuildBatch)
 			}
 		}
 	}
 	if len(batch) > 0 {
-		err = flush()
+		add(batch)
 	}
-	return unembedded, err
+	return unembedded, adding.Wait()
 }
 
 // embedStored embeds entries that an outage, an overload or another embedder
-// left without a usable vector.
-func (x *indexer) embedStored(keys []Key) error {
-	for len(keys) > 0 {
-		if x.embedderBreaker.open.Load() {
-			if !sleep(x.ctx, probeInterval) {
-				return x.ctx.Err()
+// left without a usable vector. It waits out a new outage. An entry gets two
+// tries, since a text that the embedder fails on must not hold up the rest.
+func (x *indexer) embedStored(keys []Key) {
+	for _, key := range keys {
+		for range 2 {
+			for !x.healthy() && sleep(x.ctx, probeInterval) {
 			}
-			continue
-		}
-		entries, err := x.store.Get(x.ctx, keys[0])
-		if err != nil {
-			return err
-		}
-		keys = keys[1:]
-		if e := entries[0]; e != nil && !e.ExactOnly {
-			if words, ok := wordsKey(e.Partition, match.NewQuestion(e.Question)); ok {
-				x.byWords.SetIfAbsent(words, e.Key)
+			if x.ctx.Err() != nil {
+				return
 			}
-			// A text that the embedder refuses must not hold up the rest.
-			_ = x.embedAndPlace(x.ctx, e)
+			if !isFault(x.embedEntry(key)) {
+				break
+			}
 		}
 	}
-	return nil
+}
+
+// healthy reports whether everything that indexing needs works.
+func (x *indexer) healthy() bool {
+	return cmp.Or(x.storeBreaker.health(), x.writeBreaker.health(), x.indexBreaker.health(), x.embedderBreaker.health()) == nil
+}
+
+func (x *indexer) embedEntry(key Key) error {
+	var entries []*Entry
+	err := x.upkeep(x.storeBreaker, func(ctx context.Context) (err error) {
+		entries, err = x.store.Get(ctx, key)
+		return err
+	})
+	if err != nil || entries[0] == nil || entries[0].ExactOnly {
+		return err
+	}
+	e := entries[0]
+	if words, ok := wordsKey(e.Partition, match.NewQuestion(e.Question)); ok {
+		x.byWords.SetIfAbsent(words, e.Key)
+	}
+	return x.embedAndPlace(x.ctx, e)
 }
