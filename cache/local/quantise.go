@@ -50,14 +50,26 @@ func rotate(buffer, values []float32) ([]float32, error) {
 	return buffer, nil
 }
 
+// hadamard takes the transform's seven steps as one and three pairs, which
+// halves its trips to memory.
 func hadamard(block *[blockSize]float32) {
 	const half = blockSize / 2
-	for width := 1; width < blockSize; width *= 2 {
-		in := *block
-		for i := range half {
-			a, b := in[2*i], in[2*i+1]
-			block[i], block[half+i] = a+b, a-b
-		}
+	var other [blockSize]float32
+	for i := range half {
+		a, b := block[2*i], block[2*i+1]
+		other[i], other[half+i] = a+b, a-b
+	}
+	twoSteps(block, &other)
+	twoSteps(&other, block)
+	twoSteps(block, &other)
+}
+
+func twoSteps(out, in *[blockSize]float32) {
+	const quarter = blockSize / 4
+	for i := range quarter {
+		a, b, c, d := in[4*i], in[4*i+1], in[4*i+2], in[4*i+3]
+		a, b, c, d = a+b, a-b, c+d, c-d
+		out[i], out[quarter+i], out[2*quarter+i], out[3*quarter+i] = a+c, b+d, a-c, b-d
 	}
 }
 

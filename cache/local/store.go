@@ -61,13 +61,12 @@ func OpenStore(dir string, opts cache.StoreOptions) (*Store, error) {
 		return nil, fmt.Errorf("open the cache in %s: %w", dir, err)
 	}
 	s := &Store{
-		opts:      opts,
-		db:        db,
-		catalogue: catalogue{byKey: map[cache.Key]*record{}},
-		flags:     flags{until: map[string]int64{}},
-		turn:      make(chan struct{}, 1),
-		budget:    newBudget(opts.MaxBytes, codec.ShareBytes(opts)),
-		closing:   make(chan struct{}),
+		opts:    opts,
+		db:      db,
+		flags:   flags{until: map[string]int64{}},
+		turn:    make(chan struct{}, 1),
+		budget:  newBudget(opts.MaxBytes, codec.ShareBytes(opts)),
+		closing: make(chan struct{}),
 	}
 	if err := errors.Join(s.loadRecords(), s.loadFlags()); err != nil {
 		return nil, fmt.Errorf("read the cache in %s: %w", dir, errors.Join(err, db.close()))
@@ -82,36 +81,6 @@ func OpenStore(dir string, opts cache.StoreOptions) (*Store, error) {
 	s.close = sync.OnceValue(s.shutDown)
 	s.sweeper.Go(s.sweepUntilClosed)
 	return s, nil
-}
-
-func (s *Store) loadRecords() error {
-	rows, err := s.db.pool.Query(`SELECT id, head, length(payload), ifnull(length(vector), 0)
-		FROM entries LEFT JOIN vectors USING (id) ORDER BY id`)
-	if err != nil {
-		return err
-	}
-	var (
-		head                    sql.RawBytes
-		payloadSize, vectorSize int64
-		records, damaged        []*record
-	)
-	err = eachRow(rows, []any{&s.lastID, &head, &payloadSize, &vectorSize}, func() {
-		e, err := codec.DecodeHead(head)
-		if err != nil {
-			damaged = append(damaged, &record{position: position{id: s.lastID}, vectorSize: vectorSize})
-			return
-		}
-		r := newRecord(s.lastID, e, int64(len(head))+payloadSize)
-		r.vectorSize = vectorSize
-		s.budget.add(r)
-		records = append(records, r)
-	})
-	if err != nil {
-		return err
-	}
-	s.count(s.catalogue.apply(nil, records))
-	// No purge could select a row without a head, so it must not stay.
-	return s.db.deleteRows(damaged)
 }
 
 func (s *Store) count(entries int) {
