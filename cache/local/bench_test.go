@@ -3,6 +3,7 @@ package local
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -35,6 +36,14 @@ func BenchmarkStore(b *testing.B) {
 	measure("ScanPage", func(int) error { return scan(cache.Selector{}, 50) })
 	measure("ScanNoMatch", func(int) error { return scan(cache.Selector{Tag: "none"}, 50) })
 	measure("ScanAll", func(int) error { return scan(cache.Selector{}, len(entries)) })
+	measure("ScanPageAmidPuts", func(i int) error {
+		for j := range 16 { // out of order, as concurrent misses store
+			e := Entry(fmt.Sprint("amid", i, j))
+			e.Created = Start.Add(time.Duration(16*i + j*7%16))
+			Put(b, s, e)
+		}
+		return scan(cache.Selector{}, 50)
+	})
 	measure("Put", func(i int) error { return TryPut(b, s, Entry(fmt.Sprint("new", i), Sized(1500))) })
 
 	full := cache.StoreOptions{MaxBytes: Stats(b, s).Bytes}

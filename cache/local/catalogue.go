@@ -67,8 +67,8 @@ type catalogue struct {
 	mu    sync.RWMutex
 	byKey map[cache.Key]*record
 
-	byAge    []*record // may hold records that are gone
-	unsorted bool
+	byAge  []*record // may hold records that are gone
+	sorted int       // how many at its start are known to be in order
 }
 
 func (c *catalogue) find(key cache.Key) *record {
@@ -89,14 +89,9 @@ func (c *catalogue) apply(removed, added []*record) int {
 	}
 	c.mu.Unlock()
 
-	for _, r := range added {
-		if n := len(c.byAge); n > 0 && r.compare(c.byAge[n-1].position) < 0 {
-			c.unsorted = true
-		}
-		c.byAge = append(c.byAge, r)
-	}
+	c.byAge = append(c.byAge, added...)
 	if len(c.byAge) > len(c.byKey)+len(c.byKey)/4 {
-		c.byAge = slices.DeleteFunc(c.byAge, func(r *record) bool { return r.gone })
+		c.byAge, c.sorted = slices.DeleteFunc(c.byAge, func(r *record) bool { return r.gone }), 0
 	}
 	return len(c.byKey)
 }
@@ -123,10 +118,23 @@ func (c *catalogue) candidates(sel cache.Selector, before position) []*record {
 		}
 		return nil
 	}
-	if c.unsorted {
-		slices.SortFunc(c.byAge, func(a, b *record) int { return a.compare(b.position) })
-		c.unsorted = false
+	c.sort()
+	return c.byAge[:countOlder(c.byAge, before)]
+}
+
+// sort orders byAge from where the oldest new record belongs. Concurrent misses
+// arrive out of order, so a full sort would hold them up for each page of a scan.
+func (c *catalogue) sort() {
+	if fresh := c.byAge[c.sorted:]; len(fresh) > 0 {
+		from := countOlder(c.byAge[:c.sorted], slices.MinFunc(fresh, compareAge).position)
+		slices.SortFunc(c.byAge[from:], compareAge)
+		c.sorted = len(c.byAge)
 	}
-	end, _ := slices.BinarySearchFunc(c.byAge, before, func(r *record, p position) int { return r.compare(p) })
-	return c.byAge[:end]
+}
+
+func compareAge(a, b *record) int { return a.compare(b.position) }
+
+func countOlder(sorted []*record, than position) int {
+	n, _ := slices.BinarySearchFunc(sorted, than, func(r *record, p position) int { return r.compare(p) })
+	return n
 }

@@ -6,11 +6,13 @@ import (
 	"database/sql"
 	"fmt"
 	"io/fs"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -223,6 +225,29 @@ func TestALoweredCapIsMetByTheNextSweep(t *testing.T) {
 	require.NoError(t, s.sweep())
 	require.InDelta(t, 9000, Stats(t, s).Bytes, 1000)
 	require.NotNil(t, Get(t, s, "299"))
+}
+
+func TestScansBetweenPutsAndDeletesStayNewestFirst(t *testing.T) {
+	dir, random := t.TempDir(), rand.New(rand.NewPCG(3, 4))
+	s, want := open(t, dir, cache.StoreOptions{}), map[cache.Key]*cache.Entry{}
+	for i, age := range random.Perm(600) {
+		e := Entry(fmt.Sprint(random.IntN(60)))
+		e.Created = Start.Add(time.Duration(age))
+		Put(t, s, e)
+		if want[e.Key] = e; random.IntN(4) == 0 {
+			require.NoError(t, s.Delete(t.Context(), e.Key))
+			delete(want, e.Key)
+		}
+		if i%100 == 1 { // with ever wider gaps between the ids
+			require.NoError(t, s.Close())
+			s = open(t, dir, cache.StoreOptions{})
+		}
+		if random.IntN(3) == 0 && len(want) > 0 {
+			got, _, err := s.Scan(t.Context(), cache.Selector{}, "", 100)
+			require.NoError(t, err)
+			require.Equal(t, slices.SortedFunc(maps.Values(want), func(a, b *cache.Entry) int { return b.Created.Compare(a.Created) }), got)
+		}
+	}
 }
 
 func TestDamagedRowsReadAsAbsent(t *testing.T) {
