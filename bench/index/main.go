@@ -1,5 +1,5 @@
 // Command index measures the embedded index against its targets, and exits
-// with 1 if it misses one.
+// with 1 if it misses one. It needs GNU dd on PATH.
 package main
 
 import (
@@ -134,8 +134,7 @@ func (b *bench) growth(ctx context.Context, largest int) error {
 	}
 	defer os.RemoveAll(dir)
 	var last cost
-	var lastStart time.Duration
-	var lastHeld int64
+	var lastStart startUps
 	for stored, size := 0, smallest; size <= largest; stored, size = size, size*10 {
 		c, err := measure(ctx, b.points, b.queries, size, func(int) cache.Key { return onePartition })
 		if err != nil {
@@ -144,18 +143,19 @@ func (b *bench) growth(ctx context.Context, largest int) error {
 		if err := growStore(ctx, dir, b.points, stored, size); err != nil {
 			return err
 		}
-		start, held, err := startUp(ctx, dir, size)
+		start, err := measureStartUps(ctx, dir, size)
 		if err != nil {
 			return err
 		}
-		fmt.Printf("%d entries: %v; start-up %v, %s with the store\n", size, c, start.Round(time.Millisecond), humanize.Bytes(uint64(held)))
+		fmt.Printf("%d entries: %v; %v\n", size, c, start)
 		if stored > 0 {
 			b.check("growth of the time to add", ratio(c.add, last.add), "<=", linearLimit)
 			b.check("growth of the time to search", ratio(c.search, last.search), "<=", linearLimit)
-			b.check("growth of the time to start", ratio(start, lastStart), "<=", linearLimit)
-			b.check("growth of memory, with the store", ratio(held, lastHeld), "<=", linearLimit)
+			b.check("growth of the time to start, from disk", ratio(start.cold, lastStart.cold), "<=", linearLimit)
+			b.check("growth of the time to start, from the page cache", ratio(start.warm, lastStart.warm), "<=", linearLimit)
+			b.check("growth of memory, with the store", ratio(start.bytes, lastStart.bytes), "<=", linearLimit)
 		}
-		last, lastStart, lastHeld = c, start, held
+		last, lastStart = c, start
 	}
 	return nil
 }

@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"math"
 	"runtime"
 	"slices"
@@ -112,51 +110,4 @@ func dot(a, b *vector) (sum float32) {
 		sum += a[i] * b[i]
 	}
 	return sum
-}
-
-// growStore adds the points from one number up to another to the store in dir.
-func growStore(ctx context.Context, dir string, points corpus, from, to int) (err error) {
-	store, err := local.OpenStore(dir, cache.StoreOptions{})
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, store.Close()) }()
-	epoch, err := store.Epoch(ctx)
-	for i := from; i < to && err == nil; i++ {
-		err = store.Put(ctx, epoch, &cache.Entry{
-			Key: keyOf(i), Partition: onePartition, Tenant: "tenant", Model: "model", Question: "question",
-			Body: make([]byte, 500), Created: time.Now(), Expires: tomorrow, Discard: tomorrow,
-		})
-		if err == nil {
-			err = store.PutPoint(ctx, points.point(i, onePartition))
-		}
-	}
-	return err
-}
-
-// startUp opens the store and rebuilds an index from it, as a restart does. It
-// returns the time taken, and the memory that the two then hold.
-func startUp(ctx context.Context, dir string, size int) (time.Duration, int64, error) {
-	before, start := liveBytes(), time.Now()
-	store, err := local.OpenStore(dir, cache.StoreOptions{})
-	if err != nil {
-		return 0, 0, err
-	}
-	defer store.Close()
-	index, added := local.NewIndex(cache.IndexOptions{}), 0
-	for point, err := range store.Points(ctx) {
-		if err == nil {
-			err = index.Add(ctx, point)
-		}
-		if err != nil {
-			return 0, 0, err
-		}
-		added++
-	}
-	elapsed := time.Since(start)
-	if added != size {
-		return 0, 0, fmt.Errorf("the store gave %d of %d points", added, size)
-	}
-	defer runtime.KeepAlive(index)
-	return elapsed, liveBytes() - before, nil
 }
