@@ -128,8 +128,8 @@ func openDatabase(address string) (db database, err error) {
 }
 
 func openSQLite(path, options string) (database, error) {
-	connector, err := sqlite.NewConnector("file:"+(&url.URL{Path: path}).EscapedPath()+
-		"?_txlock=immediate&_pragma=busy_timeout(5000)&_pragma=foreign_keys(1)&_pragma=secure_delete(1)&"+options)
+	connector, err := sqlite.NewConnector("file:" + (&url.URL{Path: path}).EscapedPath() +
+		"?_txlock=immediate&_pragma=busy_timeout(5000)&_pragma=foreign_keys(1)&_pragma=secure_delete(1)&" + options)
 	if err != nil {
 		return database{}, err
 	}

@@ -10,9 +10,13 @@ import (
 
 var markers = []string{"cache_control", "prompt_cache_breakpoint"}
 
+// markerDepth is how far below a message a marker can stand: in a part, in a
+// tool's result, in a search result.
+const markerDepth = 3
+
 // withoutMarkers removes a message's hints for the provider's prompt cache.
 // Clients mark each new message, and providers refuse more than a few marks.
-func withoutMarkers(object []byte) []byte {
+func withoutMarkers(object []byte, depth int) []byte {
 	if !slices.ContainsFunc(markers, func(name string) bool { return bytes.Contains(object, []byte(name)) }) {
 		return object
 	}
@@ -21,10 +25,10 @@ func withoutMarkers(object []byte) []byte {
 		object, _ = sjson.DeleteBytes(object, name)
 	}
 	for _, name := range []string{"content", "output"} {
-		if list := gjson.GetBytes(object, name); list.IsArray() {
+		if list := gjson.GetBytes(object, name); list.IsArray() && depth > 0 {
 			var parts [][]byte
 			for _, part := range list.Array() {
-				parts = append(parts, withoutMarkers([]byte(part.Raw)))
+				parts = append(parts, withoutMarkers([]byte(part.Raw), depth-1))
 			}
 			object, _ = sjson.SetRawBytes(object, name, jsonArray(parts))
 		}

@@ -44,12 +44,16 @@ func (s *Store) mask(data []byte) []byte {
 	if !s.options.Mask {
 		return data
 	}
-	return maskJSON(data, true)
+	return maskJSON(data, envelope)
 }
 
+// JSON may stand in a string of other JSON. The outermost is the format's
+// envelope, and only its members are opaque. Each level is a copy of the text,
+// so past maxEmbedding a string is masked as plain text.
+const envelope, maxEmbedding = 0, 4
+
 // maskJSON masks the values in a JSON text and leaves its other bytes alone.
-// Only in an envelope, as opposed to JSON that a user wrote, are members opaque.
-func maskJSON(data []byte, envelope bool) []byte {
+func maskJSON(data []byte, level int) []byte {
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), lenient)
 	var out []byte
 	var member string
@@ -60,7 +64,7 @@ func maskJSON(data []byte, envelope bool) []byte {
 			member = ""
 		}
 		// Some formats write a call's arguments as an object.
-		isArguments := envelope && kind == '{' && member == "input"
+		isArguments := level == envelope && kind == '{' && member == "input"
 		if kind != '"' && kind != '0' && !isArguments {
 			if _, err := decoder.ReadToken(); err != nil {
 				break
@@ -76,10 +80,10 @@ func maskJSON(data []byte, envelope bool) []byte {
 		case parent == '{' && position%2 == 0:
 			member = unquote(raw)
 		case isArguments:
-			masked = maskJSON(raw, false)
+			masked = maskJSON(raw, level+1)
 		case kind == '"' || !bytes.ContainsAny(raw, ".eE"):
 			text := unquote(raw)
-			if changed := maskValue(member, text, envelope); changed != text {
+			if changed := maskValue(member, text, level); changed != text {
 				masked, _ = jsontext.AppendQuote(nil, changed) // invalid UTF-8 is replaced
 			}
 		}
@@ -102,16 +106,16 @@ func unquote(raw jsontext.Value) string {
 	return string(raw)
 }
 
-func maskValue(member, text string, envelope bool) string {
+func maskValue(member, text string, level int) string {
 	encoded := !strings.ContainsAny(text, " \n") && (strings.HasPrefix(text, "data:") || member == "data" && len(text) > 64)
 	switch {
-	case envelope && (opaqueMembers[member] || encoded):
+	case level == envelope && (opaqueMembers[member] || encoded):
 		return text
 	case text != "" && secretMember.MatchString(member):
 		return maskedSecret
-	case isStructured(jsontext.Value(text).Kind()) && jsontext.Value(text).IsValid(lenient):
+	case level < maxEmbedding && isStructured(jsontext.Value(text).Kind()) && jsontext.Value(text).IsValid(lenient):
 		// A call's arguments and results must stay JSON.
-		return string(maskJSON([]byte(text), false))
+		return string(maskJSON([]byte(text), level+1))
 	}
 	text = secretForms.ReplaceAllLiteralString(webToken.ReplaceAllLiteralString(text, maskedSecret), maskedSecret)
 	text = secretLabels.ReplaceAllString(text, "${1}${2}${3}"+maskedSecret+"${4}")

@@ -26,7 +26,7 @@ func TestSecretsAndCardsAreMasked(t *testing.T) {
 		{` [{"password":12345}]`, ` [{"password":"[secret]"}]`},
 		{"eyJ" + filler + "." + filler + "." + filler, "[secret]"},
 	} {
-		assert.Equal(t, user(c[1]), string(maskJSON([]byte(user(c[0])), true)))
+		assert.Equal(t, user(c[1]), string(maskJSON([]byte(user(c[0])), envelope)))
 	}
 }
 
@@ -39,13 +39,28 @@ func TestMaskingLeavesTheRestAlone(t *testing.T) {
 		`{"type":"image_url","image_url":{"url":"https://img.example/4111111111111111.png?access_token=abcd"}}`,
 		`{"function":{"name":"sk_look_up_the_customer"}}`,
 	} {
-		assert.Equal(t, raw, string(maskJSON([]byte(raw), true)))
+		assert.Equal(t, raw, string(maskJSON([]byte(raw), envelope)))
 	}
 }
 
 func TestArgumentsWrittenAsAnObjectHaveNoOpaqueMembers(t *testing.T) {
 	const call = `{"type":"tool_use","input":{"id":"%s","url":"db://ann:%s@h"},"id":"4111111111111111"}`
-	assert.Equal(t, fmt.Sprintf(call, "[card]", "[secret]"), string(maskJSON(fmt.Appendf(nil, call, "4111111111111111", "hunter2"), true)))
+	assert.Equal(t, fmt.Sprintf(call, "[card]", "[secret]"), string(maskJSON(fmt.Appendf(nil, call, "4111111111111111", "hunter2"), envelope)))
+}
+
+func TestJSONEmbeddedTooDeeplyToDecodeIsMaskedAsText(t *testing.T) {
+	escape := strings.NewReplacer(`\`, `\u005c`, `"`, `\u0022`).Replace
+	embed := func(text string) string {
+		for range 200 {
+			text = `["` + escape(text) + `"]`
+		}
+		return text
+	}
+	data := []byte(embed(" 4111111111111111 "))
+	var masked []byte
+	allocations := testing.AllocsPerRun(1, func() { masked = maskJSON(data, envelope) })
+	assert.Contains(t, string(masked), " [card] ")
+	assert.Less(t, allocations, 1000.0, "every level was decoded")
 }
 
 func FuzzMaskingKeepsJSONValid(f *testing.F) {
@@ -53,7 +68,7 @@ func FuzzMaskingKeepsJSONValid(f *testing.F) {
 	f.Add([]byte(user(`{"card":4111111111111111}`)))
 	f.Add([]byte(`[tru}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if masked := maskJSON(data, true); jsontext.Value(data).IsValid(lenient) {
+		if masked := maskJSON(data, envelope); jsontext.Value(data).IsValid(lenient) {
 			assert.True(t, jsontext.Value(masked).IsValid(lenient), "%s", masked)
 		}
 	})

@@ -133,7 +133,7 @@ func (s *Store) newRows(format llm.Format, model string, messages []llm.Message)
 		saved := s.mask(native(m))
 		masked = masked || !bytes.Equal(saved, native(m))
 		if m.Role != llm.System {
-			saved = withoutMarkers(saved)
+			saved = withoutMarkers(saved, markerDepth)
 		}
 		if !bytes.Equal(saved, native(m)) {
 			if m, err = s.parse(format.Name(), saved, m.TopLevel); err != nil {

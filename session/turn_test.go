@@ -42,6 +42,15 @@ func TestOnlyTheNewMessageKeepsItsCacheMarker(t *testing.T) {
 	assert.Equal(t, []string{bare, a1, marked}, r.turn(a2, marked))
 }
 
+func TestMarkersAreSoughtOnlyAsDeepAsAProviderTakesThem(t *testing.T) {
+	nested := func(depth int, part string) string {
+		return strings.Repeat(`{"content":[`, depth) + part + strings.Repeat(`]}`, depth)
+	}
+	const marked = `{"cache_control":{}}`
+	assert.Equal(t, nested(3, `{}`), string(withoutMarkers([]byte(nested(3, marked)), markerDepth)))
+	assert.Equal(t, nested(90, marked), string(withoutMarkers([]byte(nested(90, marked)), markerDepth)), "each level would be a copy")
+}
+
 func TestResentHistoryIsNotDoubled(t *testing.T) {
 	onAll(t, func(t *testing.T, r rig) {
 		r.turn(a1, u1)
