@@ -149,7 +149,8 @@ func (f *fitter) countedExactly() bool {
 	guessed := func(p llm.Part) bool {
 		return p.Kind == llm.Image || p.Kind == llm.Other || p.Kind == llm.Reasoning || len(p.Attached) > 0 || len(p.Literal) > maxTokenized
 	}
-	return f.counter != estimated && !slices.ContainsFunc(f.req.Messages[f.question:], func(m llm.Message) bool {
+	uncut := slices.Concat(f.req.Messages[:f.historyStart], f.req.Messages[f.question:])
+	return f.counter != estimated && !slices.ContainsFunc(uncut, func(m llm.Message) bool {
 		return slices.ContainsFunc(m.Parts, guessed)
 	})
 }

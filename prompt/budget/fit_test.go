@@ -187,10 +187,11 @@ func TestSystemPromptAndQuestionAreRefusedRatherThanCut(t *testing.T) {
 }
 
 func TestEstimateAloneDoesNotRefuseARequest(t *testing.T) {
-	otherModel, withImage := conversation(1), conversation(1)
+	otherModel, withImage, hugeSystem := conversation(1), conversation(1), conversation(1)
+	hugeSystem.Messages[0] = say(llm.System, words(250_000))
 	otherModel.Model = "claude-haiku-4-5"
 	withImage.Messages[3].Parts = []llm.Part{{Kind: llm.Image}}
-	for _, req := range []*llm.Request{otherModel, withImage} {
+	for _, req := range []*llm.Request{otherModel, withImage, hugeSystem} {
 		assert.Len(t, fit(t, req, budget.Options{Limits: budget.Limits{ModelWindow: 20}}).Request.Messages, 2)
 	}
 }
