@@ -79,24 +79,34 @@ func Fit(ctx context.Context, req *llm.Request, options Options) (*Result, error
 	fixed := f.counts.System + result.Kept.Context + f.counts.Input + f.reserve()
 	start := f.cutHistory(ctx, result, f.allowance(f.window-fixed+f.loopTokens))
 	summary := summaryMessages(result.Cut.Summary)
-	room := roundDown(f.window-fixed, f.window/16)
-	squeezed := f.counter.messages(summary)+f.history.size(start, f.history.turns()).tokens > f.window-fixed
+	squeezed := f.historyTokens(summary, start) > f.window-fixed
 	if squeezed {
-		if f.counter.messages(summary) > room {
-			summary = nil
-		}
-		for start < f.history.turns() && f.counter.messages(summary)+f.history.size(start, f.history.turns()).tokens > room {
-			start++
-		}
+		summary, start = f.squeeze(summary, start, roundDown(f.window-fixed, f.window/16))
 	}
 
 	dropped := f.history.size(0, start)
 	result.Summarized = summary != nil
 	result.TrimmedMessages = f.From.Messages + dropped.messages
 	result.Trimmed.History = f.From.Tokens + dropped.tokens
-	result.Kept.History = f.history.size(start, f.history.turns()).tokens + f.counter.messages(summary)
+	result.Kept.History = f.historyTokens(summary, start)
 	result.Request = f.rewrite(result, summary, dropped.messages, f.passages[keptPassages:], squeezed)
 	return result, nil
+}
+
+// historyTokens counts a summary and the turns from start on.
+func (f *fitter) historyTokens(summary []llm.Message, start int) int {
+	return f.counter.messages(summary) + f.history.size(start, f.history.turns()).tokens
+}
+
+// squeeze leaves out more than the standing cut does, for this request alone.
+func (f *fitter) squeeze(summary []llm.Message, start, room int) ([]llm.Message, int) {
+	if f.counter.messages(summary) > room {
+		summary = nil
+	}
+	for start < f.history.turns() && f.historyTokens(summary, start) > room {
+		start++
+	}
+	return summary, start
 }
 
 func (f *fitter) measure() {
@@ -250,33 +260,4 @@ func (f *fitter) rewrite(result *Result, summary []llm.Message, dropped int, pas
 	}
 	req.Messages = slices.Concat(req.Messages[:f.historyStart], summary, earlier, input)
 	return req
-}
-
-func hasReasoning(m llm.Message) bool { return m.Has(llm.Reasoning) }
-
-// WithoutReasoning returns messages without their Reasoning parts, and without
-// the messages that held nothing else.
-func WithoutReasoning(messages []llm.Message) []llm.Message {
-	kept := make([]llm.Message, 0, len(messages))
-	detached := false
-	for _, m := range messages {
-		detached = detached && m.Role == llm.Assistant
-		if hasReasoning(m) {
-			m.Parts = slices.DeleteFunc(slices.Clone(m.Parts), func(p llm.Part) bool { return p.Kind == llm.Reasoning })
-			m.Edited = true
-			if len(m.Parts) == 0 {
-				detached = true
-				continue
-			}
-		}
-		if detached && !m.Has(llm.Other) {
-			// Its id would make the provider ask for the reasoning that led to it.
-			m = llm.Message{Role: m.Role, Parts: slices.Clone(m.Parts)}
-			for i := range m.Parts {
-				m.Parts[i].Raw = nil
-			}
-		}
-		kept = append(kept, m)
-	}
-	return kept
 }
