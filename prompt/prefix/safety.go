@@ -1,6 +1,7 @@
 package prefix
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -22,6 +23,13 @@ const (
 	maxStatementBytes = 400
 	edgeBytes         = 400 // of a document: where instructions about it stand
 )
+
+// note gives a reason to the blocks that have none yet.
+func note(notes []string, reason string) {
+	for i := range notes {
+		notes[i] = cmp.Or(notes[i], reason)
+	}
+}
 
 // stampBlocked says why stamps cannot go from block first to the zone's end.
 func (z *zone) stampBlocked(first int, moving []bool) string {
@@ -253,13 +261,4 @@ func (z *zone) inSeries(from, to int) bool {
 		}
 	}
 	return false
-}
-
-// lastStaying returns the last block that does not move, or -1.
-func lastStaying(moving []bool) int {
-	last := len(moving) - 1
-	for last >= 0 && moving[last] {
-		last--
-	}
-	return last
 }

@@ -1,10 +1,8 @@
 package prefix
 
 import (
-	"bytes"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/reprise-proxy/reprise/llm"
 )
@@ -19,12 +17,6 @@ type zone struct {
 	blocks   []block
 	gap      string // the blank line between two blocks
 	scan     func(text string) class
-}
-
-// layout is how a zone is written out.
-type layout struct {
-	order []int // blocks, by their index in the zone
-	cuts  []int // places in order before which a new part begins
 }
 
 // readZone returns nil unless the messages hold only text, and text that can
@@ -82,102 +74,4 @@ func (z *zone) classes(i int) class {
 		b.classes, b.scanned = z.scan(z.textOf(i)), true
 	}
 	return b.classes
-}
-
-// piece is a part of the zone as it is written out.
-type piece struct {
-	source *source
-	texts  [][]byte // as JSON, without quotes
-	whole  bool     // it is the source part, unchanged
-}
-
-// write returns the zone's messages in that layout. A block stays in a message
-// like its own, and a part or message that is not divided keeps its bytes.
-func (z *zone) write(l layout) []llm.Message {
-	var pieces []piece
-	for from := 0; from < len(l.order); {
-		to := from + 1
-		for to < len(l.order) && l.order[to] == l.order[to-1]+1 && !slices.Contains(l.cuts, to) {
-			to++
-		}
-		run := span{z.blocks[l.order[from]].start, z.blocks[l.order[to-1]].end}
-		gap := z.gap
-		if from > 0 && l.order[from] == l.order[from-1]+1 {
-			gap = z.text[z.blocks[l.order[from-1]].end:run.start]
-		}
-		pieces = z.appendRun(pieces, run, gap, slices.Contains(l.cuts, from))
-		from = to
-	}
-	z.restoreMargins(pieces)
-	return z.assemble(pieces)
-}
-
-// restoreMargins keeps the white space around a divided part around it, so that
-// a move adds no tokens.
-func (z *zone) restoreMargins(pieces []piece) {
-	last := map[*source]*piece{}
-	for i := range pieces {
-		p := &pieces[i]
-		if p.whole {
-			continue
-		}
-		if last[p.source] == nil {
-			text := z.text[p.source.start:p.source.end]
-			margin := text[:len(text)-len(strings.TrimLeftFunc(text, unicode.IsSpace))]
-			p.texts = slices.Insert(p.texts, 0, quoted(margin[:strings.LastIndexByte(margin, '\n')+1])) // an indent is its block's
-		}
-		last[p.source] = p
-	}
-	for s, p := range last {
-		text := z.text[s.start:s.end]
-		p.texts = append(p.texts, quoted(text[len(strings.TrimRightFunc(text, unicode.IsSpace)):]))
-	}
-}
-
-// appendRun adds blocks that were already neighbours, which may span parts.
-func (z *zone) appendRun(pieces []piece, run span, gap string, cut bool) []piece {
-	first, _ := slices.BinarySearchFunc(z.sources, run.start, func(s *source, at int) int { return s.end - at })
-	for _, s := range z.sources[first:] {
-		if s.start >= run.end {
-			break
-		}
-		own := span{max(s.start, run.start), min(s.end, run.end)}
-		whole := strings.TrimSpace(z.text[s.start:own.start]) == "" && strings.TrimSpace(z.text[own.end:s.end]) == ""
-		text := s.literalOf(own)
-		switch last := len(pieces) - 1; {
-		case last < 0 || whole:
-			pieces = append(pieces, piece{s, [][]byte{text}, whole})
-		case pieces[last].source == s && !cut:
-			pieces[last].texts = append(pieces[last].texts, quoted(gap), text)
-		case pieces[last].source.message == s.message:
-			// Some providers join parts with nothing between them.
-			pieces = append(pieces, piece{source: s, texts: [][]byte{quoted(gap), text}})
-		default:
-			pieces = append(pieces, piece{source: s, texts: [][]byte{text}})
-		}
-	}
-	return pieces
-}
-
-func (z *zone) assemble(pieces []piece) []llm.Message {
-	var messages []llm.Message
-	for len(pieces) > 0 {
-		index := pieces[0].source.message
-		original := z.messages[index]
-		message := original
-		message.Parts = nil
-		for ; len(pieces) > 0 && pieces[0].source.message == index; pieces = pieces[1:] {
-			p := pieces[0]
-			part := original.Parts[p.source.part]
-			if !p.whole {
-				quote := [][]byte{{'"'}}
-				part = llm.Part{Kind: llm.Text, Literal: bytes.Join(slices.Concat(quote, p.texts, quote), nil)}
-			}
-			message.Edited = message.Edited || !p.whole || p.source.part != len(message.Parts)
-			message.Parts = append(message.Parts, part)
-		}
-		message.Edited = message.Edited || len(message.Parts) != len(original.Parts)
-		messages = append(messages, message)
-	}
-	return messages
 }
