@@ -122,10 +122,11 @@ func hasQuestionMark(text string) bool { return strings.ContainsAny(text, "?？�
 // "Example 2" have the same label.
 func labelOf(text string) string {
 	line := firstLine(text[:min(len(text), 2*maxLabelBytes)])
-	end := strings.IndexAny(line, ":：")
 	if line == "" {
 		return ""
-	} else if line[0] == '<' {
+	}
+	end := indexColon(line)
+	if line[0] == '<' {
 		end = strings.IndexAny(line, " >")
 	} else if end < 0 && isHeading(line) {
 		end = len(line)
@@ -138,6 +139,15 @@ func labelOf(text string) string {
 		return ""
 	}
 	return strings.Join(label, " ")
+}
+
+// indexColon is many times faster than strings.IndexAny with a wide character.
+func indexColon(line string) int {
+	narrow, wide := strings.IndexByte(line, ':'), strings.Index(line, "：")
+	if narrow < 0 || 0 <= wide && wide < narrow {
+		return wide
+	}
+	return narrow
 }
 
 // firstLine cuts a line that is longer than any stamp or label.
