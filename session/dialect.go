@@ -79,9 +79,8 @@ func (d *dialect) orIgnore() string {
 // database is a pool that has not connected yet.
 type database struct {
 	*sql.DB
-	dialect  *dialect
-	file     string // of SQLite
-	inMemory bool
+	dialect *dialect
+	file    string // of SQLite, unless it is in memory
 }
 
 // The drivers' own errors would quote the password.
@@ -100,7 +99,6 @@ func openDatabase(address string) (db database, err error) {
 	switch scheme, rest, _ := strings.Cut(address, ":"); scheme {
 	case Memory:
 		db, err = openSQLite("/"+uuid.New().String(), "vfs=memdb")
-		db.inMemory = true
 	case "sqlite":
 		file := strings.TrimPrefix(rest, "//")
 		if file == "" {

@@ -19,36 +19,45 @@ var migrations embed.FS
 var ErrNewerSchema = errors.New("the session database was written by a newer version of Reprise")
 
 // prepare connects and brings the schema up to date.
-func (s *Store) prepare(ctx context.Context) error {
-	if s.db.file != "" {
-		if err := createPrivate(s.db.file); err != nil {
-			return err
-		}
-	}
-	if s.db.inMemory && s.keeper == nil {
-		// The data lives for as long as one connection does.
+func (s *Store) prepare(ctx context.Context) (err error) {
+	switch {
+	case s.db.dialect != sqliteDialect:
+		return s.prepareServer(ctx)
+	case s.db.file != "":
+		err = createPrivate(s.db.file)
+	case s.keeper == nil:
+		// Data in memory lives for as long as one connection does.
 		s.db.SetMaxOpenConns(2)
-		keeper, err := s.db.Conn(ctx)
-		if err != nil {
-			return err
-		}
-		s.keeper = keeper
+		s.keeper, err = s.db.Conn(ctx)
 	}
-	if s.db.dialect.lock != "" {
-		conn, err := s.db.Conn(ctx)
-		if err != nil {
-			return err
-		}
-		defer conn.Close()
-		if _, err := conn.ExecContext(ctx, s.db.dialect.lock); err != nil {
-			return err
-		}
-		defer func() {
-			ctx, cancel := detach(ctx)
-			defer cancel()
-			_, _ = conn.ExecContext(ctx, s.db.dialect.unlock) // a broken connection holds no lock
-		}()
+	if err != nil {
+		return err
 	}
+	return s.migrate(ctx)
+}
+
+// prepareServer migrates under a lock, since replicas may start together.
+func (s *Store) prepareServer(ctx context.Context) error {
+	// A server that accepts connections and says nothing must not use up the
+	// time allowed for a migration.
+	ping, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	if err := s.db.PingContext(ping); err != nil {
+		return err
+	}
+	conn, err := s.db.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if _, err := conn.ExecContext(ctx, s.db.dialect.lock); err != nil {
+		return err
+	}
+	defer func() {
+		ctx, cancel := detach(ctx)
+		defer cancel()
+		_, _ = conn.ExecContext(ctx, s.db.dialect.unlock) // a broken connection holds no lock
+	}()
 	return s.migrate(ctx)
 }
 

@@ -59,7 +59,7 @@ func (r rig) open(options Options) rig {
 
 // replica opens the same database again, as another process would.
 func (r rig) replica(change func(*Options)) rig {
-	if r.db.inMemory {
+	if r.options.URL == Memory {
 		r.t.Skip("memory is not shared")
 	}
 	require.NoError(r.t, r.Health(r.t.Context()))
