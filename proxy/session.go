@@ -151,22 +151,14 @@ func (x *exchange) endTurn(status int) {
 	if x.turn == nil {
 		return
 	}
-	ctx, outcome := x.r.Context(), session.Unanswered
-	switch {
-	case status == http.StatusUnauthorized, x.caller.keyHeader == "" && x.Cache.Refused(context.WithoutCancel(ctx), x.caller.credential),
-		// Or anyone could fill the database without the provider seeing their key.
-		(x.Outcome == metrics.Rejected && status == http.StatusBadRequest || x.controls.onlyIfCached) && !x.trusted():
-		outcome = metrics.TurnDiscarded
-	case isRefusal(status) || status == http.StatusRequestEntityTooLarge || status == http.StatusForbidden || status == http.StatusNotFound:
-		outcome = session.Rejected
-	case x.clientGone() || x.controls.onlyIfCached:
-		outcome = session.Aborted
-	}
 	var err error
-	if outcome == metrics.TurnDiscarded {
-		err = x.turn.Discard(ctx)
+	if x.mayKeepMessage(status) {
+		outcome := x.unansweredAs(status)
+		err = x.turn.End(x.r.Context(), outcome)
+		x.Metrics.TurnEnded(string(outcome))
 	} else {
-		err = x.turn.End(ctx, outcome)
+		err = x.turn.Discard(x.r.Context())
+		x.Metrics.TurnEnded(metrics.TurnDiscarded)
 	}
 	if err != nil && !errors.Is(err, session.ErrLost) {
 		// The next turn finds this one pending, and aborts it.
@@ -174,7 +166,26 @@ func (x *exchange) endTurn(status int) {
 		x.Metrics.DependencyFailed(metrics.SessionStore)
 	}
 	x.turn = nil
-	x.Metrics.TurnEnded(string(outcome))
+}
+
+// mayKeepMessage is false for a caller whose key does not work.
+func (x *exchange) mayKeepMessage(status int) bool {
+	if status == http.StatusUnauthorized || x.caller.keyHeader == "" && x.Cache.Refused(context.WithoutCancel(x.r.Context()), x.caller.credential) {
+		return false
+	}
+	// Or anyone could fill the database without the provider seeing their key.
+	unseen := x.Outcome == metrics.Rejected && status == http.StatusBadRequest || x.controls.onlyIfCached
+	return !unseen || x.trusted()
+}
+
+func (x *exchange) unansweredAs(status int) session.Status {
+	switch {
+	case isRefusal(status), status == http.StatusRequestEntityTooLarge, status == http.StatusForbidden, status == http.StatusNotFound:
+		return session.Rejected
+	case x.clientGone(), x.controls.onlyIfCached:
+		return session.Aborted
+	}
+	return session.Unanswered
 }
 
 // failSession answers with an error of the session store's.
