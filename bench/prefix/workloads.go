@@ -1,16 +1,10 @@
 package main
 
 import (
-	"compress/gzip"
-	"encoding/json/jsontext"
-	"encoding/json/v2"
-	"errors"
-	"fmt"
-	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/reprise-proxy/reprise/bench/internal/dataset"
 )
 
 // call is a request before it is laid out, well or badly.
@@ -47,31 +41,6 @@ func (r row) messages() []message {
 	return messages
 }
 
-func readRows(folder, name string) ([]row, error) {
-	file, err := os.Open(filepath.Join(folder, name+".jsonl.gz"))
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	unzipped, err := gzip.NewReader(file)
-	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", name, err)
-	}
-	var rows []row
-	for decoder := jsontext.NewDecoder(unzipped); ; {
-		var r row
-		if err := json.UnmarshalDecode(decoder, &r); errors.Is(err, io.EOF) && len(rows) > 0 {
-			return rows, nil
-		} else if err != nil {
-			return nil, fmt.Errorf("read %s: %w", name, err)
-		}
-		for i := range r.Tools {
-			_ = r.Tools[i].Function.Parameters.Compact() // as on the wire; it was just read as valid
-		}
-		rows = append(rows, r)
-	}
-}
-
 const (
 	tauConversations = 12
 	questions        = 80
@@ -84,9 +53,14 @@ const (
 func loadWorkloads(folder string) ([]workload, error) {
 	sets := map[string][]row{}
 	for _, name := range []string{"tau-airline", "bfcl-live", "mt-bench", "support-en", "support-id"} {
-		rows, err := readRows(folder, name)
+		rows, err := dataset.Read[row](folder, name)
 		if err != nil {
 			return nil, err
+		}
+		for _, r := range rows {
+			for i := range r.Tools {
+				_ = r.Tools[i].Function.Parameters.Compact() // as on the wire; it was just read as valid
+			}
 		}
 		sets[name] = rows
 	}

@@ -5,7 +5,6 @@ package main
 
 import (
 	"bytes"
-	"compress/gzip"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"errors"
@@ -15,11 +14,11 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/reprise-proxy/reprise/bench/internal/dataset"
 	"github.com/reprise-proxy/reprise/internal/app"
 	"github.com/reprise-proxy/reprise/internal/config"
 	"github.com/reprise-proxy/reprise/internal/fake"
@@ -38,7 +37,7 @@ func main() {
 }
 
 func run(data, database string) error {
-	conversations, err := readConversations(filepath.Join(data, "tau-airline.jsonl.gz"))
+	conversations, err := dataset.Read[conversation](data, "tau-airline")
 	if err != nil {
 		return fmt.Errorf("-data: %w", err)
 	}
@@ -52,27 +51,6 @@ func run(data, database string) error {
 type conversation struct {
 	Messages []jsontext.Value `json:"messages"`
 	Tools    jsontext.Value   `json:"tools"`
-}
-
-func readConversations(path string) (conversations []conversation, err error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	text, err := gzip.NewReader(file)
-	if err != nil {
-		return nil, err
-	}
-	for decoder := jsontext.NewDecoder(text); ; {
-		var c conversation
-		if err := json.UnmarshalDecode(decoder, &c); errors.Is(err, io.EOF) {
-			return conversations, nil
-		} else if err != nil {
-			return nil, err
-		}
-		conversations = append(conversations, c)
-	}
 }
 
 // bench is Reprise, without semantic matching, in front of a provider that
