@@ -7,7 +7,6 @@ import (
 	"encoding/json/v2"
 	"io"
 	"net/http"
-	"slices"
 
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/cache/codec"
@@ -102,22 +101,4 @@ func (s *Server) withoutOutranked(ctx context.Context, entries []*cache.Entry) (
 		}
 	})
 	return kept, err
-}
-
-// besideStored visits each entry with the one that it would replace, or nil.
-func (s *Server) besideStored(ctx context.Context, entries []*cache.Entry, visit func(e, old *cache.Entry)) error {
-	for batch := range slices.Chunk(entries, scanBatch) {
-		keys := make([]cache.Key, len(batch))
-		for i, e := range batch {
-			keys[i] = e.Key
-		}
-		stored, err := s.cache.Store().Get(ctx, keys...)
-		if err != nil {
-			return err
-		}
-		for i, e := range batch {
-			visit(e, stored[i])
-		}
-	}
-	return nil
 }

@@ -2,11 +2,8 @@ package main
 
 import (
 	"bytes"
-	"encoding/json/jsontext"
-	"encoding/json/v2"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,7 +15,6 @@ import (
 )
 
 func newCalibrateCommand() *cobra.Command {
-	var asJSON bool
 	var plot string
 	cmd := &cobra.Command{
 		Use:   "calibrate FILE",
@@ -42,15 +38,14 @@ FILE is CSV, TSV or JSON Lines, gzipped or not, with one of these sets of column
 			if err != nil {
 				return err
 			}
-			if err := printResult(cmd, result, asJSON); err != nil || plot == "" {
+			if err := printResult(cmd, result); err != nil || plot == "" {
 				return err
 			}
 			return savePlot(cmd, result, plot)
 		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the result as JSON")
 	cmd.Flags().StringVar(&plot, "plot", "reprise-calibration.html", "write the plot to this `file`; empty for none")
-	return cmd
+	return addJSONFlag(cmd)
 }
 
 func calibrate(cmd *cobra.Command, path string) (*eval.Calibration, error) {
@@ -80,31 +75,4 @@ func savePlot(cmd *cobra.Command, result *eval.Calibration, path string) error {
 	}
 	cmd.PrintErrln("The plot is in", path)
 	return nil
-}
-
-func oneFile(cmd *cobra.Command, args []string) error {
-	if len(args) != 1 {
-		return fmt.Errorf("%s takes one file; see %s --help", cmd.Name(), cmd.CommandPath())
-	}
-	return nil
-}
-
-func withFile[T any](path string, read func(io.Reader) (*T, error)) (*T, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	result, err := read(file)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return result, nil
-}
-
-func printResult(cmd *cobra.Command, result interface{ WriteText(io.Writer) error }, asJSON bool) error {
-	if !asJSON {
-		return result.WriteText(cmd.OutOrStdout())
-	}
-	return json.MarshalEncode(jsontext.NewEncoder(cmd.OutOrStdout(), jsontext.WithIndent("  ")), result, json.Deterministic(true))
 }

@@ -51,9 +51,10 @@ REPRISE_LISTEN and REPRISE_TTL. config.example.env lists them all.`,
 		newExplainCommand(),
 		newCalibrateCommand(),
 		newReplayCommand(),
+		newModelsCommand(),
+		newDoctorCommand(),
 		newVersionCommand(),
 	)
-	root.AddCommand(newModelsCommand(), newDoctorCommand())
 	addOperatorCommands(root)
 	return root
 }
@@ -69,4 +70,9 @@ func newVersionCommand() *cobra.Command {
 			fmt.Fprintf(cmd.OutOrStdout(), "reprise %s %s %s/%s simd=%t\n", version, runtime.Version(), runtime.GOOS, runtime.GOARCH, embed.SIMD)
 		},
 	}
+}
+
+// newCommandGroup fails on a mistyped subcommand, where cobra would succeed.
+func newCommandGroup(name, short string) *cobra.Command {
+	return &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
 }

@@ -2,13 +2,10 @@ package main
 
 import (
 	"errors"
-	"fmt"
 
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/reprise-proxy/reprise/admin"
-	"github.com/reprise-proxy/reprise/session"
 )
 
 func newPurgeCommand() *cobra.Command {
@@ -41,43 +38,4 @@ func newPurgeCommand() *cobra.Command {
 		}
 		return outcome{purged, "Purged " + entryCount(purged.Entries) + "."}, err
 	})
-}
-
-// once is a flag that refuses a second value, which would silently replace
-// the first and leave its data in place.
-type once struct{ value *string }
-
-func (o *once) Type() string { return "string" }
-
-func (o *once) String() string {
-	if o.value == nil {
-		return ""
-	}
-	return *o.value
-}
-
-func (o *once) Set(value string) error {
-	if o.value != nil {
-		return errors.New("it takes one value; run the command once for each")
-	}
-	o.value = &value
-	return nil
-}
-
-func newEraseCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "erase --user ID", Short: "Remove all data of one end user", Args: cobra.NoArgs,
-		Long: "Erase removes an end user's sessions, stored responses and cached answers, and what the console holds of them.",
-	}
-	cmd.Flags().Var(new(once), "user", "the end user's `id`, as clients send it")
-	cmd.Flags().Var(new(once), "tenant", "only within the tenant with this `id`")
-	cmd.MarkFlagsOneRequired("user")
-	return onServer(cmd, func(client *admin.Client, _ []string) (outcome, error) {
-		erased, err := client.Erase(cmd.Context(), admin.EraseRequest{User: *given(cmd, "user"), Tenant: given(cmd, "tenant")})
-		return outcome{erased, fmt.Sprintf("Erased %s, and %s of the cache.", sessionCounts(erased.Counts), entryCount(erased.Entries))}, err
-	})
-}
-
-func sessionCounts(n session.Counts) string {
-	return english.Plural(n.Sessions, "session", "") + " and " + english.Plural(n.Responses, "stored response", "")
 }

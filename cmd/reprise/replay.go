@@ -9,7 +9,6 @@ import (
 )
 
 func newReplayCommand() *cobra.Command {
-	var asJSON bool
 	var opts eval.ReplayOptions
 	cmd := &cobra.Command{
 		Use:   "replay FILE",
@@ -36,11 +35,10 @@ Any row may add "time", so that entries expire, and "tenant".`,
 			if err != nil {
 				return err
 			}
-			return printResult(cmd, savings, asJSON)
+			return printResult(cmd, savings)
 		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the result as JSON")
 	cmd.Flags().StringVar(&opts.Model, "model", "gpt-4o-mini", "the model of rows that name none")
 	cmd.Flags().BoolVar(&opts.CallEmbedder, "call-embedder", false, "use the remote embedder that the settings name, and not the local one")
-	return cmd
+	return addJSONFlag(cmd)
 }

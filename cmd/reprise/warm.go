@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reprise-proxy/reprise/admin"
-	"github.com/reprise-proxy/reprise/internal/progress"
 )
 
 var pathOfFormat = map[string]string{"chat": "/v1/chat/completions", "responses": "/v1/responses", "anthropic": "/v1/messages"}
@@ -62,25 +61,5 @@ The answers' token counts, and so the savings of their hits, are estimates.`,
 			text += fmt.Sprintf("\nOf them, %d will match only the very same words; the console's playground says why.", stored.ExactOnly)
 		}
 		return outcome{stored, text}, nil
-	})
-}
-
-// storeFile hands a file to send, and shows the server's progress with it.
-func storeFile(cmd *cobra.Command, path string, send func(io.Reader, func(admin.Progress)) (admin.Stored, error)) (*admin.Stored, error) {
-	var line *progress.Line
-	shown := 0
-	return withFile(path, func(file io.Reader) (*admin.Stored, error) {
-		stored, err := send(file, func(p admin.Progress) {
-			if line == nil {
-				line = progress.Start(cmd.ErrOrStderr(), "Indexing", p.Total)
-			}
-			for ; shown < p.Done; shown++ {
-				line.Step()
-			}
-		})
-		if line != nil {
-			line.End()
-		}
-		return &stored, err
 	})
 }

@@ -62,17 +62,16 @@ func (a *App) Serve(ctx context.Context) error {
 
 // listen sets no limit on a whole request or reply, which would cut streams.
 func (a *App) listen(setting string, address config.Address, handler http.Handler, failed chan<- error) (*http.Server, string, error) {
+	secure, err := LoadTLS(a.Config)
+	if err != nil {
+		return nil, "", err
+	}
 	server := &http.Server{
-		Handler: handler, ReadHeaderTimeout: readHeaderTimeout, IdleTimeout: keepAliveTimeout,
+		Handler: handler, TLSConfig: secure, ReadHeaderTimeout: readHeaderTimeout, IdleTimeout: keepAliveTimeout,
 		ErrorLog: slog.NewLogLogger(a.opts.Logger.Handler(), slog.LevelWarn),
 	}
 	scheme, serve := "http", server.Serve
-	if a.Config.TLSCert != "" {
-		certificate, err := tls.LoadX509KeyPair(a.Config.TLSCert, a.Config.TLSKey)
-		if err != nil {
-			return nil, "", fmt.Errorf("REPRISE_TLS_CERT and REPRISE_TLS_KEY: %w", err)
-		}
-		server.TLSConfig = &tls.Config{Certificates: []tls.Certificate{certificate}}
+	if secure != nil {
 		scheme, serve = "https", func(l net.Listener) error { return server.ServeTLS(l, "", "") }
 	}
 	listener, err := net.Listen("tcp", string(address))
@@ -81,4 +80,16 @@ func (a *App) listen(setting string, address config.Address, handler http.Handle
 	}
 	go func() { failed <- serve(listener) }()
 	return server, scheme + "://" + listener.Addr().String(), nil
+}
+
+// LoadTLS returns nil if the listeners speak plain HTTP.
+func LoadTLS(cfg *config.Config) (*tls.Config, error) {
+	if cfg.TLSCert == "" {
+		return nil, nil
+	}
+	certificate, err := tls.LoadX509KeyPair(cfg.TLSCert, cfg.TLSKey)
+	if err != nil {
+		return nil, fmt.Errorf("REPRISE_TLS_CERT and REPRISE_TLS_KEY: %w", err)
+	}
+	return &tls.Config{Certificates: []tls.Certificate{certificate}}, nil
 }

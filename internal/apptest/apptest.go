@@ -6,7 +6,9 @@ import (
 	"bytes"
 	"context"
 	"log/slog"
+	"maps"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -69,10 +71,7 @@ func (s *Server) start(settings []string) *Server {
 	s.t.Helper()
 	next := &Server{
 		Provider: s.Provider, ProviderURL: s.ProviderURL, Embedder: new(Embedder),
-		t: s.t, skew: s.skew, settings: map[string]string{},
-	}
-	for name, value := range s.settings {
-		next.settings[name] = value
+		t: s.t, skew: s.skew, settings: maps.Clone(s.settings),
 	}
 	for _, setting := range settings {
 		name, value, _ := strings.Cut(setting, "=")
@@ -141,10 +140,8 @@ func (s *Server) Gauge(name string, labels ...string) float64 {
 		for _, series := range family.GetMetric() {
 			matched := 0
 			for _, pair := range series.GetLabel() {
-				for _, label := range labels {
-					if label == pair.GetName()+"="+pair.GetValue() {
-						matched++
-					}
+				if slices.Contains(labels, pair.GetName()+"="+pair.GetValue()) {
+					matched++
 				}
 			}
 			if matched == len(labels) {
