@@ -5,12 +5,14 @@ import (
 	"context"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
+	"errors"
 	"io"
 	"net/http"
 
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/cache/codec"
 	"github.com/reprise-proxy/reprise/internal/table"
+	"github.com/reprise-proxy/reprise/llm/embeddings"
 )
 
 // export writes no vectors, so that the file suits any embedder and index.
@@ -82,15 +84,29 @@ func readEntry(row table.Row) (*cache.Entry, error) {
 	if e.Key == (cache.Key{}) || e.Partition == (cache.Key{}) || e.Discard.Before(e.Expires) || e.Question == "" && !e.ExactOnly {
 		return nil, row.Errorf("the entry's key, partition, question or times are not as export writes them")
 	}
-	if format := formatNamed(e.Format); format != nil {
-		// Clients get the body and the console shows the text, so they must agree.
-		if answer, err := format.ParseAnswer(e.Body); err != nil || answer.Text != e.Text {
-			return nil, row.Errorf(`"body" is damaged, or does not say what "text" says; correct answers in the console`)
-		}
-	} else if e.Format != "embeddings" {
-		return nil, row.Errorf(`"format" is not one that this version knows`)
+	if err := checkBody(e); err != nil {
+		return nil, row.Errorf("%w", err)
 	}
 	return e, nil
+}
+
+// checkBody makes sure that a client could be served the entry.
+func checkBody(e *cache.Entry) error {
+	switch format := formatNamed(e.Format); {
+	case format != nil:
+		// Clients get the body and the console shows the text, so they must agree.
+		if answer, err := format.ParseAnswer(e.Body); err != nil || answer.Text != e.Text {
+			return errors.New(`"body" is damaged, or does not say what "text" says; correct answers in the console`)
+		}
+	case e.Format == "embeddings":
+		served := embeddings.Reply{Vectors: []embeddings.Vector{e.Body}}
+		if _, err := embeddings.ParseReply(served.Body(false), 1); err != nil {
+			return errors.New(`"body" is not a vector`)
+		}
+	default:
+		return errors.New(`"format" is not one that this version knows`)
+	}
+	return nil
 }
 
 // withoutOutranked drops the entries that would replace a newer or pinned one.
