@@ -70,12 +70,13 @@ function tiles({ requests, ledger, evidence, ...stats }) {
   const rate = share(shadow ? requests.would_hit : hits(requests), requests);
   const tokens = ledger.saved.exact.tokens + ledger.saved.semantic.tokens + ledger.saved.collapsed.tokens;
   const checks = evidence.judged ? `${count(evidence.judged, "label")}; at most ${percent(evidence.upper_bound)}` : `estimated from ${count(evidence.audits, "audit")}`;
+  const provider = dotted(`${dollars(ledger.spent_dollars)} spent at the provider`, ledger.provider_cache_net_dollars !== 0 && `its own cache saved ${dollars(ledger.provider_cache_net_dollars)}`);
   const wrong = stats.wrong_hit_rate;
   return h(
     "div",
     "tiles",
     tile(shadow ? "Would have hit" : "Hit rate", rate === undefined ? "–" : percent(rate), `of ${count(lookups(requests), "lookup")}`),
-    tile(shadow ? "Would have saved" : "Saved, net", dollars(shadow ? ledger.shadow.dollars : ledger.net_saved_dollars), `${dollars(ledger.spent_dollars)} spent at the provider`),
+    tile(shadow ? "Would have saved" : "Saved, net", dollars(shadow ? ledger.shadow.dollars : ledger.net_saved_dollars), provider),
     tile(shadow ? "Tokens it would save" : "Tokens saved", compact(shadow ? ledger.shadow.tokens : tokens), dotted(count(stats.entries, "entry", "entries"), bytes(stats.bytes))),
     tile("Wrong semantic hits", wrong === undefined ? "–" : percent(wrong), wrong === undefined ? "no audit yet" : checks),
   );

@@ -2,6 +2,7 @@ package main
 
 import (
 	"crypto/x509"
+	"encoding/base64"
 	"encoding/pem"
 	"fmt"
 	"io"
@@ -22,6 +23,7 @@ import (
 	"github.com/reprise-proxy/reprise/internal/apptest"
 	"github.com/reprise-proxy/reprise/internal/fake"
 	"github.com/reprise-proxy/reprise/internal/testenv"
+	"github.com/reprise-proxy/reprise/llm"
 )
 
 // operator runs commands with the settings of one server.
@@ -127,6 +129,41 @@ func TestABadRowIsNamedAndNothingIsStored(t *testing.T) {
 		o.fails("line 2", "import", o.file(good+bad))
 	}
 	assert.Zero(t, s.Metric("reprise_entries"))
+}
+
+func TestADamagedVectorIsNotImported(t *testing.T) {
+	s := apptest.Start(t)
+	o, path := operate(t, s), filepath.Join(t.TempDir(), "export.jsonl")
+	s.Do(http.MethodPost, "/v1/embeddings", []byte(`{"model":"m","input":"Hello","dimensions":4}`)).Is("miss")
+	o.run("export", path)
+	line, err := os.ReadFile(path)
+	require.NoError(t, err)
+	for _, damaged := range []string{"d[0.1,", "d[]", "p123", "x"} {
+		bad := strings.Replace(string(line), gjson.GetBytes(line, "body").Str, base64.StdEncoding.EncodeToString([]byte(damaged)), 1)
+		o.fails(`line 1: "body" is not a vector`, "import", o.file(bad))
+	}
+}
+
+func TestWhateverTextWasStoredCanBeImported(t *testing.T) {
+	s := apptest.Start(t)
+	texts := []string{`\u0000`, `\ud83d`, "caf\xe9", `\u2028\r\n`, `\ufeff`, " ", "```", strings.Repeat("長", 5000)}
+	for _, text := range texts {
+		s.Provider.Respond(func(*fake.Request) fake.Reply {
+			return fake.Reply{Raw: `{"object":"chat.completion","choices":[{"index":0,"finish_reason":"stop","message":{"role":"assistant","content":"a` + text + `"}}]}`}
+		})
+		s.Post(fake.Chat, []byte(`{"model":"m`+text+`","messages":[{"role":"user","content":"`+text+`"}]}`))
+	}
+	stored, path := int(s.Metric("reprise_entries")), filepath.Join(t.TempDir(), "export.jsonl")
+	require.Greater(t, stored, len(texts)/2)
+	operate(t, s).run("export", path)
+	assert.Equal(t, "Imported "+entryCount(stored)+".\n", operate(t, s.Replica()).run("import", path))
+}
+
+func TestStatsTakeWritePremiumsOffTheProvidersDiscount(t *testing.T) {
+	s := apptest.Start(t)
+	// Reading saves $0.90 for each million tokens, and writing costs $0.25 more.
+	s.Metrics.Ledger.Forwarded("claude-haiku-4-5", llm.Usage{Input: 3e6, CacheRead: 1e6, CacheWrite: 2e6})
+	assert.Contains(t, operate(t, s).run("stats"), "$0.4000 net, on 1,000,000 cached tokens")
 }
 
 func TestAnExportMovesBetweenStoresAndEmbedders(t *testing.T) {

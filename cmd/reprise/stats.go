@@ -49,7 +49,7 @@ func writeStats(out io.Writer, s admin.Stats) {
 	for _, cause := range []metrics.Cause{metrics.SavedExact, metrics.SavedSemantic, metrics.SavedCollapsed} {
 		fmt.Fprintf(w, "  %s\t%s\n", cause, amount(s.Ledger.Saved[cause]))
 	}
-	fmt.Fprintf(w, "Provider's cache\t%s\n", amount(s.Ledger.Saved[metrics.SavedProviderCache]))
+	fmt.Fprintf(w, "Provider's cache\t$%.4f net, on %s cached tokens\n", s.Ledger.ProviderNet, humanize.Comma(s.Ledger.Saved[metrics.SavedProviderCache].Tokens))
 	if s.Mode == "shadow" {
 		fmt.Fprintf(w, "Would have saved\t%s, in %d hits\n", amount(s.Ledger.Shadow), n.WouldHit)
 	}
