@@ -41,6 +41,7 @@ func (s *Store) Purge(ctx context.Context, sel cache.Selector) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	slices.Reverse(records) // the file is read forwards, which lets the system read ahead
 	n, err := s.erase(ctx, records)
 	if err != nil {
 		return n, err
