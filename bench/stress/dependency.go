@@ -24,7 +24,7 @@ import (
 // Reprise's default deadlines, around which a slow dependency is made to answer.
 const (
 	storeDeadline    = 100 * time.Millisecond
-	embedderDeadline = 200 * time.Millisecond
+	embedderDeadline = 180 * time.Millisecond
 )
 
 // dependency is a server behind Toxiproxy.

@@ -2,6 +2,7 @@ package local
 
 import (
 	"container/heap"
+	"slices"
 	"unique"
 )
 
@@ -67,8 +68,7 @@ func (b *budget) remove(r *record) {
 
 // restore undoes the removal of records, and queues them first.
 func (b *budget) restore(records []*record) {
-	for i := len(records) - 1; i >= 0; i-- {
-		r := records[i]
+	for _, r := range slices.Backward(records) {
 		b.add(r)
 		if !r.pinned {
 			b.queue.first, b.tenants[r.tenant].queue.first = r, r

@@ -36,7 +36,7 @@ func (s *Store) Put(ctx context.Context, epoch uint64, entries ...*cache.Entry) 
 			s.budget.add(r)
 		}
 		s.publish(slices.Concat(replaced, victims), added)
-		s.reportVictims(victims)
+		s.report(victims, cache.Evicted)
 		return nil
 	})
 }
@@ -70,7 +70,7 @@ func (s *Store) PutPoint(ctx context.Context, point cache.Point) error {
 		r.vectorSize = int64(len(vector))
 		s.budget.add(r)
 		s.publish(victims, nil)
-		s.reportVictims(victims)
+		s.report(victims, cache.Evicted)
 		return nil
 	})
 }
@@ -105,26 +105,5 @@ func (s *Store) publish(removed, added []*record) {
 	s.count(s.catalogue.apply(removed, added))
 	for _, r := range removed {
 		s.hot.Invalidate(r)
-	}
-}
-
-// reportVictims tells OnRemove of records that left for age or for room.
-func (s *Store) reportVictims(victims []*record) {
-	var expired, evicted []cache.Key
-	now := s.now()
-	for _, r := range victims {
-		if r.discard <= now {
-			expired = append(expired, r.key)
-		} else {
-			evicted = append(evicted, r.key)
-		}
-	}
-	s.report(cache.Expired, expired)
-	s.report(cache.Evicted, evicted)
-}
-
-func (s *Store) report(cause cache.Removal, keys []cache.Key) {
-	if len(keys) > 0 {
-		s.opts.OnRemove(cause, keys)
 	}
 }

@@ -41,7 +41,7 @@ func (s *Store) Purge(ctx context.Context, sel cache.Selector) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	slices.Reverse(records) // the file is read forwards, which lets the system read ahead
+	slices.Reverse(records) // oldest first, so that the system can read ahead in the file
 	n, err := s.erase(ctx, records)
 	if err != nil {
 		return n, err
@@ -66,8 +66,6 @@ func (s *Store) erase(ctx context.Context, records []*record) (n int, err error)
 
 func (s *Store) eraseBatch(batch []*record) (int, error) {
 	var removed []*record
-	var purged, expired []cache.Key
-	now := s.now()
 	for _, chosen := range batch {
 		// A replacement goes too: it may be a copy of what was chosen, pinned.
 		r := s.catalogue.find(chosen.key)
@@ -76,19 +74,33 @@ func (s *Store) eraseBatch(batch []*record) (int, error) {
 		}
 		s.budget.remove(r)
 		removed = append(removed, r)
-		if r.discard > now {
-			purged = append(purged, r.key)
-		} else {
-			expired = append(expired, r.key)
-		}
 	}
 	if err := s.drop(removed); err != nil {
 		return 0, err
 	}
 	s.needsScrub = true
-	s.report(cache.Purged, purged)
-	s.report(cache.Expired, expired)
-	return len(purged), nil
+	return s.report(removed, cache.Purged), nil
+}
+
+// report tells OnRemove of records that left for cause, unless they had
+// expired, and returns how many had not.
+func (s *Store) report(removed []*record, cause cache.Removal) int {
+	var expired, live []cache.Key
+	now := s.now()
+	for _, r := range removed {
+		if r.discard <= now {
+			expired = append(expired, r.key)
+		} else {
+			live = append(live, r.key)
+		}
+	}
+	if len(expired) > 0 {
+		s.opts.OnRemove(cache.Expired, expired)
+	}
+	if len(live) > 0 {
+		s.opts.OnRemove(cause, live)
+	}
+	return len(live)
 }
 
 // drop deletes records that have left the budget, or puts them back.
@@ -133,7 +145,7 @@ func (s *Store) sweep() error {
 			if err := s.drop(victims); err != nil {
 				return err
 			}
-			s.reportVictims(victims)
+			s.report(victims, cache.Evicted)
 			return nil
 		})
 		if err != nil {

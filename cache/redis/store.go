@@ -17,7 +17,7 @@ import (
 	"github.com/reprise-proxy/reprise/cache/codec"
 )
 
-// Store is a cache.Store and a cache.Claimer on Redis or Valkey.
+// Store is a cache.Store and a cache.Claimer on Redis.
 type Store struct {
 	opts   cache.StoreOptions
 	client goredis.UniversalClient
