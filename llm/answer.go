@@ -4,6 +4,9 @@ package llm
 type Answer struct {
 	// Body is the reply as the provider would have sent it unstreamed.
 	Body []byte
+	// Impersonal, if set, is Body without what that repeats from the request.
+	// Format.Renew makes the same of both.
+	Impersonal []byte
 	// ID is the reply's id.
 	ID string
 	// Text is what the user reads, without reasoning or tool calls.

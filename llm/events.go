@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"strings"
 )
 
 const (
@@ -32,16 +31,6 @@ type EventReader struct {
 	bareCR    bool // the last line ended with CR alone
 	oversized bool // pieces of the event have been handed over
 	joined    []byte
-}
-
-// IsDelta reports, without parsing, that the event only adds to a reply's text
-// or arguments. An Assembler can do without it and still tell usage and end.
-func (e Event) IsDelta() bool {
-	if e.Name != "" {
-		return strings.HasSuffix(e.Name, ".delta") || e.Name == "content_block_delta"
-	}
-	return bytes.Contains(e.Data, []byte(`"finish_reason":null`)) && bytes.Count(e.Data, []byte(`"finish_reason"`)) == 1 &&
-		!bytes.Contains(e.Data, []byte(`_tokens"`)) && !bytes.Contains(e.Data, []byte(`"error"`))
 }
 
 // NewEventReader reads events from r. One that is longer than maxEvent bytes

@@ -50,8 +50,12 @@ type Format interface {
 type Assembler interface {
 	// Add takes the next event. It copies what it keeps.
 	Add(event Event) EventKind
+	// Skippable reports, without parsing, that the event is not needed to tell
+	// how the stream ends and what it used. It may err towards no.
+	Skippable(event Event) bool
 	// Answer returns the assembled reply, or an error if the stream failed,
-	// could not be understood or has not finished.
+	// could not be understood or has not finished. If all it lacks is a last
+	// event that says nothing, an Unstorable reply comes with ErrUnfinished.
 	Answer() (*Answer, error)
 }
 

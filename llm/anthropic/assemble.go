@@ -61,6 +61,8 @@ func (a *assembler) Add(event llm.Event) llm.EventKind {
 	return kind
 }
 
+func (*assembler) Skippable(event llm.Event) bool { return event.Name == "content_block_delta" }
+
 func (a *assembler) require(ok bool) {
 	if !ok {
 		a.progress.Fail(wire.ErrBadEvent)

@@ -2,6 +2,7 @@ package chat
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 
 	"github.com/reprise-proxy/reprise/llm"
@@ -53,6 +54,14 @@ func (a *assembler) Add(event llm.Event) llm.EventKind {
 		return llm.UsageOnly
 	}
 	return kind
+}
+
+// Skippable's patterns start with a rare byte, which makes them quick to find.
+func (*assembler) Skippable(event llm.Event) bool {
+	before, after, unfinished := bytes.Cut(event.Data, []byte(`_reason":null`))
+	return unfinished && bytes.HasSuffix(before, []byte(`"finish`)) &&
+		!bytes.Contains(before, []byte(`_reason"`)) && !bytes.Contains(after, []byte(`_reason"`)) &&
+		!bytes.Contains(event.Data, []byte(`_tokens"`)) && !bytes.Contains(event.Data, []byte(`rror"`))
 }
 
 func (a *assembler) addChoice(choice rawjson.Value) {
@@ -143,7 +152,8 @@ func (a *assembler) addDetails(fragments rawjson.Value) {
 }
 
 func (a *assembler) Answer() (*llm.Answer, error) {
-	if err := a.progress.Err(); err != nil {
+	// Some providers leave out nothing but the last event.
+	if err := a.progress.Err(); err != nil && !errors.Is(err, wire.ErrUnfinished) {
 		return nil, err
 	}
 	if a.choice.Get("finish_reason") == nil {
@@ -162,9 +172,12 @@ func (a *assembler) Answer() (*llm.Answer, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !a.progress.Finished {
+		answer.Unstorable = "incomplete"
+	}
 	wire.Refuse(answer, a.manyChoice, "choices")
 	wire.Refuse(answer, a.lossy(), "unknown_field")
-	return answer, nil
+	return answer, a.progress.Err()
 }
 
 func (a *assembler) wholeMessage() []byte {

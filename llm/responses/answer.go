@@ -51,6 +51,7 @@ func (f Format) ParseAnswer(body []byte) (*llm.Answer, error) {
 		answer.Messages = answer.Messages[:n-1]
 	}
 	wire.Summarize(answer)
+	answer.Impersonal = withoutEchoes(root)
 	return answer, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/reprise-proxy/reprise/llm"
 	"github.com/reprise-proxy/reprise/llm/internal/rawjson"
@@ -43,6 +44,10 @@ func (a *assembler) Add(event llm.Event) llm.EventKind {
 		}
 	}
 	return kind
+}
+
+func (*assembler) Skippable(event llm.Event) bool {
+	return event.Name == "response.created" || event.Name == "response.in_progress" || strings.HasSuffix(event.Name, ".delta")
 }
 
 func (a *assembler) finish(response rawjson.Value) {

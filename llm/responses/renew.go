@@ -26,6 +26,17 @@ var echoed = map[string]string{
 	"prompt_cache_retention": "null",
 }
 
+// withoutEchoes keeps a long system prompt from being stored with each answer.
+func withoutEchoes(root rawjson.Value) []byte {
+	var edits []llm.Field
+	for member := range root.All() {
+		if unset, ok := echoed[string(member.Name())]; ok && !member.IsEmpty() {
+			edits = append(edits, wire.JSON(string(member.Name()), unset))
+		}
+	}
+	return wire.Set(root, edits...)
+}
+
 // Renew implements llm.Format. The response's id satisfies IsOwnID.
 func (Format) Renew(body []byte, req *llm.Request, now time.Time) ([]byte, error) {
 	return RenewAs(body, req, NewID(now), now)

@@ -77,3 +77,17 @@ func TestB17_AnAnswerThatFillsItsLimitIsCutOffWhateverItsStatus(t *testing.T) {
 	assert.False(t, CutOff(parse(t, `{"input":"Hi","max_output_tokens":6}`), answer))
 	assert.False(t, CutOff(parse(t, `{"input":"Hi"}`), answer))
 }
+
+func TestWhatIsStoredEchoesNoRequestAndIsReplayedAlike(t *testing.T) {
+	answer, err := Format{}.ParseAnswer([]byte(`{"instructions":"a long prompt","input":[],` + stored[1:]))
+	require.NoError(t, err)
+	assert.Equal(t, `[null,[],{},null,null]`, gjson.GetBytes(answer.Impersonal, "[instructions,input,metadata,user,prompt_cache_key]").Raw)
+	for _, request := range []string{`{"input":"Hi"}`, `{"input":"Hi","instructions":"other","store":false,"metadata":{"k":"second"}}`} {
+		id, now := NewID(time.Now()), time.Now()
+		fromWhole, err := RenewAs(answer.Body, parse(t, request), id, now)
+		require.NoError(t, err)
+		fromStored, err := RenewAs(answer.Impersonal, parse(t, request), id, now)
+		require.NoError(t, err)
+		assert.Equal(t, string(fromWhole), string(fromStored))
+	}
+}

@@ -18,7 +18,7 @@ func (Format) Stream(body []byte, _ bool) ([]byte, error) {
 		wire.String("status", "in_progress"), wire.JSON("output", "[]"), wire.JSON("usage", "null"),
 		wire.Replace(root, wire.JSON("completed_at", "null")), wire.Replace(root, wire.JSON("incomplete_details", "null")),
 		wire.Replace(root, wire.String("output_text", ""))))
-	w := eventWriter{out: make([]byte, 0, 5*len(body)+2048)}
+	w := eventWriter{out: make([]byte, 0, 3*len(body)+3*len(root.Get("output").Raw())+2048)}
 	w.event("created", nil, opening)
 	w.event("in_progress", nil, opening)
 	index := 0
@@ -49,7 +49,8 @@ func (p place) with(name string, index int) place {
 }
 
 func (w *eventWriter) event(name string, at place, members ...llm.Field) {
-	w.out = wire.AppendTypedEvent(w.out, "response."+name, slices.Concat(place{wire.Int("sequence_number", w.sequence)}, at, members)...)
+	all := append(append(append(make([]llm.Field, 0, 8), wire.Int("sequence_number", w.sequence)), at...), members...)
+	w.out = wire.AppendTypedEvent(w.out, "response."+name, all...)
 	w.sequence++
 }
 

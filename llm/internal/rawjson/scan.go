@@ -255,9 +255,9 @@ var hexDigit = func() (table [256]int8) {
 	return table
 }()
 
-// skipPlain returns the offset of the next quote, backslash or control
-// character, looking at eight bytes at a time.
-func skipPlain(text []byte, i int) int {
+// skipPlainWords is skipPlain without vector instructions. It looks at eight
+// bytes at a time.
+func skipPlainWords(text []byte, i int) int {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for ; i+8 <= len(text); i += 8 {
 		w := binary.LittleEndian.Uint64(text[i : i+8])

@@ -50,13 +50,22 @@ func Quote(text string) []byte {
 
 // Object writes an object. Names are written as they are, without escaping.
 func Object(members ...llm.Field) []byte {
-	out := append(make([]byte, 0, 2+sizeOf(members)), '{')
+	return append(appendMembers(append(make([]byte, 0, 2+sizeOf(members)), '{'), members...), '}')
+}
+
+// appendMembers continues an object that out has opened.
+func appendMembers(out []byte, members ...llm.Field) []byte {
 	for _, member := range members {
-		if member.Raw != nil {
-			out = appendMember(out, member, len(out) > 1)
+		if member.Raw == nil {
+			continue
 		}
+		if out[len(out)-1] != '{' {
+			out = append(out, ',')
+		}
+		out = append(append(out, '"'), member.Name...)
+		out = append(append(out, '"', ':'), member.Raw...)
 	}
-	return append(out, '}')
+	return out
 }
 
 // Array writes an array.
@@ -93,8 +102,8 @@ func Set(object rawjson.Value, edits ...llm.Field) []byte {
 		return raw
 	}
 	base, _ := object.Span()
-	out := append(make([]byte, 0, len(raw)+sizeOf(edits)), '{')
-	written := make([]bool, len(edits))
+	out := append(make([]byte, 0, sizeAfter(object, edits)), '{')
+	written := append(make([]bool, 0, 32), make([]bool, len(edits))...) // mostly on the stack
 	done := 1
 	for member := range object.All() {
 		start, end := member.Span()
@@ -114,7 +123,7 @@ func Set(object rawjson.Value, edits ...llm.Field) []byte {
 	}
 	for i, edit := range edits {
 		if edit.Raw != nil && !written[i] && lastEdit(edits, edit.Name) == i {
-			out = appendMember(out, edit, len(out) > 1)
+			out = appendMembers(out, edit)
 		}
 	}
 	return append(out, raw[done:]...)
@@ -153,12 +162,19 @@ func lastEdit(edits []llm.Field, name string) int {
 	return -1
 }
 
-func appendMember(out []byte, member llm.Field, comma bool) []byte {
-	if comma {
-		out = append(out, ',')
+// sizeAfter bounds the size of an edited object. It allows for a large member
+// being replaced, since room that is not needed must still be cleared.
+func sizeAfter(object rawjson.Value, edits []llm.Field) int {
+	const large = 1 << 10
+	size := len(object.Raw())
+	if size > large {
+		for member := range object.All() {
+			if len(member.Raw()) > large && lastEdit(edits, string(member.Name())) >= 0 {
+				size -= len(member.Raw())
+			}
+		}
 	}
-	out = append(append(out, '"'), member.Name...)
-	return append(append(out, '"', ':'), member.Raw...)
+	return size + sizeOf(edits)
 }
 
 func sizeOf(members []llm.Field) (size int) {

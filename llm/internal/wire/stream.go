@@ -67,10 +67,12 @@ func AppendEvent(out, data []byte) []byte {
 	return append(append(append(out, "data: "...), data...), "\n\n"...)
 }
 
-// AppendTypedEvent writes an event that has its name again as its data's type.
+// AppendTypedEvent writes an event that has its name, which needs no escaping,
+// again as its data's type.
 func AppendTypedEvent(out []byte, name string, members ...llm.Field) []byte {
-	out = append(append(append(out, "event: "...), name...), '\n')
-	return AppendEvent(out, Object(append([]llm.Field{String("type", name)}, members...)...))
+	out = append(append(out, "event: "...), name...)
+	out = append(append(append(out, "\ndata: {\"type\":\""...), name...), '"')
+	return append(appendMembers(out, members...), "}\n\n"...)
 }
 
 // maxPiece keeps a delta's line well below the 64 KB that some clients allow.
