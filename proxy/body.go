@@ -2,10 +2,13 @@ package proxy
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"net/http"
+	"net/http/httptrace"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -28,9 +31,10 @@ type body struct {
 	bytes    []byte
 	room     int64 // how far bytes may grow
 	reserved int64
-	// shared is set once the transport has the bytes. It may read them even
-	// after the reply has come, so they cannot be reused.
-	shared bool
+	// loans counts the readers that the transport has and is not known to be
+	// done with. It may read them even after the reply has come, so the bytes
+	// cannot be reused while there is one.
+	loans  atomic.Int32
 	holder *[]byte
 }
 
@@ -53,8 +57,7 @@ func (x *exchange) readBody() bool {
 		x.reject(http.StatusRequestEntityTooLarge, "body_too_large",
 			"The request body is larger than REPRISE_MAX_BODY, "+humanize.Bytes(uint64(x.MaxBody))+".")
 	case errors.Is(err, errNoRoom):
-		x.body.shared = true
-		x.passUnread("overload", io.NopCloser(io.MultiReader(bytes.NewReader(x.body.bytes), x.r.Body)))
+		x.passUnread("overload", io.NopCloser(io.MultiReader(x.body.lend(x.body.bytes), x.r.Body)))
 	case err != nil:
 		x.reject(http.StatusBadRequest, "unreadable_body", "The request body ended early or stood still.")
 	}
@@ -129,6 +132,22 @@ func parsedSize(body []byte) int64 {
 	return int64(min(values, maxValues)) * bytesPerValue
 }
 
+// lend returns a reader for the transport, of bytes that may be the body's own.
+func (b *body) lend(content []byte) io.ReadCloser {
+	b.loans.Add(1)
+	return io.NopCloser(bytes.NewReader(content))
+}
+
+// endingLoans returns a context under which a request that has been written
+// in full ends its loan.
+func (b *body) endingLoans(ctx context.Context) context.Context {
+	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteRequest: func(wrote httptrace.WroteRequestInfo) {
+		if wrote.Err == nil {
+			b.loans.Add(-1)
+		}
+	}})
+}
+
 func (x *exchange) releaseBody() {
 	b := &x.body
 	if b.holder == nil {
@@ -137,7 +156,7 @@ func (x *exchange) releaseBody() {
 	if b.reserved > 0 {
 		x.buffered.Release(b.reserved)
 	}
-	if !b.shared && cap(b.bytes) <= maxPooled {
+	if b.loans.Load() == 0 && cap(b.bytes) <= maxPooled {
 		*b.holder = b.bytes
 		bodyBuffers.Put(b.holder)
 	}

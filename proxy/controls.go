@@ -115,5 +115,6 @@ func (x *exchange) scope() cache.Scope {
 	return cache.Scope{
 		Tenant: x.Tenant, Upstream: x.upstream.origin + x.upstream.path(x.r.URL.EscapedPath()) + "?" + x.r.URL.RawQuery,
 		Versions: x.caller.versions, Namespace: x.controls.namespace, Tags: x.controls.tags,
+		Shaping: strings.Join(x.r.Header[budgetHeader], ","),
 	}
 }

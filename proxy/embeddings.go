@@ -1,9 +1,7 @@
 package proxy
 
 import (
-	"bytes"
 	"context"
-	"io"
 	"net/http"
 	"slices"
 
@@ -34,8 +32,7 @@ func (x *exchange) serveEmbeddings() {
 	}
 	x.Model = req.Model
 	if req.Uncacheable != "" {
-		x.body.shared = true
-		x.passUnread(req.Uncacheable, io.NopCloser(bytes.NewReader(req.Body)))
+		x.passUnread(req.Uncacheable, x.body.lend(req.Body))
 		return
 	}
 	b := &embeddingBatch{exchange: x, request: req, batch: x.Cache.NewBatch(x.scope(), cache.Inputs{

@@ -104,7 +104,7 @@ func (in *Inspection) Query() *cache.Query { return in.x.newQuery() }
 // Asking returns the query of the sample with another question, which takes
 // the place of QuestionSlot, or else of the whole last text.
 func (in *Inspection) Asking(question string) (*cache.Query, error) {
-	x := *in.x
+	x := in.x
 	old, ok := x.req.Question()
 	if !ok || len(old.Literal) == 0 {
 		return nil, errors.New("the sample request must end with a user's message that has text")
@@ -120,11 +120,11 @@ func (in *Inspection) Asking(question string) (*cache.Query, error) {
 	if at == len(body) {
 		return nil, errors.New("the sample request's last text cannot be replaced")
 	}
-	var err error
-	if x.req, err = x.format.Parse(slices.Concat(body[:at], llm.TextPart(question).Literal, body[at+len(old.Literal):])); err != nil {
+	req, err := x.format.Parse(slices.Concat(body[:at], llm.TextPart(question).Literal, body[at+len(old.Literal):]))
+	if err != nil {
 		return nil, fmt.Errorf("put the question in the sample request: %w", err)
 	}
-	return x.newQuery(), nil
+	return x.Cache.NewQuery(x.scope(), req), nil
 }
 
 // Unverified reports whether the sample has a key that may not read the cache

@@ -84,7 +84,6 @@ func (x *exchange) replyAnswer(body []byte, stream, withUsage bool) {
 // a session that has been cut.
 func (x *exchange) newQuery() *cache.Query {
 	scope, req := x.scope(), x.req
-	scope.Shaping = strings.Join(x.r.Header[budgetHeader], ",")
 	// A session that is never cut shares its answers with clients that have none.
 	if x.turn != nil && (x.limits.History > 0 || x.limits.Messages > 0 || x.turn.From.Messages > 0) {
 		var history []byte

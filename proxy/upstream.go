@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -108,9 +107,8 @@ func (x *exchange) outbound(ctx context.Context, method string, target *url.URL,
 	x.forProvider(header)
 	out := http.Request{Method: method, URL: target, Header: header, ContentLength: int64(len(body))}
 	if len(body) > 0 {
-		x.body.shared = true
-		out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
-		out.Body = io.NopCloser(bytes.NewReader(body))
+		ctx, out.Body = x.body.endingLoans(ctx), x.body.lend(body)
+		out.GetBody = func() (io.ReadCloser, error) { return x.body.lend(body), nil }
 	}
 	return out.WithContext(ctx)
 }
