@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/reprise-proxy/reprise/cache/embed"
 	"github.com/reprise-proxy/reprise/internal/launch"
 )
@@ -37,40 +39,44 @@ func unseenQuestion(n int) string {
 // probes is how many questions a time is the median of.
 const probes = 40
 
-// withModel gives use a way to time one forward pass of the English model in
-// this process, after the pause that missCost leaves between requests.
-func (b *bench) withModel(use func(timePass func(text string) (time.Duration, error)) error) error {
+// withModel loads the English model in this process.
+func (b *bench) withModel(use func(embed func(text string) error) error) error {
 	model := embed.NewLocal(embed.LocalOptions{EnglishOnly: true})
 	defer model.Close()
 	if err := model.Wait(b.ctx); err != nil {
 		return err
 	}
-	return use(func(text string) (time.Duration, error) {
+	return use(func(text string) error {
 		ctx, cancel := context.WithTimeout(b.ctx, time.Minute) // without a deadline it is background work
 		defer cancel()
-		time.Sleep(settle)
-		start := time.Now()
 		_, err := model.Embed(ctx, text)
-		return time.Since(start), err
+		return err
 	})
 }
 
-func (b *bench) forwardPass(question func(int) string) (time.Duration, error) {
-	took := make([]time.Duration, probes)
-	err := b.withModel(func(timePass func(string) (time.Duration, error)) (err error) {
-		for n := 0; n < probes && err == nil; n++ {
-			took[n], err = timePass(question(n))
+// capacity returns how many questions a second the model embeds when it has
+// the machine to itself, and never runs out of work.
+func (b *bench) capacity(question func(int) string) (perSecond float64, err error) {
+	const questions = 1000
+	err = b.withModel(func(embed func(string) error) error {
+		var group errgroup.Group
+		group.SetLimit(connections)
+		start := time.Now()
+		for n := range questions {
+			group.Go(func() error { return embed(question(n)) })
 		}
+		err := group.Wait()
+		perSecond = questions / time.Since(start).Seconds()
 		return err
 	})
-	return median(took), err
+	return perSecond, err
 }
 
 func (b *bench) missCost() error { return b.withModel(b.compareMissWithPass) }
 
 // compareMissWithPass times passes between the requests, since the machine's
 // speed drifts by more than the target allows.
-func (b *bench) compareMissWithPass(timePass func(string) (time.Duration, error)) error {
+func (b *bench) compareMissWithPass(embed func(string) error) error {
 	arrivals := make(chan time.Time, len(storedQuestions()))
 	provider := startTopical(func() { arrivals <- time.Now() })
 	defer provider.Close()
@@ -107,11 +113,12 @@ func (b *bench) compareMissWithPass(timePass func(string) (time.Duration, error)
 		}
 		waits[i] = append(waits[i], (<-arrivals).Sub(r.sent))
 		if i == len(waits)-1 {
-			took, err := timePass(unseenQuestion(n))
-			if err != nil {
+			time.Sleep(settle)
+			start := time.Now()
+			if err := embed(unseenQuestion(n)); err != nil {
 				return err
 			}
-			passes = append(passes, took)
+			passes = append(passes, time.Since(start))
 		}
 	}
 	pass := median(passes)

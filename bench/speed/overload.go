@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"runtime"
 	"sync"
 	"time"
 
@@ -26,11 +25,11 @@ func ramblingQuestion(n int) string {
 // overload floods Reprise with new questions, and as a control with passed
 // requests, which cost as much to forward but are never embedded.
 func (b *bench) overload() error {
-	pass, err := b.forwardPass(ramblingQuestion)
+	capacity, err := b.capacity(ramblingQuestion)
 	if err != nil {
 		return err
 	}
-	offered := 10 * float64(runtime.NumCPU()) / pass.Seconds()
+	offered := 10 * capacity
 	server, err := b.startWarm(b.provider)
 	if err != nil {
 		return err

@@ -88,14 +88,17 @@ func (l *Local) Embed(ctx context.Context, text string) (cache.Vector, error) {
 	if vector, ok := l.queue.recent.GetIfPresent(text); ok {
 		return vector, nil
 	}
+	_, urgent := ctx.Deadline()
 	slot := l.slots[0]
+	if english, _ := slot.get(); urgent && english != nil && l.queue.sheds(english, text) {
+		return cache.Vector{}, cache.ErrBusy
+	}
 	if l.isEnglish != nil && !l.isEnglish(text) {
 		if len(l.slots) == 1 {
 			return cache.Vector{}, cache.ErrUnembeddable
 		}
 		slot = l.slots[1]
 	}
-	deadline, urgent := ctx.Deadline()
 	if !urgent {
 		if err := slot.wait(ctx); err != nil {
 			return cache.Vector{}, err
@@ -104,9 +107,6 @@ func (l *Local) Embed(ctx context.Context, text string) (cache.Vector, error) {
 	engine, err := slot.get()
 	if err != nil {
 		return cache.Vector{}, err
-	}
-	if l.queue.sheds(engine, text, deadline) {
-		return cache.Vector{}, cache.ErrBusy
 	}
 	ids, err := engine.tokenize(text)
 	if err != nil {

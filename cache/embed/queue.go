@@ -80,29 +80,31 @@ func (q *queue) join(e *engine, text string, ids []int, deadline time.Time) (*jo
 	}
 	if !q.hasRoom(j.cost, deadline) {
 		q.load.refuse()
-		if q.working == 0 {
+		if q.working == 0 && !q.load.isOverloaded() {
 			// Only a pass can correct an estimate that is too high, and
 			// the vector will be remembered for the next call.
 			q.add(j, &q.background)
 		}
 		return nil, cache.ErrBusy
 	}
+	if line == &q.urgent {
+		q.load.spend(j.cost)
+	}
 	q.add(j, line)
 	j.waiters++
 	return j, nil
 }
 
-// sheds refuses a text by its length alone while there is overload, so that
-// a flood is not tokenized only to be turned away.
-func (q *queue) sheds(e *engine, text string, deadline time.Time) bool {
-	const bytesPerToken = 3 // on the low side, or join would refuse what passes here
+// sheds refuses a request's text unread while the embedder rests, so that a
+// flood is not tokenized only to be turned away.
+func (q *queue) sheds(e *engine, text string) bool {
+	const bytesPerToken = 4
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	cost := e.perToken * time.Duration(len(text)/bytesPerToken+2)
-	if q.load.slowdown() == 1 || q.working == 0 || q.jobs[text] != nil || q.hasRoom(cost, deadline) {
+	if !q.load.isResting() || q.jobs[text] != nil {
 		return false
 	}
-	q.load.ask(cost)
+	q.load.ask(e.perToken * time.Duration(len(text)/bytesPerToken+2))
 	q.load.refuse()
 	return true
 }
@@ -115,7 +117,8 @@ func (q *queue) lineFor(deadline time.Time) *line {
 }
 
 func (q *queue) hasRoom(cost time.Duration, deadline time.Time) bool {
-	return len(q.lineFor(deadline).jobs) < maxQueued && (deadline.IsZero() || q.wait()+cost <= time.Until(deadline))
+	return len(q.lineFor(deadline).jobs) < maxQueued &&
+		(deadline.IsZero() || !q.load.isResting() && q.wait()+cost <= time.Until(deadline))
 }
 
 // wait estimates how long a job that joined the urgent line now would stay there.
@@ -123,9 +126,9 @@ func (q *queue) wait() time.Duration {
 	if q.working < q.cores {
 		return 0
 	}
-	wait := (q.running + q.urgent.cost) / time.Duration(q.cores) * q.load.slowdown()
-	// Without a margin, half of the passes at the end of a full line come too late.
-	return wait + wait/4
+	wait := (q.running + q.urgent.cost) / time.Duration(q.cores)
+	// The requests that fill the line compete with it for the processor.
+	return wait + wait/2
 }
 
 // add puts a new job in a line, or moves a queued one there.
@@ -138,6 +141,11 @@ func (q *queue) add(j *job, l *line) {
 		q.jobs[j.text] = j
 	}
 	l.push(j)
+	q.hire()
+}
+
+// hire starts a worker, if there is a core and a pass for one.
+func (q *queue) hire() {
 	if q.working == q.cores {
 		return
 	}
@@ -170,7 +178,7 @@ func (q *queue) nextPass() *pass {
 	switch {
 	case p.jobs != nil:
 		// Several passes are better off with a core each.
-		if q.working == 1 && q.load.slowdown() == 1 {
+		if q.working == 1 && !q.load.isOverloaded() {
 			p.cores = q.cores
 		}
 	case len(q.background.jobs) > 0 && q.backgroundPasses < max(1, q.cores/2):
@@ -191,7 +199,7 @@ func (q *queue) nextPass() *pass {
 // work runs passes until none is left for it.
 func (q *queue) work(p *pass) {
 	for p != nil {
-		time.Sleep(q.run(p))
+		q.run(p)
 		runtime.Gosched() // the callers that were just woken go first
 		q.mu.Lock()
 		p = q.nextPass()
@@ -199,8 +207,7 @@ func (q *queue) work(p *pass) {
 	}
 }
 
-// run makes one pass, and returns how long its worker should rest.
-func (q *queue) run(p *pass) (rest time.Duration) {
+func (q *queue) run(p *pass) {
 	engine, texts, tokens := p.jobs[0].engine, make([][]int, len(p.jobs)), 0
 	for i, j := range p.jobs {
 		texts[i] = j.ids
@@ -220,13 +227,26 @@ func (q *queue) run(p *pass) (rest time.Duration) {
 		engine.observe(took, tokens)
 	}
 	if p.background {
-		q.backgroundPasses--
+		q.endBackgroundPass(took)
 	}
 	for _, j := range p.jobs {
 		q.running -= j.cost
 		q.finish(j, err)
 	}
-	return took * (q.load.slowdown() - 1)
+}
+
+// endBackgroundPass makes way for the next one, under overload after a rest.
+func (q *queue) endBackgroundPass(took time.Duration) {
+	if !q.load.isOverloaded() {
+		q.backgroundPasses--
+		return
+	}
+	time.AfterFunc(q.load.stretch(took)-took, func() {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		q.backgroundPasses--
+		q.hire() // a closed queue has no pass for it
+	})
 }
 
 func (q *queue) finish(j *job, err error) {

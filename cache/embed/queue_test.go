@@ -134,7 +134,7 @@ func TestTheQueueIsBoundedAndCloseEmptiesIt(t *testing.T) {
 	})
 }
 
-func TestOverloadTakesAQuarterOfTheCoresAndEndsWithTheFlood(t *testing.T) {
+func TestTheWorseTheOverloadTheLessOfTheCoresItTakesAndItEndsWithTheFlood(t *testing.T) {
 	const cores, textBytes = 2, 20
 	withRig(t, cores, func(r *rig) {
 		asked := 0
@@ -156,9 +156,12 @@ func TestOverloadTakesAQuarterOfTheCoresAndEndsWithTheFlood(t *testing.T) {
 			embedded := len(slices.Concat(r.batches()...))
 			return float64(time.Duration(embedded)*textBytes*tokenTime) / float64(cores*time.Second/2), float64(ok.Load()) / float64(time.Second/2/gap)
 		}
-		offer(10)
-		used, _ := offer(10)
-		assert.InDelta(r.t, 0.25, used, 0.07)
+		// Text that is shed is weighed by its bytes, and the rig has a token for each.
+		for _, c := range []struct{ timesCapacity, least, most float64 }{{1.2, 0.95, 1.2}, {40, 0.01, 0.03}, {12, 0.1, 0.3}} {
+			offer(c.timesCapacity)
+			used, _ := offer(c.timesCapacity)
+			assert.True(r.t, c.least < used && used < c.most, "%v at %v times the capacity", used, c.timesCapacity)
+		}
 		offer(0.9)
 		used, served := offer(0.9)
 		assert.InDelta(r.t, 0.9, used, 0.01)
@@ -172,11 +175,11 @@ func TestUnderOverloadATextIsRefusedWithoutBeingTokenized(t *testing.T) {
 			r.start(fmt.Sprint(i, slow), time.Minute)
 		}
 		assert.ErrorIs(r.t, r.ask("first refusal", time.Millisecond), cache.ErrBusy)
-		time.Sleep(loadWindow)
+		r.start("spends the share", time.Minute)
 		before := r.english.tokenized.Load()
 		assert.ErrorIs(r.t, r.ask("second refusal", time.Millisecond), cache.ErrBusy)
 		assert.Equal(r.t, before, r.english.tokenized.Load())
-		assert.NoError(r.t, r.ask("patient", time.Minute))
+		assert.NoError(r.t, r.ask("background", 0))
 	})
 }
 
