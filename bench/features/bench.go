@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"encoding/json/v2"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -40,6 +39,8 @@ type bench struct {
 	upstream string
 	// url and adminURL are those of the server that was started last.
 	url, adminURL string
+	// received is used again, so that a reply's time is not that of making room for it.
+	received bytes.Buffer
 	// lookups counts the playground's questions, so that each is a new one.
 	lookups int
 }
@@ -89,12 +90,13 @@ func (b *bench) send(method, url string, body []byte, headers ...string) result 
 		name, value, _ := strings.Cut(header, ": ")
 		req.Header.Set(name, value)
 	}
+	b.received.Reset()
 	started := time.Now()
 	resp, err := http.DefaultClient.Do(req)
 	require.NoError(b.t, err)
 	defer resp.Body.Close()
-	output, err := io.ReadAll(resp.Body)
-	took := time.Since(started)
+	_, err = b.received.ReadFrom(resp.Body)
+	took, output := time.Since(started), bytes.Clone(b.received.Bytes())
 	require.NoError(b.t, err)
 	require.Equal(b.t, http.StatusOK, resp.StatusCode, "%s: %s", req.URL.Path, output)
 	return result{took, output, resp.Header}

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -16,7 +17,8 @@ import (
 )
 
 const (
-	callsEach = 7
+	callsEach  = 7
+	pagePrefix = "console: "
 	// slowestPage is what the call behind a page may take, however full the cache.
 	slowestPage = 200 * time.Millisecond
 )
@@ -60,10 +62,11 @@ func (b *bench) timeConsole(record recorder, a api) {
 			{"one entry", get, entry, nil},
 			{"pin or unpin", http.MethodPatch, entry, admin.Amendment{Pinned: new(i%2 == 1)}},
 			{"playground", post, "/lookup", admin.LookupRequest{Sample: sample}},
-			{"count before a purge", post, "/purge", admin.PurgeRequest{All: true, DryRun: true}},
+			{"count all, before a purge", post, "/purge", admin.PurgeRequest{All: true, DryRun: true}},
 		} {
-			record("console: "+call.name, b.admin(call.method, call.path, call.input))
+			record(pagePrefix+call.name, b.admin(call.method, call.path, call.input))
 		}
+		record("admin: count by model", b.admin(post, "/purge", admin.PurgeRequest{Selection: admin.Selection{Model: new(model)}, DryRun: true}))
 		record("`/metrics`", b.send(get, b.adminURL+"/metrics", nil))
 	}
 }
@@ -94,7 +97,7 @@ func (b *bench) timeCrowdedConsole() {
 		b.timeConsole(tables.others.timer("Embedded", crowd, s), apis[0])
 	}
 	for c, times := range tables.others.cells {
-		if c.size == crowd {
+		if strings.HasPrefix(c.feature, pagePrefix) {
 			assert.Less(b.t, times.median(tenfold), slowestPage, c.feature)
 		}
 	}

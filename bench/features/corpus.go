@@ -2,18 +2,19 @@ package main
 
 import (
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/reprise-proxy/reprise/internal/table"
+	"github.com/reprise-proxy/reprise/bench/internal/dataset"
 )
 
-// pair is two wordings of a question.
-type pair struct{ question, rewording string }
+type pair struct {
+	Question  string `json:"a"`
+	Rewording string `json:"b"`
+	Same      bool   `json:"same"`
+}
 
 type exchange struct {
 	Text   string `json:"text"`
@@ -22,34 +23,24 @@ type exchange struct {
 }
 
 type corpus struct {
-	pairs   []pair // no first wording repeats
+	pairs   []pair // true rewordings; no question repeats
 	support []exchange
 }
 
-func readCorpus(t *testing.T) (c corpus) {
-	a, b, same, group := table.Column{"a"}, table.Column{"b"}, table.Column{"same"}, table.Column{"group"}
-	seen := map[string]bool{}
-	for _, row := range shuffledRows(t, "qqp.jsonl.gz", a, b, same) {
-		if folded := strings.ToLower(strings.Join(strings.Fields(row.Text(a)), " ")); row.Text(same) == "true" && !seen[folded] {
-			seen[folded] = true
-			c.pairs = append(c.pairs, pair{row.Text(a), row.Text(b)})
+func readCorpus(t *testing.T) corpus {
+	c, seen := corpus{support: readShuffled[exchange](t, "support-en")}, map[string]bool{}
+	require.GreaterOrEqual(t, len(c.support), evaluatedRows.at(tenfold), "support-en has too few rows")
+	for _, p := range readShuffled[pair](t, "qqp") {
+		if folded := strings.ToLower(strings.Join(strings.Fields(p.Question), " ")); p.Same && !seen[folded] {
+			seen[folded], c.pairs = true, append(c.pairs, p)
 		}
 	}
-	for _, row := range shuffledRows(t, "support-en.jsonl.gz", table.Question, group, table.Answer) {
-		c.support = append(c.support, exchange{row.Text(table.Question), row.Text(group), row.Text(table.Answer)})
-	}
-	require.GreaterOrEqual(t, len(c.support), evaluatedRows.at(tenfold), "support-en.jsonl.gz has too few rows")
 	return c
 }
 
-func shuffledRows(t *testing.T, name string, columns ...table.Column) (rows []table.Row) {
-	file, err := os.Open(filepath.Join(*data, name))
+func readShuffled[Row any](t *testing.T, name string) []Row {
+	rows, err := dataset.Read[Row](*data, name)
 	require.NoError(t, err, "-data")
-	defer file.Close()
-	for row, err := range table.Rows(file, &table.Shape{Required: columns}) {
-		require.NoError(t, err, name)
-		rows = append(rows, row)
-	}
 	rand.New(rand.NewPCG(1, 0)).Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
 	return rows
 }

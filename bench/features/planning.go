@@ -30,7 +30,7 @@ func (b *bench) clockedRequest(a api, s scale, i int) []byte {
 	for n := 0; prompt.Len() < 1000*promptKilobytes.at(s); n++ {
 		prompt.WriteString("\n\n" + b.exchange(n%handbookAnswers).Answer + " " + b.exchange(n/handbookAnswers).Answer)
 	}
-	return fake.Body(a.id, model, false, prompt.String(), b.pairs[i].question)
+	return fake.Body(a.id, model, false, prompt.String(), b.pairs[i].Question)
 }
 
 func (b *bench) timePlanning() {

@@ -104,6 +104,7 @@ func (p *report) write(out io.Writer) (failures error) {
 		return nil
 	}
 	fmt.Fprintf(out, "\n| Feature | Usual size | %s |\n|---|---|%s\n", strings.Join(p.stores, " | "), strings.Repeat("--:|", len(p.stores)))
+	slices.SortFunc(p.rows, func(a, b row) int { return strings.Compare(a.feature, b.feature) })
 	for _, r := range p.rows {
 		fmt.Fprintf(out, "| %s | %d %s |", r.feature, r.size.usual, r.size.unit)
 		for _, store := range p.stores {

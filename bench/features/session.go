@@ -52,7 +52,7 @@ func (b *bench) timeSession(record recorder, history []message) {
 	for _, a := range apis {
 		record("turn, "+a.name, b.post(a.id, question(a.id), "Reprise-Session: "+id))
 	}
-	for _, feature := range []string{"first turn under a budget", "next turn under a budget"} {
+	for _, feature := range []string{"turn under a budget, first", "turn under a budget, next"} {
 		record(feature, b.post(fake.Chat, question(fake.Chat), "Reprise-Session: "+id, "Reprise-Budget: history=3000"))
 	}
 

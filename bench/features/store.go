@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"time"
 
@@ -14,9 +15,9 @@ import (
 const (
 	// leastEntries leaves the small size enough rewordings for some to hit.
 	leastEntries = 200
-	// pairsPerEntry is what the rounds of one server take of the corpus, with
-	// room to spare. A question that came twice would not be embedded again.
-	pairsPerEntry = 13
+	// pairsPerEntry covers the three scales, since a question that came twice
+	// would not be embedded again.
+	pairsPerEntry = 12
 	mostProbes    = 100
 	// settle is ample for the writing and embedding that follow a miss.
 	settle = 5 * time.Millisecond
@@ -67,8 +68,8 @@ func (r *storeRound) serve() {
 	r.unused = r.unused[r.entries:]
 	faq, answers := make([]exchange, len(pairs)), map[string]string{}
 	for i, p := range pairs {
-		faq[i] = exchange{Text: p.question, Answer: r.exchange(i).Answer}
-		answers[p.rewording] = faq[i].Answer
+		faq[i] = exchange{Text: p.Question, Answer: r.exchange(i).Answer}
+		answers[p.Rewording] = faq[i].Answer
 	}
 	// An audit that disagreed would remove its entry.
 	r.provider.Respond(func(req *fake.Request) fake.Reply { return fake.Reply{Text: answers[req.Question]} })
@@ -102,11 +103,11 @@ func (r *storeRound) body(question string, stream bool) []byte {
 // ask times each question, which must hit, and its rewording, which may.
 func (r *storeRound) ask(pairs []pair) {
 	for _, p := range pairs {
-		r.record("exact hit, "+r.api.name, r.expect(exactHit, r.post(r.api.id, r.body(p.question, false))))
-		r.record("streamed hit, "+r.api.name, r.expect(exactHit, r.post(r.api.id, r.body(p.question, true))))
+		r.record("exact hit, "+r.api.name, r.expect(exactHit, r.post(r.api.id, r.body(p.Question, false))))
+		r.record("streamed hit, "+r.api.name, r.expect(exactHit, r.post(r.api.id, r.body(p.Question, true))))
 	}
 	for _, p := range pairs {
-		reply := r.post(r.api.id, r.body(p.rewording, false))
+		reply := r.post(r.api.id, r.body(p.Rewording, false))
 		if status := reply.header.Get("Cache-Status"); strings.Contains(status, semanticHit) {
 			r.record("semantic hit, "+r.api.name, reply)
 		} else if strings.Contains(status, miss) {
@@ -125,9 +126,12 @@ func (r *storeRound) expect(status string, reply result) result {
 func (r *storeRound) embed() {
 	var inputs []string
 	for _, p := range r.pairs[:batchInputs.at(r.scale)] {
-		inputs = append(inputs, p.question)
+		inputs = append(inputs, p.Question)
 	}
 	body := fake.Body(fake.Embeddings, "text-embedding-3-small", false, "", inputs...)
+	// Making vectors up takes the fake provider far longer than Reprise needs.
+	vectors := string(r.send(http.MethodPost, r.upstream+"/embeddings", body).output)
+	r.provider.Respond(func(*fake.Request) fake.Reply { return fake.Reply{Raw: vectors} })
 	record := tables.cache.timer(r.store, batchInputs, r.scale)
 	record("miss, Embeddings", r.expect(miss, r.post(fake.Embeddings, body)))
 	for range 3 {
