@@ -68,6 +68,10 @@ func (s *Server) purge(r *http.Request, in PurgeRequest) (Purged, error) {
 		err = invalid("name what to purge (entry, tag, user, tenant, model or age), or ask for all")
 	case !everything && in.All:
 		err = invalid("ask either for all or for a selection, not both")
+	case in.DryRun && everything:
+		var size cache.StoreStats
+		size, err = s.cache.Store().Stats(r.Context())
+		out.Entries = int(size.Entries)
 	case in.DryRun:
 		err = s.scan(r.Context(), sel, func(*cache.Entry) error { out.Entries++; return nil })
 	default:
