@@ -91,6 +91,8 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		x.serveOwn()
 	case isOwnResponse(r):
 		x.serveOwnResponse()
+	case mayNameOwnResponse(r) && r.ContentLength <= x.MaxBody && r.Header.Get("Content-Encoding") == "":
+		x.passResolved()
 	case x.API == otherAPI:
 		x.passThrough("path", r.Body)
 	case r.Header.Get("Content-Encoding") != "":

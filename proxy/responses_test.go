@@ -52,6 +52,24 @@ func TestResponsesHitCanBeContinued(t *testing.T) {
 	}
 }
 
+func TestResponsesHitCanBeCompactedAndCounted(t *testing.T) {
+	t.Parallel()
+	d := newDialogue(t, fake.Responses, false)
+	d.respond(`"input":"one"`).Is("miss")
+	own := responseID(d.respond(`"input":"one"`).Is("exact"))
+	for _, path := range []string{"/v1/responses/compact", "/v1/responses/input_tokens"} {
+		d.Do(http.MethodPost, path, []byte(`{"model":"m","previous_response_id":"`+own+`"}`))
+		sent := d.Provider.Last()
+		assert.Equal(t, path, sent.Path)
+		assert.NotContains(t, string(sent.Body), "_reprise")
+		assert.Equal(t, `["one","re: one"]`, gjson.GetBytes(sent.Body, "[input.0.content,input.1.content.0.text]").Raw)
+
+		const foreign = `{ "model":"m", "previous_response_id":"resp_1" }`
+		d.Do(http.MethodPost, path, []byte(foreign))
+		assert.Equal(t, foreign, string(d.Provider.Last().Body))
+	}
+}
+
 func TestItemsOfAResponsesHitCanBeSentBack(t *testing.T) {
 	t.Parallel()
 	d := newDialogue(t, fake.Responses, false)
