@@ -65,6 +65,15 @@ func (x *indexer) enqueue(e *Entry) <-chan struct{} {
 	}
 	// The answer is not needed, and would be held for as long as the queue is.
 	e = &Entry{Key: e.Key, Partition: e.Partition, Question: e.Question, Expires: e.Expires}
+	done := x.offer(e)
+	if done == nil {
+		x.miss(e.Key)
+	}
+	return done
+}
+
+// offer returns nil if the queue is full.
+func (x *indexer) offer(e *Entry) <-chan struct{} {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	select {
@@ -156,7 +165,7 @@ func (x *indexer) place(ctx context.Context, point Point) {
 	}
 }
 
-// miss notes an entry that an outage kept out of the index.
+// miss notes an entry that an outage or an overload kept out of the index.
 func (x *indexer) miss(key Key) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
@@ -167,7 +176,7 @@ func (x *indexer) miss(key Key) {
 
 // takeMissed returns those entries, once everything works again.
 func (x *indexer) takeMissed() (keys []Key) {
-	if x.storeBreaker.health() == nil && x.writeBreaker.health() == nil && x.indexBreaker.health() == nil && x.embedderBreaker.health() == nil {
+	if x.healthy() {
 		x.mu.Lock()
 		defer x.mu.Unlock()
 		keys, x.missed = x.missed, nil

@@ -86,7 +86,12 @@ func (c *Cache) Similar(ctx context.Context, q *Query, limits Limits) Match {
 	if reason != "" {
 		return Match{Reason: reason}
 	}
-	return c.decide(ctx, q, found, limits)
+	m := c.decide(ctx, q, found, limits)
+	// This process may not be the one that stored the entry, and noted its words.
+	if words, ok := wordsKey(s.partition, s.question); ok && m.Serve && match.DecideByWords(s.question, c.knownOf(m.Candidate)).Serve {
+		c.byWords.SetIfAbsent(words, m.Candidate.Key)
+	}
+	return m
 }
 
 // sameWords finds a hit without an embedding. A cosine that an operator or a

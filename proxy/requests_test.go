@@ -261,3 +261,14 @@ func TestNothingIsEmbeddedBeforeTheProviderWhereNothingCanMatch(t *testing.T) {
 	s.Ask(fake.Chat, strings.ToLower(question)).Is("semantic")
 	require.EqualValues(t, 1, s.Embedder.Calls.Load(), "equal words need no vector")
 }
+
+func TestAfterARestartEqualWordsNeedOneVectorAndThenNone(t *testing.T) {
+	t.Parallel()
+	s := apptest.Start(t)
+	s.Ask(fake.Chat, "How do I reset my password?").Is("miss")
+	s.Ask(fake.Chat, "Where is my parcel?", "Cache-Control: no-store").Is("miss") // waits for the first one's vector
+	s = s.Restart()
+	s.Ask(fake.Chat, "how do I reset my password").Is("semantic")
+	s.Ask(fake.Chat, "Hello, how do I reset my password, please?").Is("semantic")
+	require.EqualValues(t, 1, s.Embedder.Calls.Load())
+}
