@@ -63,6 +63,9 @@ func New(opts Options) *Server {
 	for _, route := range s.routes() {
 		s.mux.Handle(route.method+" "+apiPrefix+route.path, route.handler)
 	}
+	s.mux.HandleFunc(apiPrefix+"/", func(w http.ResponseWriter, _ *http.Request) {
+		writeError(w, &Error{http.StatusNotFound, "no endpoint has this method and path; " + apiPrefix + "/openapi.json lists them"})
+	})
 	console, _ := fs.Sub(files, "console") // the name is a valid one
 	s.mux.Handle("GET /{$}", http.FileServerFS(console))
 	s.mux.Handle("GET /console/", http.FileServerFS(files))

@@ -54,6 +54,15 @@ func TestSearchPagesThroughEveryMatchOnce(t *testing.T) {
 	assert.Equal(t, []int{200, 200}, []int{len(seen), listed})
 }
 
+func TestAMistypedEndpointFailsInTheSameFormAsAnyOther(t *testing.T) {
+	s := start(t)
+	for _, path := range []string{"/api/v1/prune", "/api/v1/purge"} {
+		status, reply := s.admin(http.MethodGet, path, nil)
+		assert.Equal(t, http.StatusNotFound, status)
+		assert.Contains(t, reply, `{"error":"no endpoint`)
+	}
+}
+
 func TestAPurgeThatIsUnclearRemovesNothing(t *testing.T) {
 	s := start(t)
 	s.Ask(fake.Chat, "When do you open?").Is("miss")
