@@ -1,9 +1,9 @@
 package main
 
 var (
-	// Requests that Reprise refuses or answers itself could never be hits.
-	answered = series("reprise_requests_total", `outcome!~"rejected|local"`)
-	hit      = series("reprise_requests_total", `outcome=~"exact|semantic|collapsed"`)
+	// The hit rate is hits per lookup, as in the console.
+	hit     = series("reprise_requests_total", `outcome=~"exact|semantic|collapsed|stale"`)
+	lookups = series("reprise_requests_total", `outcome=~"exact|semantic|collapsed|stale|miss"`)
 
 	saved        = series("reprise_dollars_saved_total")
 	ownCosts     = series("reprise_overhead_dollars_total", `cause!="write_premium"`)
@@ -15,6 +15,7 @@ var (
 )
 
 const (
+	aboutHits     = "Requests that were answered from the cache, among those that were looked up. Passes do not count."
 	aboutNet      = "What hits saved, less embeddings, the judge and summaries. A model without a price counts as zero."
 	aboutProvider = "The provider's discount on cached prompt tokens, less its write premiums. " +
 		"It stands apart because some of it would have happened without Reprise."
@@ -24,8 +25,8 @@ const (
 
 func overview() row {
 	return row{"In this time range", []panel{
-		figure("Hit rate", "Exact, semantic and collapsed requests, among all that were meant for the provider.",
-			fraction, total(hit)+" / "+total(answered)),
+		figure("Hit rate", aboutHits,
+			fraction, total(hit)+" / "+total(lookups)),
 		figure("Saved, net", aboutNet, dollars, total(saved)+" - "+total(ownCosts)),
 		figure("Provider's cache, net", aboutProvider, dollars, total(readDiscount)+" - "+total(writePremium)),
 		figure("Tokens saved", "Prompt and completion tokens of answers served from the cache.",
@@ -38,9 +39,9 @@ func overview() row {
 
 func hits() row {
 	return row{"Hits", []panel{
-		chart("Hit rate", "Shares of all requests that were meant for the provider.", fraction,
-			line{"all", rate(hit) + " / " + rate(answered)},
-			line{"{{outcome}}", rateBy("outcome", hit) + " / scalar(" + rate(answered) + ")"}),
+		chart("Hit rate", aboutHits, fraction,
+			line{"all", rate(hit) + " / " + rate(lookups)},
+			line{"{{outcome}}", rateBy("outcome", hit) + " / scalar(" + rate(lookups) + ")"}),
 		chart("Requests", "A pass is neither looked up nor stored.", perSecond,
 			line{"{{outcome}}", rateBy("outcome", series("reprise_requests_total"))}),
 		chart("Why not a hit", "The reasons for misses and passes.", perSecond,
