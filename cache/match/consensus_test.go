@@ -212,6 +212,25 @@ func TestConsensusKeepsDirection(t *testing.T) {
 		"How can I shift money from my checking to my savings?", "send funds into savings from checking")
 }
 
+func TestConsensusKeepsANameFromTheCommonNoun(t *testing.T) {
+	const birds = `
+		How big is a turkey? => A grown turkey stands about a metre tall, and the male weighs up to eleven kilos.
+		What size does a turkey reach? => The male turkey weighs up to eleven kilos and stands about a metre tall when grown.
+		How large can a turkey get? => Fully grown, a turkey is about a metre tall, and a male weighs up to eleven kilos.
+		Size of a turkey => About a metre tall for a grown turkey; the male weighs up to eleven kilos.`
+	assert.Equal(t, match.Consensus, ask("How big a size can a turkey reach?", warm(birds, 0.85)).Reason)
+	misses(t, birds, "How big a size can Turkey reach?", "How big is Turkey?", "how large is turkey")
+}
+
+func TestConsensusKeepsBeforeFromAfter(t *testing.T) {
+	misses(t, `
+		How do I stretch after I run? => Hold each calf and hamstring still for thirty seconds while the muscles are warm.
+		Best way to stretch after my run => While the muscles are warm, hold calf and hamstring still for thirty seconds each.
+		Stretches to do after I finish a run => Hold the hamstring and the calf still for thirty seconds, with warm muscles.
+		After I run, which muscles should I stretch? => The calf and hamstring: hold each still for thirty seconds while warm.`,
+		"How do I stretch before I run?", "Which muscles to stretch before my run?")
+}
+
 func TestAgreementTellsRewordedAnswersFromOthers(t *testing.T) {
 	const answer = "Sign in to the catalogue, open Loans and press Renew beside the title. That adds 21 days."
 	const steps = "Open Loans in the catalogue and press Renew beside the title, which adds 21 days."

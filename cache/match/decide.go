@@ -48,6 +48,8 @@ func DecideByWords(q *Question, k *Known) Decision {
 		return Decision{Reason: ExactOnly}
 	case q.words != k.question.words:
 		return Decision{Reason: ChangedWord}
+	case pair{asked: q, stored: k.question}.confusesName():
+		return Decision{Reason: Name}
 	default:
 		return Decision{Serve: true, Similarity: 1, Agreeing: 1, Reason: SameWords}
 	}
@@ -76,7 +78,7 @@ func decideAlone(q *Question, neighbours []Neighbour, p Params) Decision {
 }
 
 func judge(q *Question, n Neighbour, p Params, nearest bool) Reason {
-	if q.words == n.Known.question.words {
+	if DecideByWords(q, n.Known).Serve {
 		return SameWords
 	}
 	both := newPair(q, n.Known.question)

@@ -46,6 +46,17 @@ func (p pair) sharesSlot() bool {
 	return false
 }
 
+// doublesWord reports whether only one question says a word twice in a row,
+// which may make another word: mata is an eye, mata-mata a spy.
+func (p pair) doublesWord() bool {
+	return p.anyShared(func(t, u term) bool { return p.asked.doubles(t) != p.stored.doubles(u) })
+}
+
+func (q *Question) doubles(t term) bool {
+	i := q.index(t) + 1
+	return t.isSpecific() && i < len(q.terms) && q.terms[i].key == t.key
+}
+
 // specific counts the terms that could name a topic.
 func specific(terms []term) (n int) {
 	for _, t := range terms {

@@ -83,8 +83,8 @@ func (e *evidence) contested(t term) bool {
 	return weight > contesting || weight > 0 && !e.broad
 }
 
-// resembles reports whether a word's negation in an ally says
-// something of the question. In a broad topic, it does only in much the same sentence.
+// resembles reports whether a word's negation in an ally says something of the
+// question. In a broad topic, it does only in much the same sentence.
 func (e *evidence) resembles(w witness) bool {
 	return !e.broad || len(w.added)+len(w.dropped) <= 2
 }
@@ -98,9 +98,11 @@ func (e *evidence) veto() Reason {
 		return Polarity
 	case e.asksAnew():
 		return QuestionWord
-	case e.someAlly(func(w witness) bool { return w.reversesDirection() }):
+	case e.someAlly(witness.confusesName):
+		return Name
+	case e.someAlly(witness.reversesDirection):
 		return Swapped
-	case e.lacksCoreWord():
+	case e.lacksCoreWord() || e.changesShade():
 		return ChangedWord
 	}
 	if veto := e.grammarVeto(); veto != pass {
@@ -117,6 +119,14 @@ func (e *evidence) changesPolarity() bool {
 		!e.someAlly(func(w witness) bool { return len(w.added) == 0 && alike(w) }) {
 		return true
 	}
+	return e.flipsWord() || slices.ContainsFunc(e.novel, func(i int) bool {
+		return e.someAlly(func(w witness) bool { return w.opposes(e.asked.terms[i]) })
+	})
+}
+
+// flipsWord reports whether the allies that have some topic word of the question
+// all have it with the other polarity.
+func (e *evidence) flipsWord() bool {
 	return slices.ContainsFunc(e.asked.terms, func(t term) bool {
 		var same, flipped bool
 		for _, w := range e.allies {
@@ -126,9 +136,17 @@ func (e *evidence) changesPolarity() bool {
 			}
 		}
 		return flipped && !same
-	}) || slices.ContainsFunc(e.novel, func(i int) bool {
-		return e.someAlly(func(w witness) bool { return w.opposes(e.asked.terms[i]) })
 	})
+}
+
+// changesShade reports whether the question has a shade that no ally has, and
+// that sets it against one.
+func (e *evidence) changesShade() bool {
+	unseen := e.asked.shades
+	for _, w := range e.allies {
+		unseen &^= w.stored.shades
+	}
+	return unseen != 0 && e.someAlly(func(w witness) bool { return (!e.broad || w.sameContent()) && w.contrasts(unseen) })
 }
 
 // asksAnew reports whether the question asks for something, such as a time or

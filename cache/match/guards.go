@@ -28,7 +28,7 @@ func (p pair) veto() Reason {
 		return ExactOnly
 	case !p.sameLiterals() || p.differsIn(isDetail):
 		return Literal
-	case p.differsIn(isName):
+	case p.differsIn(isName) || p.confusesName() || p.asked.hasNamePart(p.stored) || p.stored.hasNamePart(p.asked):
 		return Name
 	case p.asked.negations != p.stored.negations || p.flips(markNegated) || p.hasOpposites():
 		return Polarity
@@ -40,13 +40,14 @@ func (p pair) veto() Reason {
 		return Person
 	case p.reversesDirection() || p.changesRole() || p.exchangesWords() || p.reordersFacts():
 		return Swapped
+	case p.contrasts(^shades(0)) || p.doublesWord():
+		return ChangedWord
 	default:
 		return p.wordVeto()
 	}
 }
 
 func isDetail(t term) bool { return t.class == detail }
-func isName(t term) bool   { return t.marks&markName != 0 }
 
 func (p pair) differsIn(kind func(term) bool) bool {
 	return slices.ContainsFunc(p.added, kind) || slices.ContainsFunc(p.dropped, kind)
@@ -157,17 +158,28 @@ func (p pair) differsInPerson() bool {
 	}
 	// "How do you" is "how do I"; elsewhere they are two people.
 	a, b := p.asked.senses&persons, p.stored.senses&persons
+	exchanged := a&^b&(speaker|hearer) != 0 && b&^a&(speaker|hearer) != 0
 	if (p.asked.senses|p.stored.senses)&askHow != 0 {
-		return false
+		return exchanged && (p.asked.endsInPerson() || p.stored.endsInPerson())
 	}
 	if (a^b)&yours != 0 || (a^b)&mine != 0 && p.asked.size() <= 2 && (a == 0 || b == 0) {
 		return true // "what is my name" is not "what is a name"
 	}
-	return a&^b&(speaker|hearer) != 0 && b&^a&(speaker|hearer) != 0 || a == b && p.asked.firstPerson() != p.stored.firstPerson()
+	return exchanged || a == b && p.asked.firstPerson() != p.stored.firstPerson()
 }
 
 func (p pair) swapsOwner() bool {
 	return p.anyShared(func(t, u term) bool { return (t.marks^u.marks)&(markMine|markYours) == markMine|markYours })
+}
+
+// endsInPerson tells "how old are you" from "how do you cook rice".
+func (q *Question) endsInPerson() bool {
+	for _, t := range slices.Backward(q.terms) {
+		if t.counts() || t.class == person {
+			return t.class == person
+		}
+	}
+	return false
 }
 
 // firstPerson tells "I owe you" from "you owe me".
@@ -207,7 +219,7 @@ func (p pair) exchangesWords() bool {
 	var places []int // in stored, of the terms of asked
 	var kinds []term
 	for i, t := range p.asked.terms {
-		if !t.counts() && (t.class != link || t.sense == and) {
+		if !t.counts() && (t.class != link || t.sense == and) && !p.asked.language.pivots[t.key] {
 			continue
 		}
 		j := p.stored.index(t)

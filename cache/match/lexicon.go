@@ -49,14 +49,20 @@ type language struct {
 	labels    []string // what heads the question in a template
 	negators  []string // prefixes that reverse a word
 	affixes   [][]affix
-	distinct  map[string]bool  // real words that look like typos of each other
+	distinct  map[string]bool // real words that look like typos of each other
+	homonyms  map[uint64]bool // words that are common both as a name and not
+	pivots    map[uint64]bool // words of grammar whose two sides cannot be exchanged
+	contrasts []shades        // each holds alternatives
+	marked    shades          // those that no rewording adds or drops
+	lastShade shade
 	telltales map[uint64]uint8 // how strongly a word shows a text to be in this language
 }
 
 func loadLanguage(name string) *language {
 	l := &language{
 		name:  name,
-		stems: map[uint64]term{}, opposites: map[uint64][]uint64{}, distinct: map[string]bool{}, telltales: map[uint64]uint8{},
+		stems: map[uint64]term{}, opposites: map[uint64][]uint64{}, distinct: map[string]bool{},
+		homonyms: map[uint64]bool{}, pivots: map[uint64]bool{}, telltales: map[uint64]uint8{},
 	}
 	for _, file := range []string{"all", name} {
 		text, err := wordFiles.ReadFile("words/" + file + ".txt")
@@ -89,6 +95,10 @@ func (l *language) add(kind, value string, items []string) {
 			l.particles = append(l.particles, item)
 			l.addTerm(item, listedTerm(link, value))
 		}
+	case "contrast":
+		l.contrasts = append(l.contrasts, l.addShades(items))
+	case "marked":
+		l.marked |= l.addShades(items)
 	case "label":
 		l.labels = append(l.labels, items...)
 	case "negator":
@@ -114,8 +124,14 @@ func (l *language) addItem(kind, value, item, first string) {
 		}
 	case "opposite":
 		one, other, _ := strings.Cut(item, "/")
-		a, b := l.termsInto(nil, l.read(one))[0].key, l.termsInto(nil, l.read(other))[0].key
+		a, b := l.keyOf(one), l.keyOf(other)
 		l.opposites[a], l.opposites[b] = append(l.opposites[a], b), append(l.opposites[b], a)
+	case "homonym":
+		l.homonyms[l.keyOf(item)] = true
+	case "pivot":
+		l.pivots[l.keyOf(item)] = true
+	case "whole":
+		*l.terms.at(l.read(item)) = term{text: item, key: xxh3.HashString("whole " + item)}
 	case "distinct":
 		l.distinct[item] = true
 	case "telltale":
@@ -130,6 +146,8 @@ func (l *language) addItem(kind, value, item, first string) {
 		l.addTerm(item, listedTerm(named(classNames, kind), value))
 	}
 }
+
+func (l *language) keyOf(item string) uint64 { return l.termsInto(nil, l.read(item))[0].key }
 
 func (l *language) addTerm(item string, t term) {
 	atoms := l.read(item)

@@ -190,6 +190,76 @@ func TestGrammarThatChangesTheAnswerIsRefused(t *testing.T) {
 		How do I fry tofu? | Bagaimana cara menggoreng tofu?`)
 }
 
+func TestANameIsNotTheCommonNoun(t *testing.T) {
+	const lines = `
+		How big is Turkey? | How big is a turkey?
+		how big is turkey | how big is a turkey
+		Turkey: how big? | A turkey: how big?
+		Where does China come from? | Where does china come from?
+		How much is Apple worth? | how much is an apple worth
+		Is Polish hard to remove? | Is polish hard to remove?
+		How fast is Python? | How fast is a python?
+		Berapa harga tanah di Batu? | Berapa harga tanah di batu?`
+	refuses(t, lines)
+	eachPair(lines, func(a, b string) {
+		assert.Equal(t, match.Name, match.DecideByWords(match.NewQuestion(a), match.NewKnown(b, "")).Reason, a)
+	})
+	refuses(t, `
+		How do I clean Windows? | How do I clean a window?
+		Where do turkeys live? | Where does Turkey live?
+		How old is Will Smith? | How old is Smith?
+		When did Elizabeth I die? | When did Elizabeth die?`)
+}
+
+func TestANameMayBeTypedInAnyCase(t *testing.T) {
+	eachPair(`
+		What is the capital of Turkey? | what is the capital of turkey
+		What is the capital of Turkey? | WHAT IS THE CAPITAL OF TURKEY
+		What is the capital of France? | What is the capital of france?
+		How do I reset an Apple Watch? | how do i reset an apple watch
+		How do I run a Python script? | how do i run a python script
+		How long do I roast a turkey? | how long do i roast turkey
+		How To Start Business | how to start a business
+		Where can I use ATM? | where can i use an atm
+		Is the Netherlands flat? | is netherlands flat`, func(a, b string) {
+		assert.True(t, match.DecideByWords(match.NewQuestion(a), match.NewKnown(b, "")).Serve, "%q, %q", a, b)
+	})
+}
+
+func TestWordsOfOnePartKeepTheirSenses(t *testing.T) {
+	refuses(t, `
+		What should I eat before I donate blood? | What should I eat after I donate blood?
+		Will I be charged if I cancel? | Will I be charged unless I cancel?
+		What time does the festival start? | What day does the festival start?
+		Who is this dog? | Whose dog is this?
+		How old are you? | How old am I?
+		How do I cancel my order? | How do I cancel their order?
+		Is it safe to walk on the ice? | Is it safe to walk in the ice?
+		Jam berapa konser dimulai? | Tanggal berapa konser dimulai?
+		Paket saya dikirim dari mana? | Paket saya dikirim ke mana?
+		Apakah saya harus bayar lagi? | Apakah saya harus bayar?
+		コンサートは何時に始まりますか | コンサートは何曜日に始まりますか
+		ブロックしたらどうなりますか | ブロックされたらどうなりますか
+		グループに招待する方法 | グループに招待される方法
+		先生に聞いたこと | 先生に聞かれたこと
+		本を買ってあげる | 本を買ってくれる
+		雨が降ったら中止ですか | 雨が降っても中止ですか
+		卵以外のレシピ | 卵なしのレシピ`)
+}
+
+func TestWordsThatOnlyLookAlikeStayApart(t *testing.T) {
+	refuses(t, `
+		How do I clean glass? | How do I clean glasses?
+		Should I resign my contract? | Should I re-sign my contract?
+		How do I prepare for a flight? | How do I prepare for a fight?
+		How many calories are in milk? | How many calories are in whole milk?
+		how do i read a csv file | how do i read a csv file in r
+		Di mana Soekarno tinggal? | Di mana Soekarno meninggal?
+		Cara memasak otak | Cara memasak otak-otak
+		細い字を書く方法 | 細かい字を書く方法
+		甘いケーキの直し方 | 甘すぎるケーキの直し方`)
+}
+
 func TestSwappedArgumentsAreRefused(t *testing.T) {
 	refuses(t, `
 		trains from leeds to york | trains from york to leeds
@@ -199,6 +269,10 @@ func TestSwappedArgumentsAreRefused(t *testing.T) {
 		How is milk chocolate made? | How is chocolate milk made?
 		What is 8 / 2? | What is 2 / 8?
 		In 2019 I moved to Lyon, and to Turin in 2021: where is tax due? | I moved to Turin in 2019, and to Lyon in 2021: where is tax due?
+		Am I tired because I am depressed? | Am I depressed because I am tired?
+		Should I floss then brush? | Should I brush then floss?
+		Can I use my phone as a router? | Can I use my router as a phone?
+		Cuci muka lalu pakai masker? | Pakai masker lalu cuci muka?
 		Books by Darwin | Books about Darwin
 		A gift for my aunt | A gift from my aunt
 		Did Rome defeat Carthage? | Was Rome defeated by Carthage?
@@ -264,7 +338,6 @@ func TestARefusalNamesItsGuard(t *testing.T) {
 		d := alone("Why do I feed 2 hens from the shed?", asked, 0.97, english)
 		assert.Equal(t, want, d.Reason, asked)
 		assert.Equal(t, 0, d.Candidate)
-		assert.Contains(t, match.Reasons(), d.Reason)
 		assert.NotEmpty(t, d.Reason.Explain())
 	}
 }

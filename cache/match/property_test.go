@@ -41,7 +41,7 @@ func exercise(t *testing.T, a, b string) {
 
 	q, known := match.NewQuestion(a), match.NewKnown(b, a)
 	d := match.Decide(q, []match.Neighbour{{Known: known, Similarity: 0.95}}, english)
-	require.Contains(t, match.Reasons(), d.Reason)
+	require.NotEmpty(t, d.Reason.Explain())
 	if match.DecideByWords(q, known).Serve {
 		require.True(t, d.Serve, "%q, %q", a, b)
 	}

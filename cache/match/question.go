@@ -13,7 +13,9 @@ type Question struct {
 	words     string
 	wording   set   // its words, negations and question words, in no order
 	senses    sense // of its question words, tenses, modals and persons
+	shades    shades
 	negations int
+	mixedCase bool
 }
 
 // NewQuestion analyses the question that Split found.
@@ -26,7 +28,7 @@ func NewQuestion(text string) *Question {
 	atoms := r.scan(text, true)
 	l := detect(atoms)
 	standard := r.respell(l, atoms)
-	q := &Question{language: l, terms: l.essentials(r.termsOf(l, standard))}
+	q := &Question{language: l, terms: l.essentials(r.termsOf(l, standard)), mixedCase: mixesCase(atoms)}
 	if !slices.ContainsFunc(q.terms, term.counts) || l.cuesIn(standard)&cueMention != 0 {
 		return &Question{language: l}
 	}
@@ -35,8 +37,8 @@ func NewQuestion(text string) *Question {
 	return q
 }
 
-// Words returns a key that two questions share only if one may serve the other
-// on its words alone. It is empty where that is never safe.
+// Words returns a key that two questions share if they have the same words, so
+// that DecideByWords is worth asking. It is empty where that is never safe.
 func (q *Question) Words() string { return q.words }
 
 // hasLayout reports whether white space may carry meaning, as in code or a table.
@@ -49,7 +51,7 @@ func hasLayout(text string) bool {
 // whose weight depends on where they stand.
 func (l *language) essentials(terms []term) []term {
 	kept := terms[:0]
-	afterArticle := false
+	var previous term
 	framing := true // no word of the question proper has come yet in this clause
 	for i, t := range terms {
 		before, after := term{class: boundary}, term{class: boundary}
@@ -60,10 +62,14 @@ func (l *language) essentials(terms []term) []term {
 			after = terms[i+1+j]
 		}
 		// After an article, a word of grammar is a noun: "a can", "the in operator".
-		if afterArticle && t.class >= light && t.class != negation && t.class != asking && t.class != boundary {
+		if previous.sense == article && t.class >= light && t.class != negation && t.class != asking && t.class != boundary {
 			t = term{text: t.text, key: t.key, class: content}
 		}
-		afterArticle = t.sense == article
+		t.marks |= determinedBy(previous)
+		if t.class.isWord() && l.homonyms[t.key] {
+			t.marks |= markHomonym
+		}
+		previous = t
 		// Where links follow their noun, one would mark a greeting that is the topic.
 		if l.postfix && t.class == opener && before.class == boundary && after.counts() {
 			continue
@@ -76,6 +82,17 @@ func (l *language) essentials(terms []term) []term {
 		kept = append(kept, t)
 	}
 	return slices.Clone(kept)
+}
+
+func determinedBy(t term) marks {
+	switch {
+	case t.sense == article && (t.text == "a" || t.text == "an"):
+		return markDetermined | markIndefinite
+	case t.sense&(article|mine|yours) != 0:
+		return markDetermined
+	default:
+		return 0
+	}
 }
 
 func settle(t, before, after term, framing bool) term {
@@ -119,6 +136,7 @@ func (q *Question) bind() {
 		if q.language.postfix {
 			i = len(q.terms) - 1 - n
 		}
+		q.shades |= q.terms[i].shade.set()
 		switch t := &q.terms[i]; {
 		case t.counts():
 			if t.marks&markNegated != 0 {

@@ -1,10 +1,5 @@
 package match
 
-import (
-	"maps"
-	"slices"
-)
-
 // Reason names the rule that served, or the guard that vetoed.
 type Reason string
 
@@ -46,7 +41,7 @@ var explanations = map[Reason]string{
 	LowSupport:    "Too few nearby questions were given the same answer.",
 	OtherLanguage: "The stored question is in another language.",
 	Literal:       "A number, date, unit, symbol, identifier or quotation differs.",
-	Name:          "A name differs.",
+	Name:          "A name differs, or is a plain word in the other question.",
 	Polarity:      "One question negates the other, or uses an opposite word.",
 	QuestionWord:  "The questions ask for different things, such as why and when.",
 	Tense:         "The questions differ in tense or mood.",
@@ -57,9 +52,6 @@ var explanations = map[Reason]string{
 	Contested:     "A word of the question belongs to neighbours with a different answer.",
 	Personal:      "The stored answer speaks to details of its own question.",
 }
-
-// Reasons lists every Reason, in alphabetical order.
-func Reasons() []Reason { return slices.Sorted(maps.Keys(explanations)) }
 
 // Explain returns the reason as a sentence.
 func (r Reason) Explain() string { return explanations[r] }

@@ -6,14 +6,19 @@ import (
 )
 
 // marks is what a word's inflection and surroundings add to its stem.
-type marks uint8
+type marks uint16
 
 const (
 	markPast    marks = 1 << iota
 	markPassive       // or any other change in who does what
 	markCausative
 	markNegated
-	markName // capitalised in mid-sentence
+	markCapital    // capitalised anywhere
+	markName       // capitalised in mid-sentence
+	markAcronym    // all in capitals
+	markHomonym    // listed as common both as a name and not
+	markDetermined // after an article or an owner
+	markIndefinite // after "a" or "an"
 	markMine
 	markYours
 )
@@ -125,7 +130,7 @@ func (l *language) isTypo(a, b string) bool {
 		a, b = b, a
 	}
 	if len(a) < shortestTypo || len(a)-len(b) > 1 || a[0] != b[0] || a[len(a)-1] != b[len(b)-1] || a == b ||
-		len(l.distinct) == 0 || strings.ContainsFunc(a, isAccented) || l.isRealWord(a) && l.isRealWord(b) {
+		len(l.distinct) == 0 || strings.ContainsFunc(a, isAccented) || strings.Contains(a, " ") || l.isRealWord(a) && l.isRealWord(b) {
 		return false
 	}
 	i := 0

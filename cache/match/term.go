@@ -97,6 +97,7 @@ type term struct {
 	key   uint64 // equal for inflections and synonyms
 	sense sense  // of a grammatical term, its meaning; of a word or literal, the link that governs it
 	class class
+	shade shade
 	marks marks
 }
 
@@ -133,19 +134,31 @@ func (l *language) termsInto(buffer []term, atoms []atom) []term {
 		}
 		if a := atoms[i]; a.shape == letters && length == 1 && a.raw != a.text && !shouting {
 			t = capitalised(t, a, last)
+			t.marks |= caseMarks(a.raw)
 		}
 		i += length
-		// After a kanji, these kana make another verb: 行く, 行ける; 上がる, 上げる.
-		if i < len(atoms) && atoms[i-1].shape == han && atoms[i].shape == hiragana && strings.Contains("えけげせべめれ", atoms[i].text) {
-			t.marks |= markPassive
-		}
-		// These say who is made to do it: 飲む, 飲ませる.
-		if i+1 < len(atoms) && atoms[i-1].shape == han && atoms[i+1].text == "せ" && strings.Contains("かがたなばまらわ", atoms[i].text) {
-			t.marks |= markCausative
+		if i < len(atoms) && atoms[i-1].shape == han && atoms[i].shape == hiragana {
+			t.marks |= voice(atoms[i:])
 		}
 		terms = append(terms, t)
 	}
 	return terms
+}
+
+// voice reads the kana after a kanji for a change in who does what.
+func voice(ending []atom) marks {
+	switch first := ending[0].text; {
+	case strings.Contains("えけげせべめれ", first): // another verb: 行く, 行ける; 上がる, 上げる
+		return markPassive
+	case len(ending) == 1 || !strings.Contains("かがたなばまらわ", first):
+		return 0
+	case ending[1].text == "せ": // 飲む, 飲ませる
+		return markCausative
+	case ending[1].text == "れ": // 聞く, 聞かれる
+		return markPassive
+	default:
+		return 0
+	}
 }
 
 // listed returns the listed term at atoms[i], if it can stand there.
@@ -234,7 +247,9 @@ func capitalised(t term, a atom, last term) term {
 	switch {
 	case last.class == literal && short && len(a.raw) > 1 && !isUpper(a.raw) && strings.ContainsAny(a.raw[:1], "mMgGkKT"):
 		return term{text: a.raw, key: xxh3.HashString(a.raw), class: literal} // 5 Mb is not 5 MB
-	case last.class == boundary || last.class == courtesy || last.class == opener || a.raw == "I":
+	case last.class == boundary || last.class == courtesy || last.class == opener:
+	case a.raw == "I":
+		t.marks |= last.marks & markName
 	case t.class.isWord() && len(a.raw) == 2 && !isUpper(a.raw):
 		return term{text: a.raw, key: xxh3.HashString(a.raw), marks: markName} // Co is not CO
 	case t.class.isWord():
@@ -247,6 +262,8 @@ func capitalised(t term, a atom, last term) term {
 		return term{text: a.text, key: a.hash, class: literal} // plan A
 	case short && isUpper(a.raw) && t.class != courtesy && t.class != opener:
 		return term{text: a.raw, key: a.hash, marks: markName} // US, IT, WHO
+	default:
+		t.marks |= markName
 	}
 	return t
 }
