@@ -48,8 +48,8 @@ func (s *Store) mask(data []byte) []byte {
 }
 
 // JSON may stand in a string of other JSON. The outermost is the format's
-// envelope, and only its members are opaque. Each level is a copy of the text,
-// so past maxEmbedding a string is masked as plain text.
+// envelope, and only its members are opaque. Writing a level again doubles the
+// escapes within it, so past maxEmbedding a string is masked as plain text.
 const envelope, maxEmbedding = 0, 4
 
 // maskJSON masks the values in a JSON text and leaves its other bytes alone.
