@@ -27,11 +27,27 @@ func mixesCase(atoms []atom) bool {
 // confusesName reports whether a shared word is a name in one question and a
 // common noun in the other: Turkey, a turkey.
 func (p pair) confusesName() bool {
-	for i, t := range p.asked.terms {
-		if t.marks&(markName|markHomonym|markIndefinite) == 0 || !t.class.isWord() || p.asked.index(t) != i {
+	return p.asked.hasOwnSense(p.stored) || p.stored.hasOwnSense(p.asked)
+}
+
+// hasOwnSense reports whether other has some word of q only in its other sense.
+// One question may have both: "Is turkey eaten in Turkey?"
+func (q *Question) hasOwnSense(other *Question) bool {
+	for i := range q.terms {
+		t := &q.terms[i]
+		if t.marks&(markName|markHomonym|markIndefinite) == 0 || !t.class.isWord() {
 			continue
 		}
-		if j := p.stored.index(t); j >= 0 && (p.asked.names(i, p.stored, j) || p.stored.names(j, p.asked, i)) {
+		var shared, clashes int
+		for j := range other.terms {
+			if other.terms[j].key != t.key {
+				continue
+			}
+			if shared++; q.names(i, other, j) || other.names(j, q, i) {
+				clashes++
+			}
+		}
+		if shared > 0 && clashes == shared {
 			return true
 		}
 	}
@@ -49,7 +65,8 @@ func (q *Question) names(i int, other *Question, j int) bool {
 	capital, bare := isName(name) && q.mixedCase, name.marks&markDetermined == 0
 	if name.marks&markHomonym == 0 {
 		whole := name.marks&markAcronym == 0 && !q.besideName(i)
-		return capital && bare && whole && noun.marks&markIndefinite != 0 && name.text == noun.text
+		counted := noun.text == name.text && noun.marks&markIndefinite != 0 || strings.TrimPrefix(noun.text, name.text) == "s"
+		return capital && bare && whole && counted
 	}
 	// A bare word may be a name in any case, but after a verb it is as likely food: "roast turkey".
 	uncased := name.marks&markCapital != 0 || !q.mixedCase

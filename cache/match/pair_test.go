@@ -206,6 +206,8 @@ func TestANameIsNotTheCommonNoun(t *testing.T) {
 	})
 	refuses(t, `
 		How do I clean Windows? | How do I clean a window?
+		Tell me about Python | Tell me about pythons
+		Is turkey popular in Turkey? | Is turkey popular?
 		Where do turkeys live? | Where does Turkey live?
 		How old is Will Smith? | How old is Smith?
 		When did Elizabeth I die? | When did Elizabeth die?`)
@@ -219,6 +221,8 @@ func TestANameMayBeTypedInAnyCase(t *testing.T) {
 		How do I reset an Apple Watch? | how do i reset an apple watch
 		How do I run a Python script? | how do i run a python script
 		How long do I roast a turkey? | how long do i roast turkey
+		Is turkey popular in Turkey? | Hi, is turkey popular in Turkey
+		Is turkey popular in Turkey? | is turkey popular in turkey
 		How To Start Business | how to start a business
 		Where can I use ATM? | where can i use an atm
 		Is the Netherlands flat? | is netherlands flat`, func(a, b string) {
