@@ -50,6 +50,7 @@ type bench struct {
 	binary   string
 	gptcache string
 	entries  int
+	keys     int
 	rows     string // what the name of a row must hold
 	round    time.Duration
 	provider string // URL of the instant provider
@@ -66,6 +67,7 @@ func main() {
 	flag.StringVar(&b.binary, "binary", "bin/reprise", "the build to time")
 	flag.StringVar(&b.gptcache, "gptcache", "", "a `python` with bench/speed/requirements.txt installed, to time GPTCache too")
 	flag.IntVar(&b.entries, "entries", 10_000, "entries to store before memory is read")
+	flag.IntVar(&b.keys, "keys", 32, "how many questions the exact hits are spread over")
 	flag.StringVar(&b.rows, "rows", "", "time only the requests whose name holds this `text`, such as \"100 KB user, streamed\"")
 	only := flag.String("only", strings.Join(names, ","), "the sections to run")
 	seconds := flag.Float64("seconds", 1.5, "how long each contender runs in each row")
@@ -79,8 +81,8 @@ func main() {
 			log.Fatalf("-only: %q is not one of %s", name, strings.Join(names, ", "))
 		}
 	}
-	if *seconds <= 0 {
-		log.Fatal("-seconds must be positive")
+	if *seconds <= 0 || b.keys <= 0 {
+		log.Fatal("-seconds and -keys must be positive")
 	}
 	b.round = time.Duration(math.Ceil(*seconds*1000/rounds)) * time.Millisecond
 	if err := b.run(chosen); err != nil {

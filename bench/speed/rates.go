@@ -6,12 +6,8 @@ import (
 	"time"
 )
 
-const (
-	// hotKeys is how many questions the exact hits are spread over.
-	hotKeys = 32
-	// tooRandom makes Reprise pass a request.
-	tooRandom = `"temperature":1.5,`
-)
+// tooRandom makes Reprise pass a request.
+const tooRandom = `"temperature":1.5,`
 
 // offer is a way of loading Reprise with requests of some shape.
 type offer func(url string, s shape) (contender, error)
@@ -19,12 +15,12 @@ type offer func(url string, s shape) (contender, error)
 // offerHits stores the answers that its load will then hit.
 func (b *bench) offerHits(url string, s shape) (contender, error) {
 	var hot []string
-	for n := range hotKeys {
+	for n := range b.keys {
 		hot = append(hot, orderQuestion(n))
 	}
 	t := s.template("")
-	err := contender{url, t, eachOnce(hot), always(noStatus)}.exhaust(b.ctx, 1)
-	return contender{url, t, numbered(func(n int) string { return hot[n%hotKeys] }), always(exactHit)}, err
+	err := contender{url, t, eachOnce(hot), always(noStatus)}.exhaust(b.ctx, 2)
+	return contender{url, t, numbered(func(n int) string { return hot[n%b.keys] }), always(exactHit)}, err
 }
 
 func offerPasses(url string, s shape) (contender, error) {
