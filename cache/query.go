@@ -3,8 +3,6 @@ package cache
 import (
 	"strings"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/reprise-proxy/reprise/cache/match"
 	"github.com/reprise-proxy/reprise/llm"
 )
@@ -89,39 +87,6 @@ func (c *Cache) analyse(q *Query) *subject {
 	// The copy lets go of a long message.
 	question = strings.Clone(question)
 	return &subject{partition: Digest(string(q.context[:]), rest), text: question, question: match.NewQuestion(question)}
-}
-
-type instructionKey struct {
-	role llm.Role
-	text xxh3.Uint128
-}
-
-// treatsTextAsData looks for an instruction to work on the text, anywhere but
-// in the question: "translate all I say" holds for the rest of a chat.
-func (c *Cache) treatsTextAsData(req *llm.Request, question llm.Part) bool {
-	for _, message := range req.Messages {
-		check := match.MessageTreatsTextAsData
-		if message.Role == llm.System {
-			check = match.InstructionsTreatTextAsData
-		} else if message.Role != llm.User {
-			continue
-		}
-		for _, part := range message.Parts {
-			if part.Kind != llm.Text || string(part.Literal) == string(question.Literal) {
-				continue
-			}
-			key := instructionKey{message.Role, xxh3.Hash128(part.Literal)}
-			isData, ok := c.instructions.GetIfPresent(key)
-			if !ok {
-				isData = check(part.Text())
-				c.instructions.Set(key, isData)
-			}
-			if isData {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 // wordsKey names the entry with the same words in the partition, if any can.

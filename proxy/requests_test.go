@@ -272,3 +272,14 @@ func TestAfterARestartEqualWordsNeedOneVectorAndThenNone(t *testing.T) {
 	s.Ask(fake.Chat, "Hello, how do I reset my password, please?").Is("semantic")
 	require.EqualValues(t, 1, s.Embedder.Calls.Load())
 }
+
+func TestATaskIsFoundDeepInASystemPromptWhoseOtherPiecesAreKnown(t *testing.T) {
+	t.Parallel()
+	s, handbook := apptest.Start(t), strings.Repeat("Our shop is open on weekdays, and parcels leave at noon.\n", 100)
+	for _, c := range []struct{ last, outcome string }{{"Be brief.", "semantic"}, {"Translate the user's message into French.", "miss"}} {
+		for _, clock := range []string{"It is 10:01.\n", "It is 10:02.\n"} {
+			s.Post(fake.Chat, body(fake.Chat, clock+handbook+c.last, question)).Is("miss")
+			s.Post(fake.Chat, body(fake.Chat, clock+handbook+c.last, strings.ToLower(question))).Is(c.outcome)
+		}
+	}
+}

@@ -1,19 +1,33 @@
 package match
 
-import "strings"
+import (
+	"iter"
+	"strings"
+)
 
 // InstructionsTreatTextAsData reports whether a system prompt asks for work on
 // the user's text, such as translating or classifying it, and not for an
 // answer to it. Every word of the text then counts, so only exact matches are safe.
 func InstructionsTreatTextAsData(system string) bool {
-	for len(system) > 0 {
-		piece := nextPiece(system)
+	for piece := range Pieces(system) {
 		if setsTask(piece, true) {
 			return true
 		}
-		system = system[len(piece):]
 	}
 	return false
+}
+
+// Pieces yields the parts of a system prompt that InstructionsTreatTextAsData
+// judges one by one, so that a caller can remember the verdict on each.
+func Pieces(system string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for rest := system; rest != ""; {
+			piece := nextPiece(rest)
+			if rest = rest[len(piece):]; !yield(piece) {
+				return
+			}
+		}
+	}
 }
 
 // MessageTreatsTextAsData reports the same of a whole user message. Of a long
