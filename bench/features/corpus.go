@@ -2,6 +2,7 @@ package main
 
 import (
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -31,11 +32,22 @@ func readCorpus(t *testing.T) corpus {
 	c, seen := corpus{support: readShuffled[exchange](t, "support-en")}, map[string]bool{}
 	require.GreaterOrEqual(t, len(c.support), evaluatedRows.at(tenfold), "support-en has too few rows")
 	for _, p := range readShuffled[pair](t, "qqp") {
-		if folded := strings.ToLower(strings.Join(strings.Fields(p.Question), " ")); p.Same && !seen[folded] {
+		if folded := strings.Join(words(p.Question), " "); p.Same && p.isClose() && !seen[folded] {
 			seen[folded], c.pairs = true, append(c.pairs, p)
 		}
 	}
+	require.GreaterOrEqual(t, len(c.pairs), storedEntries.at(small)+storedEntries.at(usual)+storedEntries.at(tenfold), "qqp has too few rows")
 	return c
+}
+
+func words(text string) []string { return strings.Fields(strings.ToLower(text)) }
+
+// isClose keeps rewordings of which enough hit to be timed at the small size.
+func (p pair) isClose() bool {
+	question, rewording := words(p.Question), words(p.Rewording)
+	longest := max(len(question), len(rewording))
+	shared := slices.DeleteFunc(rewording, func(word string) bool { return !slices.Contains(question, word) })
+	return 3*len(shared) >= 2*longest
 }
 
 func readShuffled[Row any](t *testing.T, name string) []Row {

@@ -20,7 +20,6 @@ var (
 	binary    = flag.String("binary", "bin/reprise", "the binary to measure")
 	data      = flag.String("data", "", "the `folder` that holds qqp.jsonl.gz and support-en.jsonl.gz")
 	qdrantURL = flag.String("qdrant", "", "a Qdrant's gRPC `URL` to measure too; an empty collection stays behind")
-	entries   = flag.Int("entries", leastEntries, "the usual number of entries in a store")
 	only      = flag.String("only", "", "a `pattern` for the parts to run: embedded, redis, qdrant, sqlite, mysql, postgres, console, planning, calibrate, replay")
 )
 
@@ -61,9 +60,6 @@ func run(t *testing.T) {
 	chosen, err := regexp.Compile(*only)
 	require.NoError(t, err, "-only")
 	c := readCorpus(t)
-	if most := len(c.pairs) / pairsPerEntry; *entries < leastEntries || *entries > most {
-		t.Fatalf("-entries: want %d to %d", leastEntries, most)
-	}
 	ran := false
 	for _, p := range parts() {
 		if p.present && chosen.MatchString(p.name) {

@@ -13,12 +13,7 @@ import (
 )
 
 const (
-	// leastEntries leaves the small size enough rewordings for some to hit.
-	leastEntries = 200
-	// pairsPerEntry covers the three scales, since a question that came twice
-	// would not be embedded again.
-	pairsPerEntry = 12
-	mostProbes    = 100
+	mostProbes = 100
 	// settle is ample for the writing and embedding that follow a miss.
 	settle = 5 * time.Millisecond
 
@@ -27,7 +22,10 @@ const (
 	miss        = "fwd=miss"
 )
 
-var batchInputs = size{50, "inputs"}
+var (
+	storedEntries = size{200, "entries"}
+	batchInputs   = size{50, "inputs"}
+)
 
 // timeStore takes each API through each scale. Audits fill the console's review page.
 func (b *bench) timeStore(store string, settings ...string) {
@@ -42,9 +40,8 @@ func (b *bench) timeStore(store string, settings ...string) {
 
 func (b *bench) eachScale(r *storeRound, settings []string, run func(*storeRound)) {
 	defer b.start(settings...)()
-	z := size{*entries, "entries"}
 	for _, r.scale = range scales {
-		r.entries, r.record = z.at(r.scale), tables.cache.timer(r.store, z, r.scale)
+		r.entries, r.record = storedEntries.at(r.scale), tables.cache.timer(r.store, storedEntries, r.scale)
 		r.export = b.path(fmt.Sprintf("export-%d.jsonl.gz", r.scale))
 		run(r)
 	}
@@ -108,11 +105,13 @@ func (r *storeRound) ask(pairs []pair) {
 	}
 	for _, p := range pairs {
 		reply := r.post(r.api.id, r.body(p.Rewording, false))
-		if status := reply.header.Get("Cache-Status"); strings.Contains(status, semanticHit) {
-			r.record("semantic hit, "+r.api.name, reply)
-		} else if strings.Contains(status, miss) {
+		switch status := reply.header.Get("Cache-Status"); {
+		case strings.Contains(status, miss):
 			r.record("miss, "+r.api.name, reply)
 			time.Sleep(settle)
+		// A hit on the same words needs no embedding, and would flatter the row.
+		case strings.Contains(status, semanticHit) && reply.header.Get("Reprise-Similarity") != "1.0000":
+			r.record("semantic hit, "+r.api.name, reply)
 		}
 	}
 }
