@@ -2,13 +2,11 @@ package main
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -64,10 +62,7 @@ func calibrate(cmd *cobra.Command, path string) (*eval.Calibration, error) {
 	if err := embedder.Wait(cmd.Context()); err != nil {
 		return nil, err
 	}
-	// Without a deadline, embedding is background work and gets half of the cores.
-	ctx, cancel := context.WithTimeout(cmd.Context(), 24*time.Hour)
-	defer cancel()
-	return eval.Calibrate(ctx, data, eval.CalibrateOptions{Config: cfg, Embedder: embedder, Progress: cmd.ErrOrStderr()})
+	return eval.Calibrate(cmd.Context(), data, eval.CalibrateOptions{Config: cfg, Embedder: embedder, Progress: cmd.ErrOrStderr()})
 }
 
 func savePlot(cmd *cobra.Command, result *eval.Calibration, path string) error {

@@ -10,6 +10,7 @@ func (a *App) openProxy() {
 	opts := a.proxyOptions()
 	also := opts.Observe
 	opts.Observe = func(report *proxy.Report) {
+		a.clients.note()
 		a.Admin.Observe(report)
 		if also != nil {
 			also(report)

@@ -48,6 +48,7 @@ type App struct {
 
 	opts     Options
 	embedder *Embedder
+	clients  traffic
 	ready    chan struct{}
 	closers  []func() error
 }

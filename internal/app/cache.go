@@ -26,7 +26,7 @@ func (a *App) openCache() (err error) {
 	}
 	if !cfg.SimilarityThreshold.Off {
 		if a.embedder = a.opts.Embedder; a.embedder == nil {
-			a.embedder = newEmbedder(cfg, a.opts.Logger, func(tokens int) {
+			a.embedder = newEmbedder(cfg, a.opts.Logger, &a.clients, func(tokens int) {
 				a.Metrics.Ledger.Cost(cfg.Embedder, metrics.CostEmbedding, llm.Usage{Input: tokens})
 			})
 		}

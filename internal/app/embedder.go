@@ -19,11 +19,11 @@ type Embedder struct {
 	local *embed.Local // nil for a remote one
 }
 
-// NewEmbedder returns the embedder that the settings name. Local models load
-// in the background; see Wait.
-func NewEmbedder(cfg *config.Config) *Embedder { return newEmbedder(cfg, nil, nil) }
+// NewEmbedder returns the embedder that the settings name, for a process that
+// has no clients. Local models load in the background; see Wait.
+func NewEmbedder(cfg *config.Config) *Embedder { return newEmbedder(cfg, nil, new(traffic), nil) }
 
-func newEmbedder(cfg *config.Config, logger *slog.Logger, onUsage func(tokens int)) *Embedder {
+func newEmbedder(cfg *config.Config, logger *slog.Logger, clients *traffic, onUsage func(tokens int)) *Embedder {
 	if !cfg.LocalEmbedder() {
 		return &Embedder{Models: []string{cfg.Embedder}, Embedder: embed.NewRemote(embed.RemoteOptions{
 			URL: cfg.EmbedderURL.String(), Model: cfg.Embedder, APIKey: cfg.EmbedderKey, OnUsage: onUsage,
@@ -32,7 +32,7 @@ func newEmbedder(cfg *config.Config, logger *slog.Logger, onUsage func(tokens in
 	opts := LocalModels(cfg)
 	opts.Logger = logger
 	local := embed.NewLocal(opts)
-	e := &Embedder{Embedder: local, local: local, Models: []string{embed.English}}
+	e := &Embedder{Embedder: eagerWhenIdle{local, clients}, local: local, Models: []string{embed.English}}
 	if !opts.EnglishOnly {
 		e.Models = append(e.Models, embed.Multilingual)
 	}
