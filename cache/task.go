@@ -1,6 +1,8 @@
 package cache
 
 import (
+	"math/rand/v2"
+
 	"github.com/zeebo/xxh3"
 
 	"github.com/reprise-proxy/reprise/cache/match"
@@ -14,6 +16,9 @@ type instructionKey struct {
 	text xxh3.Uint128
 }
 
+// instructionSeed keeps a tenant from making a text that is taken for another's.
+var instructionSeed = rand.Uint64()
+
 // treatsTextAsData looks for an instruction to work on the text, anywhere but
 // in the question: "translate all I say" holds for the rest of a chat.
 func (c *Cache) treatsTextAsData(req *llm.Request, question llm.Part) bool {
@@ -26,7 +31,7 @@ func (c *Cache) treatsTextAsData(req *llm.Request, question llm.Part) bool {
 		}
 		for _, part := range message.Parts {
 			if part.Kind == llm.Text && string(part.Literal) != string(question.Literal) &&
-				c.verdictOn(instructionKey{message.Role, xxh3.Hash128(part.Literal)}, func() bool { return check(part.Text()) }) {
+				c.verdictOn(instructionKey{message.Role, xxh3.Hash128Seed(part.Literal, instructionSeed)}, func() bool { return check(part.Text()) }) {
 				return true
 			}
 		}
@@ -38,7 +43,7 @@ func (c *Cache) treatsTextAsData(req *llm.Request, question llm.Part) bool {
 // since a clock or an id makes the whole new on every request.
 func (c *Cache) instructionsTreatTextAsData(system string) bool {
 	for piece := range match.Pieces(system) {
-		if c.verdictOn(instructionKey{text: xxh3.HashString128(piece)}, func() bool { return match.InstructionsTreatTextAsData(piece) }) {
+		if c.verdictOn(instructionKey{text: xxh3.HashString128Seed(piece, instructionSeed)}, func() bool { return match.InstructionsTreatTextAsData(piece) }) {
 			return true
 		}
 	}

@@ -45,6 +45,28 @@ func TestB20_AnyAnswerInAnyChunksAssemblesAndReplaysTheSame(t *testing.T) {
 	})
 }
 
+func TestAStreamWithoutItsSkippableEventsStillTellsItsEndAndUsage(t *testing.T) {
+	eachFormat(t, func(t *testing.T, f llm.Format) {
+		skipped := 0
+		for seed := range uint64(50) {
+			rng := rand.New(rand.NewPCG(seed, 0))
+			_, stream := randomSample(rng).write(f, rng)
+			events, assembler, last := llm.NewEventReader(strings.NewReader(stream), len(stream)), f.NewAssembler(), llm.Content
+			for event, err := events.Next(); err == nil; event, err = events.Next() {
+				if assembler.Skippable(event) {
+					skipped++
+				} else {
+					last = assembler.Add(event)
+				}
+			}
+			answer, err := assembler.Answer()
+			require.NoError(t, err, "seed %d", seed)
+			require.Equal(t, []any{llm.Final, sampleUsage}, []any{last, answer.Usage}, "seed %d", seed)
+		}
+		require.Greater(t, skipped, 50)
+	})
+}
+
 func TestALongAnswerIsReplayedInShortLinesOfWholeCharacters(t *testing.T) {
 	eachFormat(t, func(t *testing.T, f llm.Format) {
 		for shift := range 19 {

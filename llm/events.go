@@ -71,6 +71,9 @@ func (r *EventReader) Buffered() bool {
 	return r.end > 0
 }
 
+// Drained reports whether the stream has ended cleanly, and has no event left.
+func (r *EventReader) Drained() bool { return errors.Is(r.err, io.EOF) && r.start == len(r.buf) }
+
 // scanLine moves past one line, and reports whether that line was whole.
 func (r *EventReader) scanLine() bool {
 	line, ending := cutLine(r.buf[r.scanned:])

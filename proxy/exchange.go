@@ -109,9 +109,7 @@ func requestID(r *http.Request) string {
 func (x *exchange) reply(status int, contentType string, body []byte) {
 	header := x.w.Header()
 	header["Content-Type"] = []string{contentType}
-	if contentType != streamType {
-		header["Content-Length"] = []string{strconv.Itoa(len(body))}
-	}
+	header["Content-Length"] = []string{strconv.Itoa(len(body))} // also of a stream, which then takes fewer writes
 	x.writeHeader(status)
 	x.write(body)
 }

@@ -75,7 +75,9 @@ func (x *exchange) relayArrived(event llm.Event, events *llm.EventReader, stream
 		event, _ = events.Next() // cannot fail while an event is buffered
 	}
 	x.write(out)
-	x.flush()
+	if !stream.ended || !events.Drained() { // otherwise it leaves with the end of the reply
+		x.flush()
+	}
 }
 
 func (x *exchange) lastEvent(stream *assembly, kind llm.EventKind) {

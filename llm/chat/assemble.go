@@ -56,12 +56,21 @@ func (a *assembler) Add(event llm.Event) llm.EventKind {
 	return kind
 }
 
-// Skippable's patterns start with a rare byte, which makes them quick to find.
-func (*assembler) Skippable(event llm.Event) bool {
-	before, after, unfinished := bytes.Cut(event.Data, []byte(`_reason":null`))
-	return unfinished && bytes.HasSuffix(before, []byte(`"finish`)) &&
-		!bytes.Contains(before, []byte(`_reason"`)) && !bytes.Contains(after, []byte(`_reason"`)) &&
-		!bytes.Contains(event.Data, []byte(`_tokens"`)) && !bytes.Contains(event.Data, []byte(`rror"`))
+// Skippable is true of a chunk with unfinished choices and no count of tokens.
+// It goes from one underscore to the next, since a chunk has few.
+func (*assembler) Skippable(event llm.Event) (unfinished bool) {
+	for rest := event.Data; ; {
+		i := bytes.IndexByte(rest, '_')
+		if i < 0 {
+			return unfinished
+		}
+		switch rest = rest[i+1:]; {
+		case bytes.HasPrefix(rest, []byte(`reason":null`)):
+			unfinished = true
+		case bytes.HasPrefix(rest, []byte(`reason"`)), bytes.HasPrefix(rest, []byte(`tokens"`)):
+			return false
+		}
+	}
 }
 
 func (a *assembler) addChoice(choice rawjson.Value) {

@@ -1,7 +1,7 @@
 package budget
 
 import (
-	"hash/maphash"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
@@ -10,6 +10,7 @@ import (
 
 	"github.com/maypok86/otter/v2"
 	"github.com/tiktoken-go/tokenizer/codec"
+	"github.com/zeebo/xxh3"
 
 	"github.com/reprise-proxy/reprise/llm"
 )
@@ -49,7 +50,7 @@ type countKey struct {
 
 // counted remembers counts, since every turn brings the same history again.
 var (
-	countSeed = maphash.MakeSeed()
+	countSeed = rand.Uint64()
 	counted   = sync.OnceValue(func() *otter.Cache[countKey, int] {
 		return otter.Must(&otter.Options[countKey, int]{MaximumSize: 100_000})
 	})
@@ -134,7 +135,7 @@ func (c Counter) definitions(req *llm.Request) (n int) {
 }
 
 func (c Counter) remember(raw []byte, text func() string) int {
-	key := countKey{c, maphash.Bytes(countSeed, raw)}
+	key := countKey{c, xxh3.HashSeed(raw, countSeed)}
 	n, known := counted().GetIfPresent(key)
 	if !known {
 		n = c.Text(text())

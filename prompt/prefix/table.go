@@ -1,6 +1,11 @@
 package prefix
 
-import "hash/maphash"
+import (
+	"hash/maphash"
+	"math/rand/v2"
+
+	"github.com/zeebo/xxh3"
+)
 
 // tableSize is the most entries in one generation of a table.
 const tableSize = 1 << 15
@@ -28,11 +33,12 @@ func (t *table[V]) put(key uint64, value V) {
 
 // Keys are hashes under a secret seed, so no prompt is kept and no tenant can
 // aim at another's entries.
-var seed = maphash.MakeSeed()
+// Text goes through xxh3, which reads a long prompt several times faster.
+var seed, textSeed = maphash.MakeSeed(), rand.Uint64()
 
-func hashText(text string) uint64 { return maphash.String(seed, text) }
+func hashText(text string) uint64 { return xxh3.HashStringSeed(text, textSeed) }
 
-func hashBytes(text []byte) uint64 { return maphash.Bytes(seed, text) }
+func hashBytes(text []byte) uint64 { return xxh3.HashSeed(text, textSeed) }
 
 // chain hashes a sequence, one element at a time.
 func chain(before, next uint64) uint64 { return maphash.Comparable(seed, [2]uint64{before, next}) }
