@@ -63,6 +63,10 @@ func (s shape) String() string {
 	return s.prompt.name + ", " + s.name
 }
 
+// echoesPrompt reports whether the reply repeats a large system prompt, as the
+// Responses API has it do: once, or three times in a stream.
+func (s shape) echoesPrompt() bool { return s.api == fake.Responses && s.prompt.system != shortSystem }
+
 // template returns the shape's request with more members, each with its comma.
 func (s shape) template(members string, headers ...string) template {
 	body := fake.Body(s.api, "gpt-4o-mini", s.stream, s.prompt.system, s.prompt.user)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"time"
 )
@@ -61,7 +62,11 @@ func (b *bench) rates(title string, offer offer, target func(shape) float64) err
 			direct, bare, ours, chat := samples[3*i].rate(), samples[3*i+1].rate(), samples[3*i+2].rate(), samples[2].rate()
 			ofChat := ""
 			if i > 0 {
-				ofChat = b.atLeast(ours/chat, 0.8, "×")
+				share := 0.8
+				if s.echoesPrompt() { // which slows the provider itself as much
+					share *= min(direct/samples[0].rate(), 1)
+				}
+				ofChat = b.atLeast(ours/chat, math.Round(100*share)/100, "×")
 			}
 			b.row(s, direct, bare, ours, b.atLeast(ours/bare, target(s), "×"), ofChat)
 		}
