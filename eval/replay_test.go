@@ -33,7 +33,7 @@ func exchange(a *api, text string, stream bool) string {
 	body := a.format.TextAnswer("gpt-4o", "Open Settings and choose Reset.", llm.Usage{Input: 1000, Output: 100})
 	reply := string(body)
 	if stream {
-		events, _ := a.format.Stream(body, true)
+		events, _ := a.format.AppendStream(nil, body, true)
 		reply = fmt.Sprintf("%q", events)
 	}
 	return fmt.Sprintf(`{"request":%s,"response":%s}`, fake.Body(a.format.Name(), "gpt-4o", stream, "", text), reply)

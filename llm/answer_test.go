@@ -26,7 +26,7 @@ func TestB20_AnyAnswerInAnyChunksAssemblesAndReplaysTheSame(t *testing.T) {
 			body, stream := s.write(f, rng)
 			var indented bytes.Buffer
 			require.NoError(t, json.Indent(&indented, []byte(body), "", " "))
-			replay, err := f.Stream(indented.Bytes(), true)
+			replay, err := f.AppendStream(nil, indented.Bytes(), true)
 			require.NoError(t, err)
 			for _, stream := range []string{stream, string(replay)} {
 				stream = strings.ReplaceAll(stream, "\n", []string{"\n", "\r\n", "\r"}[rng.IntN(3)])
@@ -72,7 +72,7 @@ func TestALongAnswerIsReplayedInShortLinesOfWholeCharacters(t *testing.T) {
 		for shift := range 19 {
 			pad := strings.Repeat("x", shift)
 			body := strings.Replace(string(f.TextAnswer("m", "PLACE", sampleUsage)), "PLACE", pad+strings.Repeat(`\ud83d\ude00東\\\n`, 1000), 1)
-			stream, err := f.Stream([]byte(body), false)
+			stream, err := f.AppendStream(nil, []byte(body), false)
 			require.NoError(t, err)
 			var text string
 			for _, line := range strings.Split(string(stream), "\n") {
@@ -183,7 +183,7 @@ func TestB35_InvalidUTF8InAnAnswerIsKeptButNotSentBack(t *testing.T) {
 		body := bytes.Replace(f.TextAnswer("m", "a~b", sampleUsage), []byte("~"), []byte{0xFF}, 1)
 		renewed, err := f.Renew(body, parse(t, f, asking(``)), time.Now())
 		require.NoError(t, err)
-		stream, err := f.Stream(renewed, true)
+		stream, err := f.AppendStream(nil, renewed, true)
 		require.NoError(t, err)
 		answer := mustAssemble(t, f, string(stream))
 		assert.Empty(t, answer.Unstorable)

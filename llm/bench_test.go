@@ -46,7 +46,7 @@ func BenchmarkReplay(b *testing.B) {
 				for b.Loop() {
 					renewed, err := f.Renew(body, req, time.Now())
 					if err == nil && shape == "stream" {
-						_, err = f.Stream(renewed, true)
+						_, err = f.AppendStream(nil, renewed, true)
 					}
 					if err != nil {
 						b.Fatal(err)

@@ -35,8 +35,8 @@ type Format interface {
 	// Renew returns a stored Answer.Body as a reply to req: with fresh ids
 	// and times, and with nothing that the first asker sent echoed in it.
 	Renew(body []byte, req *Request, now time.Time) ([]byte, error)
-	// Stream returns an Answer.Body as a complete event stream.
-	Stream(body []byte, withUsage bool) ([]byte, error)
+	// AppendStream appends an Answer.Body to out as a complete event stream.
+	AppendStream(out, body []byte, withUsage bool) ([]byte, error)
 	// TextAnswer returns the Answer.Body of a complete reply that says text.
 	TextAnswer(model, text string, usage Usage) []byte
 

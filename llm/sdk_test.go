@@ -80,7 +80,7 @@ func TestTheOfficialSDKsBuildTheSameObjectFromAReplay(t *testing.T) {
 			}
 			renewed, err := f.Renew(mustAssemble(t, f, stream).Body, parse(t, f, asking(``)), time.Now())
 			require.NoError(t, err)
-			replay, err := f.Stream(renewed, true)
+			replay, err := f.AppendStream(nil, renewed, true)
 			require.NoError(t, err)
 			got, err := accumulate(t, f, replay)
 			require.NoError(t, err)

@@ -49,7 +49,7 @@ func TestB22_UnknownFieldsAreKeptOrTheAnswerIsNotStored(t *testing.T) {
 	assert.True(t, answer.ExactOnly)
 	assert.JSONEq(t, `{"role":"assistant","content":"😀","x":{"k":1},"reasoning_details":[{"type":"reasoning.text","index":0,"text":"ab","signature":"s"}]}`,
 		gjson.GetBytes(answer.Body, "choices.0.message").Raw)
-	replay, err := chatAPI.Stream(answer.Body, false)
+	replay, err := chatAPI.AppendStream(nil, answer.Body, false)
 	require.NoError(t, err)
 	assert.JSONEq(t, string(answer.Body), string(mustAssemble(t, chatAPI, string(replay)).Body))
 
@@ -61,7 +61,7 @@ func TestB22_UnknownFieldsAreKeptOrTheAnswerIsNotStored(t *testing.T) {
 func TestB23_TheUsageChunkComesOnlyWhenAskedFor(t *testing.T) {
 	body, _ := sample{text: "Hi"}.write(chatAPI, seeded(1))
 	for _, asked := range []bool{true, false} {
-		stream, err := chatAPI.Stream([]byte(body), asked)
+		stream, err := chatAPI.AppendStream(nil, []byte(body), asked)
 		require.NoError(t, err)
 		_, kinds, err := assemble(chatAPI, strings.NewReader(string(stream)))
 		require.NoError(t, err)

@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptrace"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -22,25 +21,20 @@ const (
 	// maxValues where it gives up.
 	bytesPerValue = 100
 	maxValues     = 1 << 19
-	// maxPooled is the largest buffer that is kept for another request.
-	maxPooled = 1 << 20
 )
 
 // body is a request's bytes, and its share of MaxBuffered.
 type body struct {
-	bytes    []byte
+	*buffer        // nil until the body is read
 	room     int64 // how far bytes may grow
 	reserved int64
 	// loans counts the readers that the transport has and is not known to be
 	// done with. It may read them even after the reply has come, so the bytes
 	// cannot be reused while there is one.
-	loans  atomic.Int32
-	holder *[]byte
+	loans atomic.Int32
 }
 
 var (
-	bodyBuffers = sync.Pool{New: func() any { return new([]byte) }}
-
 	errTooLarge = errors.New("body too large")
 	errNoRoom   = errors.New("too many bytes are buffered")
 )
@@ -70,8 +64,7 @@ func (x *exchange) fillBody() error {
 		return errTooLarge
 	}
 	b := &x.body
-	b.holder = bodyBuffers.Get().(*[]byte)
-	b.bytes = (*b.holder)[:0]
+	b.buffer = takeBuffer()
 	source := x.patientBody()
 	for int64(len(b.bytes)) != length {
 		if int64(len(b.bytes)) == b.room {
@@ -150,15 +143,14 @@ func (b *body) endingLoans(ctx context.Context) context.Context {
 
 func (x *exchange) releaseBody() {
 	b := &x.body
-	if b.holder == nil {
+	if b.buffer == nil {
 		return
 	}
 	if b.reserved > 0 {
 		x.buffered.Release(b.reserved)
 	}
-	if b.loans.Load() == 0 && cap(b.bytes) <= maxPooled {
-		*b.holder = b.bytes
-		bodyBuffers.Put(b.holder)
+	if b.loans.Load() == 0 {
+		b.release()
 	}
 }
 

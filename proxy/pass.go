@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httputil"
-	"sync"
 
 	"github.com/reprise-proxy/reprise/metrics"
 )
@@ -47,12 +46,3 @@ func (x *exchange) passThrough(reason string, body io.ReadCloser) {
 	}
 	forwarder.ServeHTTP(x.w, x.r)
 }
-
-const copyBufferSize = 32 << 10
-
-var copyBufferPool = sync.Pool{New: func() any { return new([copyBufferSize]byte) }}
-
-type copyBuffers struct{}
-
-func (copyBuffers) Get() []byte  { return copyBufferPool.Get().(*[copyBufferSize]byte)[:] }
-func (copyBuffers) Put(b []byte) { copyBufferPool.Put((*[copyBufferSize]byte)(b)) }

@@ -29,12 +29,14 @@ func (x *exchange) replay(entry *cache.Entry, as metrics.Outcome) bool {
 	}
 	body, contentType := renewed, jsonType
 	if x.req.Stream {
+		buffer := takeBuffer()
+		defer buffer.release()
 		var err error
-		if body, err = x.format.Stream(renewed, x.req.WantsUsage); err != nil {
+		if buffer.bytes, err = x.format.AppendStream(buffer.bytes, renewed, x.req.WantsUsage); err != nil {
 			x.Reason = reasonUnreadable
 			return false
 		}
-		contentType = streamType
+		body, contentType = buffer.bytes, streamType
 	}
 	if x.turn != nil {
 		answer, _ := x.format.ParseAnswer(renewed) // commit reports a nil one

@@ -73,7 +73,7 @@ func (x *exchange) repeatTurn(body []byte) {
 func (x *exchange) replyAnswer(body []byte, stream, withUsage bool) {
 	if !stream {
 		x.reply(http.StatusOK, jsonType, body)
-	} else if events, err := x.format.Stream(body, withUsage); err != nil {
+	} else if events, err := x.format.AppendStream(nil, body, withUsage); err != nil {
 		x.failSession(err)
 	} else {
 		x.reply(http.StatusOK, streamType, events)

@@ -2,14 +2,15 @@ package anthropic
 
 import (
 	"net/http"
+	"slices"
 
 	"github.com/reprise-proxy/reprise/llm"
 	"github.com/reprise-proxy/reprise/llm/internal/rawjson"
 	"github.com/reprise-proxy/reprise/llm/internal/wire"
 )
 
-// Stream implements llm.Format. These streams always report usage.
-func (Format) Stream(body []byte, _ bool) ([]byte, error) {
+// AppendStream implements llm.Format. These streams always report usage.
+func (Format) AppendStream(out, body []byte, _ bool) ([]byte, error) {
 	root, err := parseReply(body, wire.ParseForStream)
 	if err != nil {
 		return nil, err
@@ -24,7 +25,7 @@ func (Format) Stream(body []byte, _ bool) ([]byte, error) {
 		opening = append(opening, wire.Replace(root, wire.JSON(name, "null")))
 		closing = append(closing, wire.Raw(name, root.Get(name).Raw()))
 	}
-	w := blockWriter{out: make([]byte, 0, 2*len(body)+768)}
+	w := blockWriter{out: slices.Grow(out, 2*len(body)+768)}
 	w.out = wire.AppendTypedEvent(w.out, "message_start", wire.Raw("message", wire.Set(root, opening...)))
 	for block := range root.Get("content").All() {
 		w.block(block)

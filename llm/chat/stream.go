@@ -14,8 +14,8 @@ const done = "[DONE]"
 // textMembers are the strings of a message that stream in fragments, in order.
 var textMembers = []string{"reasoning_content", "reasoning", "content", "refusal"}
 
-// Stream implements llm.Format.
-func (Format) Stream(body []byte, withUsage bool) ([]byte, error) {
+// AppendStream implements llm.Format.
+func (Format) AppendStream(out, body []byte, withUsage bool) ([]byte, error) {
 	root, err := wire.ParseForStream(body)
 	if err != nil {
 		return nil, err
@@ -24,7 +24,7 @@ func (Format) Stream(body []byte, withUsage bool) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := chunkWriter{out: make([]byte, 0, 2*len(body)+512), head: []llm.Field{wire.String("object", "chat.completion.chunk")}}
+	w := chunkWriter{out: slices.Grow(out, 2*len(body)+512), head: []llm.Field{wire.String("object", "chat.completion.chunk")}}
 	var last []llm.Field // what a stream tells only at its end
 	for member := range root.All() {
 		switch string(member.Name()) {

@@ -8,8 +8,8 @@ import (
 	"github.com/reprise-proxy/reprise/llm/internal/wire"
 )
 
-// Stream implements llm.Format. These streams always report usage.
-func (Format) Stream(body []byte, _ bool) ([]byte, error) {
+// AppendStream implements llm.Format. These streams always report usage.
+func (Format) AppendStream(out, body []byte, _ bool) ([]byte, error) {
 	root, err := parseReply(body, wire.ParseForStream)
 	if err != nil {
 		return nil, err
@@ -18,7 +18,7 @@ func (Format) Stream(body []byte, _ bool) ([]byte, error) {
 		wire.String("status", "in_progress"), wire.JSON("output", "[]"), wire.JSON("usage", "null"),
 		wire.Replace(root, wire.JSON("completed_at", "null")), wire.Replace(root, wire.JSON("incomplete_details", "null")),
 		wire.Replace(root, wire.String("output_text", ""))))
-	w := eventWriter{out: make([]byte, 0, 3*len(body)+3*len(root.Get("output").Raw())+2048)}
+	w := eventWriter{out: slices.Grow(out, 3*len(body)+3*len(root.Get("output").Raw())+2048)}
 	w.event("created", nil, opening)
 	w.event("in_progress", nil, opening)
 	index := 0

@@ -116,7 +116,7 @@ var answers = []string{
 }
 
 func streamOf(t testing.TB, answer int) []byte {
-	stream, err := formats[answer].Stream([]byte(answers[answer]), true)
+	stream, err := formats[answer].AppendStream(nil, []byte(answers[answer]), true)
 	require.NoError(t, err)
 	return stream
 }
@@ -140,7 +140,7 @@ func checkAnswer(t *testing.T, reply []byte) {
 		}
 		renewed, err := format.Renew(answer.Body, &llm.Request{}, time.Now())
 		require.NoError(t, err, "%s", reply)
-		stream, err := format.Stream(renewed, true)
+		stream, err := format.AppendStream(nil, renewed, true)
 		require.NoError(t, err, "%s", reply)
 		replayed, err := assemble(format, stream)
 		require.NoError(t, err, "%s", reply)
