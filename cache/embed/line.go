@@ -19,6 +19,9 @@ type job struct {
 	cost    time.Duration // the estimated time on one core
 	line    *line         // nil once it runs
 	waiters int
+	// halfway is when its first caller has used half of its time. It is zero if
+	// others wait for the job too, or its caller has no deadline.
+	halfway time.Time
 
 	done   chan struct{}
 	vector cache.Vector

@@ -3,7 +3,7 @@ package embed
 import (
 	"context"
 	"errors"
-	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -74,6 +74,9 @@ func (q *queue) join(e *engine, text string, ids []int, deadline time.Time) (*jo
 		j = &job{engine: e, text: text, ids: ids, cost: e.perToken * time.Duration(len(ids))}
 		q.load.ask(j.cost)
 	}
+	if j.halfway = (time.Time{}); !known && line == &q.urgent {
+		j.halfway = time.Now().Add(time.Until(deadline) / 2)
+	}
 	if promote := j.line == &q.background && line == &q.urgent; known && !promote {
 		j.waiters++
 		return j, nil
@@ -101,12 +104,26 @@ func (q *queue) sheds(e *engine, text string) bool {
 	const bytesPerToken = 4
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	if q.load.isOverloaded() {
+		q.dropLate()
+	}
 	if !q.load.isResting() || q.jobs[text] != nil {
 		return false
 	}
 	q.load.ask(e.perToken * time.Duration(len(text)/bytesPerToken+2))
 	q.load.refuse()
 	return true
+}
+
+// dropLate refuses the jobs that have waited for half of their time. They were
+// let in before the flood began, which has slowed the line since.
+func (q *queue) dropLate() {
+	for _, j := range slices.Backward(q.urgent.jobs) {
+		if !j.halfway.IsZero() && time.Now().After(j.halfway) {
+			q.urgent.remove(j)
+			q.finish(j, cache.ErrBusy)
+		}
+	}
 }
 
 func (q *queue) lineFor(deadline time.Time) *line {
@@ -127,8 +144,8 @@ func (q *queue) wait() time.Duration {
 		return 0
 	}
 	wait := (q.running + q.urgent.cost) / time.Duration(q.cores)
-	// The requests that fill the line compete with it for the processor.
-	return wait + wait/2
+	// Without a margin, half of the passes at the end of a full line come too late.
+	return wait + wait/4
 }
 
 // add puts a new job in a line, or moves a queued one there.
@@ -144,17 +161,6 @@ func (q *queue) add(j *job, l *line) {
 	q.hire()
 }
 
-// hire starts a worker, if there is a core and a pass for one.
-func (q *queue) hire() {
-	if q.working == q.cores {
-		return
-	}
-	q.working++
-	if first := q.nextPass(); first != nil {
-		q.workers.Go(func() { q.work(first) })
-	}
-}
-
 // leave drops a queued job that nobody waits for any more.
 func (q *queue) leave(j *job) {
 	q.mu.Lock()
@@ -163,90 +169,6 @@ func (q *queue) leave(j *job) {
 		j.line.remove(j)
 		delete(q.jobs, j.text)
 	}
-}
-
-// pass is a batch that a worker has taken.
-type pass struct {
-	jobs       []*job
-	cores      int
-	background bool
-}
-
-// nextPass finds a worker its next pass, or counts the worker out.
-func (q *queue) nextPass() *pass {
-	p := &pass{jobs: q.urgent.takeBatch(), cores: 1}
-	switch {
-	case p.jobs != nil:
-		// Several passes are better off with a core each.
-		if q.working == 1 && !q.load.isOverloaded() {
-			p.cores = q.cores
-		}
-	case len(q.background.jobs) > 0 && q.backgroundPasses < max(1, q.cores/2):
-		// Background work waits rather than be refused, so a flood of it never
-		// shows as overload. It gets half of the cores at most.
-		p.jobs, p.background = q.background.takeBatch(), true
-		q.backgroundPasses++
-	default:
-		q.working--
-		return nil
-	}
-	for _, j := range p.jobs {
-		q.running += j.cost
-	}
-	return p
-}
-
-// work runs passes until none is left for it.
-func (q *queue) work(p *pass) {
-	for p != nil {
-		q.run(p)
-		runtime.Gosched() // the callers that were just woken go first
-		q.mu.Lock()
-		p = q.nextPass()
-		q.mu.Unlock()
-	}
-}
-
-func (q *queue) run(p *pass) {
-	engine, texts, tokens := p.jobs[0].engine, make([][]int, len(p.jobs)), 0
-	for i, j := range p.jobs {
-		texts[i] = j.ids
-		tokens += len(j.ids)
-	}
-	start := time.Now()
-	vectors, err := engine.encode(texts, p.cores)
-	took := time.Since(start)
-	for i, vector := range vectors {
-		p.jobs[i].vector = vector
-		q.recent.Set(p.jobs[i].text, vector)
-	}
-
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if err == nil {
-		engine.observe(took, tokens)
-	}
-	if p.background {
-		q.endBackgroundPass(took)
-	}
-	for _, j := range p.jobs {
-		q.running -= j.cost
-		q.finish(j, err)
-	}
-}
-
-// endBackgroundPass makes way for the next one, under overload after a rest.
-func (q *queue) endBackgroundPass(took time.Duration) {
-	if !q.load.isOverloaded() {
-		q.backgroundPasses--
-		return
-	}
-	time.AfterFunc(q.load.stretch(took)-took, func() {
-		q.mu.Lock()
-		defer q.mu.Unlock()
-		q.backgroundPasses--
-		q.hire() // a closed queue has no pass for it
-	})
 }
 
 func (q *queue) finish(j *job, err error) {

@@ -183,6 +183,31 @@ func TestUnderOverloadATextIsRefusedWithoutBeingTokenized(t *testing.T) {
 	})
 }
 
+func TestAFloodEndsTheWaitOfThoseWhoAreQueuedButABurstDoesNot(t *testing.T) {
+	const patience, queued = 90 * time.Millisecond, 30
+	for _, floodGoesOn := range []bool{false, true} {
+		withRig(t, 1, func(r *rig) {
+			var served atomic.Int64
+			for i := range 10 * queued {
+				r.calls.Go(func() {
+					if r.ask(fmt.Sprintf("%020d", i), patience) == nil {
+						served.Add(1)
+					}
+				})
+				synctest.Wait()
+			}
+			start := time.Now()
+			for i := 0; floodGoesOn && time.Since(start) < patience*2/3; i++ {
+				time.Sleep(time.Millisecond)
+				r.calls.Go(func() { _ = r.ask(fmt.Sprint(i, slow), patience) })
+			}
+			r.calls.Wait()
+			assert.Equal(r.t, floodGoesOn, time.Since(start) <= patience*2/3, time.Since(start))
+			assert.Equal(r.t, floodGoesOn, served.Load() < queued, served.Load())
+		})
+	}
+}
+
 func TestEveryCallGetsItsOwnVectorOrBusyByItsDeadline(t *testing.T) {
 	withRig(t, 3, func(r *rig) {
 		random := rand.New(rand.NewPCG(1, 2))
