@@ -65,6 +65,7 @@ func (s *Store) saveHit(ctx context.Context, hit *series, req *llm.Request, body
 	case repeats:
 		// A series expires with its first id, so it is short beside the retention.
 		hit.end = hit.start.Add(min(time.Minute, s.responseTime()/100))
+		hit.trustedUntil = hit.start.Add(removalNotice)
 		s.series.add(hit)
 	default:
 		s.knownContents.Set(hit.of, struct{}{})

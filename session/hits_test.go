@@ -122,6 +122,25 @@ func TestEachHitIsFoundUntilItIsDeletedAndNothingOutlastsTheLast(t *testing.T) {
 	})
 }
 
+func TestResponsesThatShareACopyCanBeDeletedAtOnce(t *testing.T) {
+	onAll(t, func(t *testing.T, r rig) {
+		r = r.replica(patient)
+		for range 5 {
+			var hits []hit
+			for range 8 {
+				hits = append(hits, r.hits(1)...)
+				require.NoError(t, r.endSeries(t.Context(), anySeries))
+			}
+			var group sync.WaitGroup
+			for _, h := range hits {
+				group.Go(func() { assert.NoError(t, r.DeleteResponse(t.Context(), r.ref.Tenant, h.id)) })
+			}
+			group.Wait()
+			require.Empty(t, r.everything())
+		}
+	})
+}
+
 func TestHitsAreSavedAnewAfterAnotherReplicaErasedOrMovedTheirSeries(t *testing.T) {
 	onAll(t, func(t *testing.T, other rig) {
 		r, ctx := other.replica(patient), t.Context()
@@ -129,12 +148,15 @@ func TestHitsAreSavedAnewAfterAnotherReplicaErasedOrMovedTheirSeries(t *testing.
 			func() (Counts, error) { return other.Erase(ctx, r.ref.Owner) },
 			func() (Counts, error) { return other.Move(ctx, "tenant", "new") },
 		} {
-			before := r.hits(3)
+			before, start := r.hits(3), time.Now()
 			_, err := remove()
 			require.NoError(t, err)
-			r.assertLacks(before[2].id)
-			assert.Eventually(t, r.series.isEmpty, time.Minute, 10*time.Millisecond)
+			if r.db.dialect != sqliteDialect {
+				assert.GreaterOrEqual(t, time.Since(start), removalNotice)
+			}
+			r.pass(removalNotice)
 			other.assertFinds(r.hits(3)...)
+			r.assertLacks(before[2].id)
 		}
 	})
 }

@@ -36,13 +36,13 @@ func (s *Store) Erase(ctx context.Context, owner Owner) (erased Counts, err erro
 		if err := tx.countRemoval(); err != nil {
 			return err
 		}
-		if err := tx.exec("DELETE FROM chat_summaries"+where, args...); err != nil {
-			return err
-		}
-		return tx.exec(deleteUnusedContents)
+		return tx.exec("DELETE FROM chat_summaries"+where, args...)
 	})
+	if err == nil { // apart for the reason that dropContent is
+		err = s.transact(ctx, func(tx tx) error { return tx.exec(deleteUnusedContents) })
+	}
 	if err == nil {
-		err = s.endDueSeries(ctx)
+		err = s.afterRemoval(ctx, erased.Responses)
 	}
 	if err == nil && s.db.file != "" {
 		// The log still holds the pages as they were.
@@ -83,7 +83,7 @@ func (s *Store) Move(ctx context.Context, from, to string) (moved Counts, err er
 		return tx.exec("DELETE FROM chat_summaries WHERE tenant = ?", from)
 	})
 	if err == nil {
-		err = s.endDueSeries(ctx)
+		err = s.afterRemoval(ctx, moved.Responses)
 	}
 	return moved, err
 }

@@ -90,25 +90,31 @@ func fillBlanks(body []byte, fresh string) []byte {
 func (s *Store) DeleteResponse(ctx context.Context, tenant, id string) error {
 	ctx, cancel := detach(ctx)
 	defer cancel()
-	err := s.transact(ctx, func(tx tx) error {
+	var row responseRow
+	var gone bool
+	err := s.transact(ctx, func(tx tx) (err error) {
 		// The lock makes the second of two equal deletions find nothing.
 		if err := tx.exec("UPDATE responses SET ids = ids WHERE tenant = ? AND id = ?", name(tenant), name(seriesOf(id))); err != nil {
 			return err
 		}
-		row, err := tx.findResponse(tenant, id)
-		if err != nil {
+		if row, err = tx.findResponse(tenant, id); err != nil {
 			return err
 		}
 		if err := tx.exec("INSERT INTO deleted_responses (id, series_id) VALUES (?, ?)", name(id), row.seriesID); err != nil {
 			return err
 		}
-		return tx.dropIDs(row.seriesID, row.contentID, 1)
+		gone, err = tx.dropIDs(row.seriesID, 1)
+		return err
 	})
 	if err != nil {
 		return err
 	}
+	if gone {
+		s.dropContent(ctx, row.contentID)
+	}
 	// Ending its series lets the content go at once, if this was the last id.
-	return s.endSeries(ctx, func(open *series) bool { return open.id == seriesOf(id) })
+	_ = s.endSeries(ctx, func(open *series) bool { return open.id == seriesOf(id) }) // the id is deleted either way
+	return nil
 }
 
 // Expand returns req with the input and output of its PreviousResponse, one of

@@ -11,8 +11,13 @@ import (
 	"time"
 )
 
-// seriesLength is how many ids a series reserves.
-const seriesLength = 1 << 20
+const (
+	// seriesLength is how many ids a series reserves.
+	seriesLength = 1 << 20
+	// removalNotice is how long a series gives out ids after it was last known
+	// to have its row, which another replica may erase or move.
+	removalNotice = time.Second
+)
 
 // series is a row of the table responses that reserves ids for the repeats of a
 // hit, which then need no write of their own. When it ends, it gives back those
@@ -23,7 +28,9 @@ type series struct {
 	start, end    time.Time
 	// removals is what tx.removals returned when the row was written.
 	removals int64
-	repeats  int
+	// trustedUntil is removalNotice after that was last found unchanged.
+	trustedUntil time.Time
+	repeats      int
 }
 
 // A repeat's id is that of its series, repeatMark, and in hex: the seconds since
@@ -78,7 +85,7 @@ func (o *openSeries) add(s *series) {
 func (o *openSeries) next(of content, now time.Time) (string, bool) {
 	o.mu.Lock()
 	s := o.latest[of]
-	if s == nil || s.repeats == seriesLength-1 || now.Unix() < s.start.Unix() || !now.Before(s.end) {
+	if s == nil || s.repeats == seriesLength-1 || now.Unix() < s.start.Unix() || !now.Before(s.end) || !now.Before(s.trustedUntil) {
 		o.mu.Unlock()
 		return "", false
 	}
@@ -116,10 +123,15 @@ func anySeries(*series) bool { return true }
 // they expire.
 func (s *Store) endSeries(ctx context.Context, due func(*series) bool) error {
 	for step := range slices.Chunk(s.series.take(due), 100) { // lets requests in between
+		var emptied []string
 		err := s.transact(ctx, func(tx tx) error {
 			for _, ended := range step {
-				if err := tx.dropIDs(ended.id, ended.contentID, seriesLength-1-ended.repeats); err != nil {
+				gone, err := tx.dropIDs(ended.id, seriesLength-1-ended.repeats)
+				if err != nil {
 					return err
+				}
+				if gone {
+					emptied = append(emptied, ended.contentID)
 				}
 			}
 			return nil
@@ -127,20 +139,27 @@ func (s *Store) endSeries(ctx context.Context, due func(*series) bool) error {
 		if err != nil {
 			return err
 		}
+		for _, contentID := range emptied {
+			s.dropContent(ctx, contentID)
+		}
 	}
 	return nil
 }
 
-// dropIDs takes ids from a row. The row goes with its last id, and a content
-// with its last row.
-func (t tx) dropIDs(seriesID, contentID string, ids int) error {
+// dropIDs takes ids from a row, which goes with its last.
+func (t tx) dropIDs(seriesID string, ids int) (gone bool, err error) {
 	if err := t.exec("UPDATE responses SET ids = ids - ? WHERE id = ?", ids, seriesID); err != nil {
-		return err
+		return false, err
 	}
-	if gone, err := t.count("DELETE FROM responses WHERE id = ? AND ids = 0", seriesID); gone == 0 {
-		return err
-	}
-	return t.exec(deleteUnusedContents+" AND id = ?", contentID)
+	deleted, err := t.count("DELETE FROM responses WHERE id = ? AND ids = 0", seriesID)
+	return deleted > 0, err
+}
+
+// dropContent deletes a content that has no row left. In the transaction that
+// deleted a row, two such calls would deadlock, or each see the other's row.
+func (s *Store) dropContent(ctx context.Context, id string) {
+	// The sweep takes what this leaves.
+	_ = s.transact(ctx, func(tx tx) error { return tx.exec(deleteUnusedContents+" AND id = ?", id) })
 }
 
 // removals counts the times that an operator has erased or moved responses. Once
@@ -155,7 +174,7 @@ func (t tx) countRemoval() error {
 }
 
 func (s *Store) endSeriesRegularly() {
-	ticker := time.NewTicker(time.Second)
+	ticker := time.NewTicker(removalNotice / 2)
 	defer ticker.Stop()
 	for {
 		select {
@@ -173,6 +192,7 @@ func (s *Store) endDueSeries(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
+	now := s.options.Now()
 	var removals int64
 	err := s.transact(ctx, func(tx tx) (err error) {
 		removals, err = tx.removals()
@@ -181,6 +201,16 @@ func (s *Store) endDueSeries(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	now := s.options.Now()
-	return s.endSeries(ctx, func(open *series) bool { return !now.Before(open.end) || open.removals < removals })
+	return s.endSeries(ctx, func(open *series) bool {
+		open.trustedUntil = now.Add(removalNotice)
+		return !now.Before(open.end) || open.removals < removals
+	})
+}
+
+// afterRemoval returns once no series gives out ids of the rows that were removed.
+func (s *Store) afterRemoval(ctx context.Context, rows int) error {
+	if rows > 0 && s.db.dialect != sqliteDialect { // which has no replicas
+		time.Sleep(removalNotice)
+	}
+	return s.endDueSeries(ctx)
 }
