@@ -115,6 +115,12 @@ func (x *exchange) scope() cache.Scope {
 	return cache.Scope{
 		Tenant: x.Tenant, Upstream: x.upstream.origin + x.upstream.path(x.r.URL.EscapedPath()) + "?" + x.r.URL.RawQuery,
 		Versions: x.caller.versions, Namespace: x.controls.namespace, Tags: x.controls.tags,
-		Shaping: strings.Join(x.r.Header[budgetHeader], ","),
 	}
+}
+
+// chatScope adds the client's budget, which shapes a prompt but no embedding.
+func (x *exchange) chatScope() cache.Scope {
+	scope := x.scope()
+	scope.Shaping = strings.Join(x.r.Header[budgetHeader], ",")
+	return scope
 }

@@ -50,6 +50,7 @@ func TestB32_OnlyMissingInputsGoUpstream(t *testing.T) {
 	hit := s.Post(fake.Embeddings, embeddingsRequest(t, "8", "q", "p", "r")).Is("exact")
 	require.JSONEq(t, string(partial.Body), string(hit.Body))
 	requireVectors(t, s.Post(fake.Embeddings, embeddingsRequest(t, "16", "p")).Is("miss"), false, 16, "p")
+	s.Post(fake.Embeddings, embeddingsRequest(t, "8", "p"), "Reprise-Budget: history=3000").Is("exact")
 	s.Post(fake.Embeddings, embeddingsRequest(t, "8", "p"), "Authorization: Bearer sk-other").Is("miss")
 	s.Post(fake.Embeddings, embeddingsRequest(t, "8", "p"), noCache).Is("miss")
 }

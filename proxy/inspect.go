@@ -124,7 +124,7 @@ func (in *Inspection) Asking(question string) (*cache.Query, error) {
 	if err != nil {
 		return nil, fmt.Errorf("put the question in the sample request: %w", err)
 	}
-	return x.Cache.NewQuery(x.scope(), req), nil
+	return x.Cache.NewQuery(x.chatScope(), req), nil
 }
 
 // Unverified reports whether the sample has a key that may not read the cache

@@ -83,7 +83,7 @@ func (x *exchange) replyAnswer(body []byte, stream, withUsage bool) {
 // newQuery keys all that the client meant, although x.req may lack the start of
 // a session that has been cut.
 func (x *exchange) newQuery() *cache.Query {
-	scope, req := x.scope(), x.req
+	scope, req := x.chatScope(), x.req
 	// A session that is never cut shares its answers with clients that have none.
 	if x.turn != nil && (x.limits.History > 0 || x.limits.Messages > 0 || x.turn.From.Messages > 0) {
 		var history []byte
