@@ -4,6 +4,10 @@ import "time"
 
 const (
 	loadWindow = 100 * time.Millisecond
+	// maxBurst is how much more than the cores can do may be asked before it
+	// counts as overload. Slowing down for less would also turn away the
+	// clients that were served and come back.
+	maxBurst = 300 * time.Millisecond
 	// maxSlowdown leaves the embedder a fiftieth of the processor.
 	maxSlowdown = 50
 	// overloadWindows is how long a verdict of overload holds.
@@ -23,6 +27,8 @@ type load struct {
 	since   time.Time // the start of the current window
 	asked   time.Duration
 	refused bool
+	// excess is how far earlier windows went beyond capacity, since one refused nothing.
+	excess time.Duration
 
 	// slowdown is the ratio of time to the time that the cores may work, or 0.
 	slowdown   float64
@@ -60,15 +66,19 @@ func (l *load) stretch(work time.Duration) time.Duration {
 func (l *load) advance() {
 	now := time.Now()
 	elapsed, work := now.Sub(l.since), l.asked/time.Duration(l.cores)
-	// A flood is known as soon as it has brought more than a window's work.
-	flood := l.slowdown <= 1 && l.refused && work > loadWindow
+	excess := max(l.excess+work-elapsed, 0)
+	if !l.refused {
+		excess = 0
+	}
+	// A flood is known before its window ends, once it has outgrown a burst.
+	flood := l.slowdown <= 1 && excess > maxBurst && work > loadWindow
 	if elapsed < loadWindow && !flood {
 		return
 	}
 	timesCapacity := float64(work) / float64(elapsed+1)
 	l.slowdown = min(timesCapacity*timesCapacity/2, maxSlowdown)
-	if l.overloaded++; !l.refused || l.slowdown <= 1 || l.overloaded > overloadWindows {
+	if l.overloaded++; excess <= maxBurst || l.slowdown <= 1 || l.overloaded > overloadWindows {
 		l.slowdown, l.overloaded = 0, 0
 	}
-	l.since, l.asked, l.refused = now, 0, false
+	l.since, l.asked, l.refused, l.excess = now, 0, false, excess
 }

@@ -227,3 +227,28 @@ func TestEveryCallGetsItsOwnVectorOrBusyByItsDeadline(t *testing.T) {
 		}
 	})
 }
+
+// A client that is refused waits for the provider, and one that is served comes
+// back at once. Together they ask for little more than the cores can do.
+func TestABurstOfClientsThatStayKeepsTheCoresBusy(t *testing.T) {
+	const cores, clients, provider, length = 2, 64, 500 * time.Millisecond, 2 * time.Second
+	for _, textBytes := range []int{40, 80} {
+		withRig(t, cores, func(r *rig) {
+			var asked, served atomic.Int64
+			start := time.Now()
+			for range clients {
+				r.calls.Go(func() {
+					for time.Since(start) < length {
+						if r.ask(fmt.Sprintf("%0*d", textBytes, asked.Add(1)), 90*time.Millisecond) == nil {
+							served.Add(int64(textBytes))
+						} else {
+							time.Sleep(provider)
+						}
+					}
+				})
+			}
+			r.calls.Wait()
+			assert.Greater(r.t, time.Duration(served.Load())*tokenTime, cores*length*9/10)
+		})
+	}
+}
