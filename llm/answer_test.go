@@ -67,6 +67,11 @@ func TestAStreamWithoutItsSkippableEventsStillTellsItsEndAndUsage(t *testing.T) 
 	})
 }
 
+func TestAChunkWithAnErrorIsNeverSkippable(t *testing.T) {
+	event := llm.Event{Data: []byte(`{"choices":[{"delta":{},"finish_reason":null}],"error":{"message":"boom"}}`)}
+	require.False(t, chatAPI.NewAssembler().Skippable(event))
+}
+
 func TestALongAnswerIsReplayedInShortLinesOfWholeCharacters(t *testing.T) {
 	eachFormat(t, func(t *testing.T, f llm.Format) {
 		for shift := range 19 {

@@ -56,13 +56,13 @@ func (a *assembler) Add(event llm.Event) llm.EventKind {
 	return kind
 }
 
-// Skippable is true of a chunk with unfinished choices and no count of tokens.
+// Skippable is true of a chunk with unfinished choices, and no count of tokens or error.
 // It goes from one underscore to the next, since a chunk has few.
 func (*assembler) Skippable(event llm.Event) (unfinished bool) {
 	for rest := event.Data; ; {
 		i := bytes.IndexByte(rest, '_')
 		if i < 0 {
-			return unfinished
+			return unfinished && !bytes.Contains(event.Data, []byte(`"error"`))
 		}
 		switch rest = rest[i+1:]; {
 		case bytes.HasPrefix(rest, []byte(`reason":null`)):
