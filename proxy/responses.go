@@ -44,12 +44,19 @@ func mayNameOwnResponse(r *http.Request) bool {
 // passResolved forwards such a request untouched, but for Reprise's own ids.
 func (x *exchange) passResolved() {
 	x.format = responses.Format{}
-	if !x.readBody() || !x.parse() || !x.resolveOwnIDs() {
+	if !x.readBody() {
 		return
 	}
+	content := x.body.bytes
+	if req, err := x.format.Parse(content); err == nil { // anything else is the provider's to judge
+		if x.req, x.Model = req, req.Model; !x.resolveOwnIDs() {
+			return
+		}
+		content = x.req.Body
+	}
 	x.r = x.r.WithContext(x.r.Context()) // a copy, since the server's own must not change
-	x.r.ContentLength, x.r.TransferEncoding = int64(len(x.req.Body)), nil
-	x.passThrough("path", x.body.lend(x.req.Body))
+	x.r.ContentLength, x.r.TransferEncoding = int64(len(content)), nil
+	x.passThrough("path", x.body.lend(content))
 }
 
 func (x *exchange) withoutOwnIDs(req *llm.Request) (_ *llm.Request, err error) {

@@ -64,9 +64,10 @@ func TestResponsesHitCanBeCompactedAndCounted(t *testing.T) {
 		assert.NotContains(t, string(sent.Body), "_reprise")
 		assert.Equal(t, `["one","re: one"]`, gjson.GetBytes(sent.Body, "[input.0.content,input.1.content.0.text]").Raw)
 
-		const foreign = `{ "model":"m", "previous_response_id":"resp_1" }`
-		d.Do(http.MethodPost, path, []byte(foreign))
-		assert.Equal(t, foreign, string(d.Provider.Last().Body))
+		for _, foreign := range []string{`{ "model":"m", "previous_response_id":"resp_1" }`, "", "{broken"} {
+			d.Do(http.MethodPost, path, []byte(foreign))
+			assert.Equal(t, foreign, string(d.Provider.Last().Body))
+		}
 	}
 }
 
