@@ -84,6 +84,9 @@ func main() {
 	if *seconds <= 0 || b.keys <= 0 {
 		log.Fatal("-seconds and -keys must be positive")
 	}
+	if len(b.shapes()) == 0 {
+		log.Fatalf("-rows: no request's name holds %q", b.rows)
+	}
 	b.round = time.Duration(math.Ceil(*seconds*1000/rounds)) * time.Millisecond
 	if err := b.run(chosen); err != nil {
 		log.Fatal(err)

@@ -61,7 +61,7 @@ func (b *bench) rates(title string, offer offer, target func(shape) float64) err
 		for i, s := range group {
 			direct, bare, ours, chat := samples[3*i].rate(), samples[3*i+1].rate(), samples[3*i+2].rate(), samples[2].rate()
 			ofChat := ""
-			if i > 0 {
+			if i > 0 && group[0] == (shape{formats[0], s.prompt, s.stream}) { // -rows may leave that one out
 				share := 0.8
 				if s.echoesPrompt() { // which slows the provider itself as much
 					share *= min(direct/samples[0].rate(), 1)
@@ -102,7 +102,7 @@ func (b *bench) misses() error {
 		return err
 	}
 	defer server.Kill()
-	b.heading("Misses, each looked up, stored and embedded, requests/s", "request", "direct", "bare proxy", "Reprise", "of bare proxy")
+	b.heading("Misses, each looked up and stored, and embedded as far as the embedder keeps up, requests/s", "request", "direct", "bare proxy", "Reprise", "of bare proxy")
 	fresh := numbered(orderQuestion)
 	for _, s := range b.shapes() {
 		ours, err := b.race(connections, contender{server.URL, s.template(""), fresh, always(missed)})
