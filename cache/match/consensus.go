@@ -49,8 +49,8 @@ type panel struct {
 
 // decideTogether serves the closest neighbour's answer if enough of the others
 // had it too, in whichever of its wordings passes the guards.
-func decideTogether(q *Question, neighbours []Neighbour, p Params) Decision {
-	pl := newPanel(q, neighbours, p)
+func decideTogether(q *Question, neighbours []Neighbour, p Params, memo Memo) Decision {
+	pl := newPanel(q, neighbours, p, memo)
 	if len(pl.members) == 0 || pl.members[0].similarity < p.Floor {
 		return Decision{Candidate: -1, Reason: TooFar}
 	}
@@ -75,7 +75,7 @@ func decideTogether(q *Question, neighbours []Neighbour, p Params) Decision {
 	return d
 }
 
-func newPanel(q *Question, neighbours []Neighbour, p Params) *panel {
+func newPanel(q *Question, neighbours []Neighbour, p Params, memo Memo) *panel {
 	pl := &panel{members: make([]member, 0, len(neighbours))}
 	for i, n := range neighbours {
 		stored := n.Known.question
@@ -92,7 +92,7 @@ func newPanel(q *Question, neighbours []Neighbour, p Params) *panel {
 	slices.SortStableFunc(pl.members, func(a, b member) int { return cmp.Compare(b.closeness, a.closeness) })
 	for i, m := range pl.members {
 		for j, other := range pl.members[:i] {
-			pl.overlaps[i][j] = m.overlap(other.Known)
+			pl.overlaps[i][j] = memo.overlap(m.Known, other.Known)
 			pl.overlaps[j][i] = pl.overlaps[i][j]
 		}
 	}

@@ -84,6 +84,13 @@ func TestAnAnswerThatSpeaksOfTheQuestionHasMoreSupport(t *testing.T) {
 	assert.Greater(t, echoing.Support, plain.Support+0.05)
 }
 
+func TestASmallWordNeedsANeighbourThatHadIt(t *testing.T) {
+	const asked = "How do I renew some library books?"
+	misses(t, library, asked)
+	assert.True(t, ask(asked, warm(library+`
+		I want to extend some loans => Sign in to the catalogue, open Loans and press Renew beside the title for 21 more days.`, 0.86)).Serve)
+}
+
 func TestOneQuestionStoredManyTimesCountsOnce(t *testing.T) {
 	first := strings.SplitN(library, "\n", 3)[1]
 	d := ask("How can I extend the loan on my library book?", warm(strings.Repeat(first+"\n", 8), 0.85))

@@ -25,6 +25,25 @@ type Decision struct {
 
 // Decide picks the neighbour that may serve q, if any. Neighbours come nearest first.
 func Decide(q *Question, neighbours []Neighbour, p Params) Decision {
+	return Memo(nil).Decide(q, neighbours, p)
+}
+
+// Memo keeps the comparisons of answers from one decision to the next, for
+// whoever tries many settings on one question. A nil Memo keeps nothing.
+type Memo map[[2]*Known]float64
+
+func (m Memo) overlap(a, b *Known) float64 {
+	overlap, known := m[[2]*Known{a, b}]
+	if !known {
+		if overlap = a.overlap(b); m != nil {
+			m[[2]*Known{a, b}] = overlap
+		}
+	}
+	return overlap
+}
+
+// Decide is the package's Decide, with less work the second time.
+func (m Memo) Decide(q *Question, neighbours []Neighbour, p Params) Decision {
 	neighbours = neighbours[:min(len(neighbours), MaxNeighbours)]
 	if q.words == "" {
 		return Decision{Candidate: -1, Reason: ExactOnly}
@@ -34,7 +53,7 @@ func Decide(q *Question, neighbours []Neighbour, p Params) Decision {
 		return alone
 	}
 	// A guard's objection to the nearest entry says more than a lack of support.
-	together := decideTogether(q, neighbours, p)
+	together := decideTogether(q, neighbours, p, m)
 	if together.Candidate < 0 || together.Reason == LowSupport && alone.Reason != TooFar {
 		return alone
 	}
@@ -93,8 +112,10 @@ func judge(q *Question, n Neighbour, p Params, nearest bool) Reason {
 		return Personal
 	}
 	// Outside English, embedders put unrelated topic words too close together.
-	trusted := q.language == lists().english || specific(both.added)+specific(both.dropped) == 0
-	if p.Plain || p.Strict > 0 && (both.sameContent() || trusted && n.Similarity >= p.Strict) {
+	// In English, they can even tell whether a synonym has its listed sense.
+	english := q.language == lists().english
+	trusted := english || specific(both.added)+specific(both.dropped) == 0
+	if p.Plain || p.Strict > 0 && (trusted && n.Similarity >= p.Strict || both.sameContent() && (!english || !both.swapsSynonym())) {
 		return Rewording
 	}
 	return TooFar

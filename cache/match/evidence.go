@@ -102,7 +102,7 @@ func (e *evidence) veto() Reason {
 		return Name
 	case e.someAlly(witness.reversesDirection):
 		return Swapped
-	case e.lacksCoreWord() || e.changesShade():
+	case e.lacksCoreWord() || e.changesShade() || !e.broad && e.changesNuance():
 		return ChangedWord
 	}
 	if veto := e.grammarVeto(); veto != pass {
@@ -147,6 +147,18 @@ func (e *evidence) changesShade() bool {
 		unseen &^= w.stored.shades
 	}
 	return unseen != 0 && e.someAlly(func(w witness) bool { return (!e.broad || w.sameContent()) && w.contrasts(unseen) })
+}
+
+// changesNuance reports whether the question is an ally's own sentence but for a
+// small word that no ally has, or that all have.
+func (e *evidence) changesNuance() bool {
+	return e.someAlly(func(w witness) bool {
+		asked, stored := w.nuance()
+		return slices.ContainsFunc(asked, func(t term) bool { return !e.someAlly(func(w witness) bool { return w.stored.says(t) }) }) ||
+			slices.ContainsFunc(stored, func(t term) bool {
+				return !t.counts() && !e.someAlly(func(w witness) bool { return !w.stored.says(t) })
+			})
+	})
 }
 
 // asksAnew reports whether the question asks for something, such as a time or

@@ -32,7 +32,7 @@ func (p pair) veto() Reason {
 		return Name
 	case p.asked.negations != p.stored.negations || p.flips(markNegated) || p.hasOpposites():
 		return Polarity
-	case !sameAsk(p.asked.senses, p.stored.senses):
+	case !sameAsk(p.asked.senses, p.stored.senses) && !sameAsk(p.asked.senses, p.stored.withoutAfterthought()):
 		return QuestionWord
 	case p.differsInTense():
 		return Tense
@@ -40,11 +40,13 @@ func (p pair) veto() Reason {
 		return Person
 	case p.reversesDirection() || p.changesRole() || p.exchangesWords() || p.reordersFacts():
 		return Swapped
-	case p.contrasts(^shades(0)) || p.doublesWord():
+	case p.contrasts(^shades(0)) || p.doublesWord() || p.asked.comparesSynonyms(p.stored) || p.stored.comparesSynonyms(p.asked):
 		return ChangedWord
-	default:
-		return p.wordVeto()
 	}
+	if veto := p.wordVeto(); veto != pass || !p.differsInNuance() {
+		return veto
+	}
+	return ChangedWord
 }
 
 func isDetail(t term) bool { return t.class == detail }
@@ -130,9 +132,25 @@ func sameAsk(a, b sense) bool {
 	return a&asks != 0 || (a^b)&askWhether == 0 && (a&askWhat == b&askWhat || (a|b)&modals == 0)
 }
 
+// withoutAfterthought returns q's senses without a closing "and why?". The
+// answer to "Which is best, and why?" also says which is best.
+func (q *Question) withoutAfterthought() sense {
+	terms := q.terms
+	if n := len(terms); n > 0 && terms[n-1].class == boundary {
+		terms = terms[:n-1]
+	}
+	n, rest := len(terms), q.senses&^askWhy
+	asksWhy := func(t term) bool { return t.sense == askWhy }
+	if n > 1 && slices.IndexFunc(terms, asksWhy) == n-1 && rest&(askWhat|askWho) != 0 &&
+		(terms[n-2].class == boundary || terms[n-2].class == link && terms[n-2].sense == and) {
+		return rest
+	}
+	return q.senses
+}
+
 func (p pair) differsInTense() bool {
 	a, b := p.asked.senses, p.stored.senses
-	if (a^b)&past != 0 || (a^b)&future != 0 && a&(askHow|askDuration|askAmount) == 0 && !p.asked.hasCondition() {
+	if (a^b)&past != 0 || (a^b)&future != 0 && a&(askHow|askDuration|askAmount) == 0 && !p.asked.hasCondition() && !p.sharesTense() {
 		return true
 	}
 	if p.flips(markPast) && a&past == 0 && len(p.asked.terms) == len(p.stored.terms) {
@@ -150,6 +168,14 @@ func (p pair) differsInTense() bool {
 	default:
 		return open != askWhat
 	}
+}
+
+// sharesTense reports whether a tense is listed with a word of the other
+// question: "will" with "would".
+func (p pair) sharesTense() bool {
+	return slices.ContainsFunc(slices.Concat(p.asked.terms, p.stored.terms), func(t term) bool {
+		return t.class == tense && p.asked.shades&p.stored.shades&t.shade.set() != 0
+	})
 }
 
 func (p pair) differsInPerson() bool {
@@ -209,7 +235,7 @@ func (p pair) changesRole() bool {
 		if a == 0 || b == 0 {
 			return (a|b)&(from|by) != 0
 		}
-		return a != b && a|b != to|purpose && a|b != at|about
+		return a&b == 0 && a|b != to|purpose && a|b != at|about
 	})
 }
 

@@ -52,6 +52,7 @@ type language struct {
 	distinct  map[string]bool // real words that look like typos of each other
 	homonyms  map[uint64]bool // words that are common both as a name and not
 	pivots    map[uint64]bool // words of grammar whose two sides cannot be exchanged
+	safe      map[string]bool // small words that may be all that tells two questions apart
 	contrasts []shades        // each holds alternatives
 	marked    shades          // those that no rewording adds or drops
 	lastShade shade
@@ -63,6 +64,7 @@ func loadLanguage(name string) *language {
 		name:  name,
 		stems: map[uint64]term{}, opposites: map[uint64][]uint64{}, distinct: map[string]bool{},
 		homonyms: map[uint64]bool{}, pivots: map[uint64]bool{}, telltales: map[uint64]uint8{},
+		safe: map[string]bool{},
 	}
 	for _, file := range []string{"all", name} {
 		text, err := wordFiles.ReadFile("words/" + file + ".txt")
@@ -130,6 +132,8 @@ func (l *language) addItem(kind, value, item, first string) {
 		l.homonyms[l.keyOf(item)] = true
 	case "pivot":
 		l.pivots[l.keyOf(item)] = true
+	case "safe":
+		l.safe[l.listedAs(item).text] = true
 	case "whole":
 		*l.terms.at(l.read(item)) = term{text: item, key: xxh3.HashString("whole " + item)}
 	case "distinct":
@@ -148,6 +152,15 @@ func (l *language) addItem(kind, value, item, first string) {
 }
 
 func (l *language) keyOf(item string) uint64 { return l.termsInto(nil, l.read(item))[0].key }
+
+// listedAs returns the term that an earlier line made of item.
+func (l *language) listedAs(item string) *term {
+	t := l.terms.at(l.read(item))
+	if t.key == 0 {
+		panic("match: a word list describes the unlisted " + item)
+	}
+	return t
+}
 
 func (l *language) addTerm(item string, t term) {
 	atoms := l.read(item)

@@ -87,7 +87,7 @@ func TestRewordingsAreServedWithoutConsensus(t *testing.T) {
 		How do I renew my passport? | How can I renew my passport?
 		How do I renew my passport? | What are the steps to renew a passport?
 		How do I renew my passport? | how do i renew my pasport
-		Can you tell me where the nearest pharmacy is located? | Where is the closest pharmacy located?
+		Can you tell me where the nearest pharmacy is located? | Where is the nearest pharmacy located?
 		How do I delete a branch in Git? | In Git, how do I remove a branch?
 		How much is shipping? | Would you mind telling me how much shipping is?
 		How do I prune roses? | how to prune roses
@@ -250,6 +250,58 @@ func TestWordsOfOnePartKeepTheirSenses(t *testing.T) {
 		本を買ってあげる | 本を買ってくれる
 		雨が降ったら中止ですか | 雨が降っても中止ですか
 		卵以外のレシピ | 卵なしのレシピ`)
+}
+
+func TestOneSmallWordOrEndingCountsUnlessItIsSafe(t *testing.T) {
+	refuses(t, `
+		Can I pay some of the bill? | Can I pay the bill?
+		How do I list just the files in a folder? | How can I list the files in a folder?
+		Can I pay the driver? | Can I pay for the driver?
+		Send a letter to my landlord | Send a letter for my landlord
+		What does the function return? | What should the function return?
+		Who is the founder of the club? | Who are the founders of the club?
+		Why does my dog not bark? | Why does my dog never bark?
+		How do I delete files? | How do I delete certain files?
+		What does the server send? | What does the server send you?
+		Kenapa mobil tidak menyala? | Kenapa mobil belum menyala?
+		Kenapa pintu terbuka? | Kenapa pintu terbuka sendiri?
+		Di mana dia bekerja? | Ke mana dia bekerja?
+		ドアが開いている理由 | ドアが開く理由
+		土曜日は営業しますか | 土曜日も営業しますか
+		犬が吠える理由 | 犬が吠えだす理由
+		解約したらデータは消えますか | 解約してもデータは消えますか
+		この音は何ですか | この音はなぜですか`)
+	eachPair(`
+		What is the formula of salt? | What is the formula for salt?
+		Why is the sky blue? | Why exactly is the sky blue?
+		Where can I find my invoice? | Where do I find my invoice?
+		How do I parse dates in Python? | How do I parse dates using Python?
+		What will be the effect of the tax? | What would be the effect of the tax?
+		Apakah boleh membawa hewan? | Boleh membawa hewan?
+		Saya ingin menutup rekening | Saya mau tutup rekening
+		インフレとは何ですか | インフレって何？
+		荷物はいつ届きますか | 荷物はいつ届くのでしょうか
+		店は営業していますか | 店は営業している？`, func(a, b string) {
+		d := alone(a, b, 0.8, english)
+		assert.True(t, d.Serve, "%q refused %q: %s", a, b, d.Reason)
+	})
+}
+
+func TestASynonymAloneNeedsTheStrictSimilarity(t *testing.T) {
+	assert.True(t, alone("What are the top hotels in Oslo?", "What are the best hotels in Oslo?", 0.95, english).Serve)
+	assert.False(t, alone("What is the top of the page called?", "What is the best of the page called?", 0.8, english).Serve)
+}
+
+func TestSynonymsThatAreComparedAreNotOne(t *testing.T) {
+	refuses(t, `
+		What is the difference between delete and remove? | What is the difference between delete and erase?
+		Apa beda biaya dan tarif? | Apa beda biaya dan ongkos?`)
+}
+
+func TestAnAnswerWithItsReasonAlsoServesTheBareQuestion(t *testing.T) {
+	bare, both := "Which oil is best for frying?", "Which oil is best for frying, and why?"
+	assert.True(t, alone(both, bare, 0.95, english).Serve)
+	assert.False(t, alone(bare, both, 0.95, english).Serve)
 }
 
 func TestWordsThatOnlyLookAlikeStayApart(t *testing.T) {

@@ -107,10 +107,8 @@ func settle(t, before, after term, framing bool) term {
 		t.class = content
 	case t.class == request && (after.class == asking || closes):
 		t.class = filler
-	case t.class == request:
-		t.class = light
-	case t.class == frame && framing: // "help me find", but "how do I help"
-		t.class = light
+	case t.class == request, t.class == frame && framing: // "help me find", but "how do I help"
+		t.class, t.marks = light, t.marks|markFraming
 	case t.class == frame:
 		t.class = vague
 	case t.sense == article && closes:

@@ -22,11 +22,7 @@ func (l *language) addShades(items []string) (added shades) {
 			panic("match: a word list has too many shades")
 		}
 		for wording := range strings.SplitSeq(item, "/") {
-			t := l.terms.at(l.read(wording))
-			if t.key == 0 {
-				panic("match: a word list gives a shade to the unlisted " + wording)
-			}
-			t.shade = l.lastShade
+			l.listedAs(wording).shade = l.lastShade
 		}
 		added |= l.lastShade.set()
 	}

@@ -21,6 +21,7 @@ const (
 	markIndefinite // after "a" or "an"
 	markMine
 	markYours
+	markFraming // it only introduces the question
 )
 
 var markNames = map[string]marks{"past": markPast, "passive": markPassive, "causative": markCausative, "not": markNegated}

@@ -88,7 +88,7 @@ var senseNames = map[string]sense{
 	"why": askWhy, "when": askWhen, "where": askWhere, "who": askWho, "how": askHow, "amount": askAmount,
 	"duration": askDuration, "what": askWhat, "whether": askWhether, "past": past, "future": future, "can": can, "should": should, "must": must,
 	"speaker": speaker, "patient": patient, "hearer": hearer, "mine": mine, "yours": yours, "from": from, "to": to, "by": by, "with": with,
-	"at": at, "about": about, "for": purpose, "subject": subject, "object": object, "and": and, "article": article, "possession": possession, "of": 0,
+	"means": with | at, "at": at, "about": about, "for": purpose, "subject": subject, "object": object, "and": and, "article": article, "possession": possession, "of": 0,
 }
 
 // term is a word or phrase, with what is known about it.
