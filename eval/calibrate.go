@@ -112,8 +112,8 @@ func Calibrate(ctx context.Context, d *Dataset, o CalibrateOptions) (*Calibratio
 	}
 	// The current setting comes first, so that it wins a tie.
 	all := append([]*Trial{c.Current}, c.Trials...)
-	err = forEach(ctx, o.Progress, "trying settings", all, func(_ context.Context, t *Trial) error {
-		t.Fit, t.HeldOut = sim.run(t.params)
+	err = forEach(ctx, o.Progress, "trying batches of settings", slices.Collect(slices.Chunk(all, batch)), func(_ context.Context, trials []*Trial) error {
+		sim.run(trials)
 		return nil
 	})
 	if err != nil {

@@ -158,7 +158,9 @@ func TestTheSimulationServesWhatThePipelineServes(t *testing.T) {
 		for _, turn := range sim.turns {
 			turn.nearest = turn.nearest[:min(len(turn.nearest), 20)] // so that some run out
 		}
-		fit, heldOut := sim.run(cfg.Matching)
+		trial := &Trial{params: cfg.Matching}
+		sim.run([]*Trial{trial})
+		fit, heldOut := trial.Fit, trial.HeldOut
 		hits := replay(t, cfg, log.String()).Outcomes[metrics.Semantic]
 		assert.Positive(t, hits, params)
 		// The index rounds its vectors.

@@ -17,8 +17,10 @@ import (
 )
 
 const (
-	// workers is how many questions are embedded, or settings tried, at once.
+	// workers is how many questions are embedded, or batches of settings tried, at once.
 	workers = 8
+	// batch is how many settings share their comparisons of answers.
+	batch = 16
 	// shortlist is how many of the nearest earlier questions are found once for
 	// all settings. Which of them are stored depends on the setting.
 	shortlist = 256
@@ -197,31 +199,43 @@ type wordsKey struct {
 	words     string
 }
 
-// run asks every question once of a cold cache. Both parts share that cache,
-// so that it is as full as the file allows, and are counted apart.
-func (s *simulation) run(params func(model string) match.Params) (fit, heldOut Score) {
-	c := simulatedCache{make([]bool, len(s.turns)), map[wordsKey]*turn{}}
+// run asks every question once of a cold cache for each trial, and scores it.
+// Both parts share that cache, so that it is as full as the file allows, and
+// are counted apart. The trials keep step, since they meet much the same neighbours.
+func (s *simulation) run(trials []*Trial) {
+	caches := make([]simulatedCache, len(trials))
+	for i := range caches {
+		caches[i] = simulatedCache{make([]bool, len(s.turns)), map[wordsKey]*turn{}}
+	}
+	memo := match.Memo{}
 	for _, t := range s.turns {
-		var served *turn
-		if t.question != nil {
-			// A semantic hit stores nothing.
-			if served = c.lookUp(t, params(t.vector.Model)); served == nil {
-				c.store(t)
+		clear(memo)
+		for i, trial := range trials {
+			var served *turn
+			if t.question != nil {
+				// A semantic hit stores nothing.
+				if served = caches[i].lookUp(t, trial.params(t.vector.Model), memo); served == nil {
+					caches[i].store(t)
+				}
+			}
+			if !t.setup {
+				trial.scoreOf(t).count(served != nil, served != nil && s.wrong(t, served))
 			}
 		}
-		if t.setup {
-			continue
-		}
-		score := &fit
-		if t.heldOut() {
-			score = &heldOut
-		}
-		score.count(served != nil, served != nil && s.wrong(t, served))
 	}
-	return fit.withRates(), heldOut.withRates()
+	for _, trial := range trials {
+		trial.Fit, trial.HeldOut = trial.Fit.withRates(), trial.HeldOut.withRates()
+	}
 }
 
-func (c simulatedCache) lookUp(t *turn, params match.Params) *turn {
+func (t *Trial) scoreOf(asked *turn) *Score {
+	if asked.heldOut() {
+		return &t.HeldOut
+	}
+	return &t.Fit
+}
+
+func (c simulatedCache) lookUp(t *turn, params match.Params, memo match.Memo) *turn {
 	if params == (match.Params{}) {
 		return nil
 	}
@@ -237,7 +251,7 @@ func (c simulatedCache) lookUp(t *turn, params match.Params) *turn {
 	for i, n := range found {
 		neighbours[i] = match.Neighbour{Known: n.known, Similarity: n.similarity}
 	}
-	if decision := match.Decide(t.question, neighbours, params); decision.Serve {
+	if decision := memo.Decide(t.question, neighbours, params); decision.Serve {
 		return found[decision.Candidate].turn
 	}
 	return nil
