@@ -265,6 +265,7 @@ func TestOneSmallWordOrEndingCountsUnlessItIsSafe(t *testing.T) {
 		What does the server send? | What does the server send you?
 		Kenapa mobil tidak menyala? | Kenapa mobil belum menyala?
 		Kenapa pintu terbuka? | Kenapa pintu terbuka sendiri?
+		Kenapa lampu ini mati? | Kenapa lampu ini saja yang mati?
 		Di mana dia bekerja? | Ke mana dia bekerja?
 		ドアが開いている理由 | ドアが開く理由
 		土曜日は営業しますか | 土曜日も営業しますか
@@ -279,6 +280,8 @@ func TestOneSmallWordOrEndingCountsUnlessItIsSafe(t *testing.T) {
 		What will be the effect of the tax? | What would be the effect of the tax?
 		Apakah boleh membawa hewan? | Boleh membawa hewan?
 		Saya ingin menutup rekening | Saya mau tutup rekening
+		Apa syarat membuat SIM? | Apa saja syarat membuat SIM?
+		駅はどこですか | 駅はどこ？
 		インフレとは何ですか | インフレって何？
 		荷物はいつ届きますか | 荷物はいつ届くのでしょうか
 		店は営業していますか | 店は営業している？`, func(a, b string) {
