@@ -163,6 +163,16 @@ type sample struct {
 
 func (s *sample) rate() float64 { return median(s.rates) }
 
+// over returns the median of the rounds' ratios to another sample's. Turns of
+// one round are close in time, so a drift in the machine's speed cancels out.
+func (s *sample) over(other *sample) float64 {
+	ratios := make([]float64, len(s.rates))
+	for round, rate := range s.rates {
+		ratios[round] = rate / other.rates[round]
+	}
+	return median(ratios)
+}
+
 // drive keeps some connections busy for a round, or until the questions run
 // out, and adds what it saw to s.
 func (c contender) drive(ctx context.Context, conns int, round time.Duration, s *sample) error {

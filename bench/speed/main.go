@@ -23,7 +23,7 @@ const (
 	connections = 16
 	// rounds is how often the contenders take turns, so that a change in the
 	// machine's speed falls on all of them.
-	rounds = 3
+	rounds = 5
 )
 
 type section struct {
@@ -70,7 +70,7 @@ func main() {
 	flag.IntVar(&b.keys, "keys", 32, "how many questions the exact hits are spread over")
 	flag.StringVar(&b.rows, "rows", "", "time only the requests whose name holds this `text`, such as \"100 KB user, streamed\"")
 	only := flag.String("only", strings.Join(names, ","), "the sections to run")
-	seconds := flag.Float64("seconds", 1.5, "how long each contender runs in each row")
+	seconds := flag.Float64("seconds", 2, "how long each contender runs in each row")
 	flag.Parse()
 	if role, ok := os.LookupEnv(roleVariable); ok {
 		log.Fatal(playRole(role))

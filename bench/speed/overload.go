@@ -79,10 +79,10 @@ func (b *bench) overload() error {
 		offered, calm.rate()), "flood", "answered/s", "embedded", "median", "99th percentile", "longest", "exact hits/s", "rate kept")
 	slow := func(i int, q float64) time.Duration { return quantile(flood[i].latencies, q) }
 	b.row("passed requests", flood[0].rate(), "", slow(0, 0.5), slow(0, 0.99), slow(0, 1),
-		pressed[0].rate(), fmt.Sprintf("%.2f×", pressed[0].rate()/calm.rate()))
+		pressed[0].rate(), fmt.Sprintf("%.2f×", pressed[0].over(&calm)))
 	b.row("new questions", flood[1].rate(), percent(after-before, flood[1].asked), slow(1, 0.5), slow(1, 0.99),
 		b.atMost(milliseconds(slow(1, 1)), milliseconds(longestWait), " ms"),
-		pressed[1].rate(), b.atLeast(pressed[1].rate()/calm.rate(), 0.5, "×"))
+		pressed[1].rate(), b.atLeast(pressed[1].over(&calm), 0.5, "×"))
 	return nil
 }
 

@@ -59,16 +59,16 @@ func (b *bench) rates(title string, offer offer, target func(shape) float64) err
 			return fmt.Errorf("%s: %w", group[0], err)
 		}
 		for i, s := range group {
-			direct, bare, ours, chat := samples[3*i].rate(), samples[3*i+1].rate(), samples[3*i+2].rate(), samples[2].rate()
+			direct, bare, ours, chat := &samples[3*i], &samples[3*i+1], &samples[3*i+2], &samples[2]
 			ofChat := ""
 			if i > 0 && group[0] == (shape{formats[0], s.prompt, s.stream}) { // -rows may leave that one out
 				share := 0.8
 				if s.echoesPrompt() { // which slows the provider itself as much
-					share *= min(direct/samples[0].rate(), 1)
+					share *= min(direct.over(&samples[0]), 1)
 				}
-				ofChat = b.atLeast(ours/chat, math.Round(100*share)/100, "×")
+				ofChat = b.atLeast(ours.over(chat), math.Round(100*share)/100, "×")
 			}
-			b.row(s, direct, bare, ours, b.atLeast(ours/bare, target(s), "×"), ofChat)
+			b.row(s, direct.rate(), bare.rate(), ours.rate(), b.atLeast(ours.over(bare), target(s), "×"), ofChat)
 		}
 	}
 	return nil
