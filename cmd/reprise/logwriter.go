@@ -4,13 +4,18 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"time"
 )
 
-// maxLogBacklog is how many bytes of log may wait before lines are dropped.
-const maxLogBacklog = 8 << 20
+const (
+	// maxLogBacklog is how many bytes of log may wait before lines are dropped.
+	maxLogBacklog = 8 << 20
+	// logPause follows each write, so that a busy server makes few of them.
+	logPause = 5 * time.Millisecond
+)
 
 // logWriter writes in the background, so that a slow disk or a full pipe does
-// not hold up requests. Lines that arrive during a write share the next one.
+// not hold up requests. Lines that arrive meanwhile share the next one.
 type logWriter struct {
 	wake chan struct{}
 	done chan struct{}
@@ -59,6 +64,7 @@ func (w *logWriter) drain(out io.Writer) {
 		}
 		w.mu.Unlock()
 		_, _ = out.Write(batch) // a log that cannot be written has nowhere to say so
+		time.Sleep(logPause)
 	}
 }
 

@@ -22,7 +22,7 @@ const (
 // NewID returns an id of Reprise's own, in which no small letter follows the
 // prefix. Ids that rise with time keep the inserts at one end of a database's index.
 func NewID(now time.Time) string {
-	return fmt.Sprintf("%s%011X%.16s", ownPrefix, now.UnixMilli(), rand.Text())
+	return ownPrefix + strings.ToUpper(strconv.FormatInt(now.UnixMilli(), 16)) + rand.Text()[:16]
 }
 
 // IsOwnID reports whether a response id was made by Renew, and is therefore

@@ -49,14 +49,14 @@ func RenewAs(body []byte, req *llm.Request, id string, now time.Time) ([]byte, e
 	if err != nil {
 		return nil, err
 	}
-	edits := stamp(root, id, now)
+	edits, asked := stamp(root, id, now), wire.Source(req)
 	for member := range root.All() {
 		if unset, ok := echoed[string(member.Name())]; ok {
-			name := string(member.Name())
-			if member.IsEmpty() { // the provider's own way to say so
-				unset = string(member.Raw())
+			if value := asked.Get(string(member.Name())); value.IsSet() {
+				edits = append(edits, wire.Copy(value))
+			} else if !member.IsEmpty() && string(member.Raw()) != unset { // empty is the provider's own way to say so
+				edits = append(edits, wire.JSON(string(member.Name()), unset))
 			}
-			edits = append(edits, wire.Raw(name, wire.Asked(req, name, unset)))
 		}
 		switch string(member.Name()) {
 		case "service_tier":
@@ -90,7 +90,7 @@ func stamp(root rawjson.Value, id string, now time.Time) []llm.Field {
 		}
 		return wire.Set(item, wire.String("id", itemID))
 	})
-	return append(make([]llm.Field, 0, 16), wire.String("id", id), wire.Raw("output", output),
+	return append(make([]llm.Field, 0, 8), wire.String("id", id), wire.Raw("output", output),
 		wire.Int("created_at", now.Unix()), wire.Replace(root, wire.Int("completed_at", now.Unix())))
 }
 

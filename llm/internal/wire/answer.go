@@ -124,12 +124,18 @@ func OpenAIError(status int, code, message string) []byte {
 	return Object(Raw("error", Object(String("message", message), String("type", kind), JSON("param", "null"), String("code", code))))
 }
 
+// Source returns the index of a request's body. It is absent without one.
+func Source(req *llm.Request) (root rawjson.Value) {
+	if req != nil {
+		root, _ = req.Source.For(req.Body)
+	}
+	return root
+}
+
 // Asked returns the value that the client gave a top-level member, or fallback.
 func Asked(req *llm.Request, name, fallback string) []byte {
-	if req != nil {
-		if root, _ := req.Source.For(req.Body); root.Get(name).IsSet() {
-			return root.Get(name).Raw()
-		}
+	if value := Source(req).Get(name); value.IsSet() {
+		return value.Raw()
 	}
 	return []byte(fallback)
 }
