@@ -252,6 +252,21 @@ func TestWordsOfOnePartKeepTheirSenses(t *testing.T) {
 		卵以外のレシピ | 卵なしのレシピ`)
 }
 
+func TestTheSpanThatAQuestionAsksAboutCounts(t *testing.T) {
+	refuses(t, `
+		Who is the richest person of all time? | Who is the richest person?
+		Who is the richest person in history? | Who is the richest person at the moment?
+		Who is the best footballer of all time? | Who is the best footballer nowadays?
+		Who is the best tennis player ever? | Who is the best tennis player currently?
+		How many people have lived so far? | How many people have lived?
+		How many users are there in the world? | How many users are there?
+		What is the main function in C? | What is the function in C?
+		Siapa orang terkaya sepanjang masa? | Siapa orang terkaya saat ini?
+		Siapa orang terkaya sepanjang masa? | Siapa orang terkaya?
+		史上最高の選手は誰ですか | 現在最高の選手は誰ですか
+		歴代で一番速い選手は誰ですか | 今一番速い選手は誰ですか`)
+}
+
 func TestOneSmallWordOrEndingCountsUnlessItIsSafe(t *testing.T) {
 	refuses(t, `
 		Can I pay some of the bill? | Can I pay the bill?
