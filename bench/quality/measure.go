@@ -38,24 +38,30 @@ func (d *driver) provider() *httptest.Server {
 	return httptest.NewServer(provider)
 }
 
-// measure runs every row against a new server with one setting.
-func measure(o options, setting string, rows []*row) error {
+// measure runs every row with one setting.
+func measure(o options, setting string, rows []*row) (err error) {
+	for _, r := range rows {
+		label := r.name + " at " + setting
+		if r.results[setting], err = playOnNewServer(o, setting, label, r.scenarios); err != nil {
+			return fmt.Errorf("%s: %w", label, err)
+		}
+	}
+	return nil
+}
+
+// playOnNewServer keeps a row from depending on those before it, through the
+// server's count of hits towards the next audit.
+func playOnNewServer(o options, setting, label string, scenarios []scenario) (tally, error) {
 	d := new(driver)
 	upstream := d.provider()
 	defer upstream.Close()
 	server, err := launch.Start(o.binary, upstream.URL+"/v1", append(o.extra, "REPRISE_SIMILARITY_THRESHOLD="+setting)...)
 	if err != nil {
-		return err
+		return tally{}, err
 	}
 	defer server.Stop()
 	d.url = server.URL
-	for _, r := range rows {
-		label := r.name + " at " + setting
-		if r.results[setting], err = d.playAll(label, r.scenarios, o.parallel); err != nil {
-			return fmt.Errorf("%s: %w", label, err)
-		}
-	}
-	return nil
+	return d.playAll(label, scenarios, o.parallel)
 }
 
 func (d *driver) playAll(label string, scenarios []scenario, parallel int) (tally, error) {
