@@ -20,7 +20,7 @@ import (
 
 const (
 	// hotBytes bounds the decoded entries that are kept in memory.
-	hotBytes = 16 << 20
+	hotBytes = 32 << 20
 	// entryOverhead is about what a decoded entry takes beyond its stored bytes.
 	entryOverhead = 400
 	// readBatch is how many entries one query reads.
