@@ -87,11 +87,21 @@ func (c *Cache) Similar(ctx context.Context, q *Query, limits Limits) Match {
 		return Match{Reason: reason}
 	}
 	m := c.decide(ctx, q, found, limits)
-	// This process may not be the one that stored the entry, and noted its words.
-	if words, ok := wordsKey(s.partition, s.question); ok && m.Serve && match.DecideByWords(s.question, c.knownOf(m.Candidate)).Serve {
-		c.byWords.SetIfAbsent(words, m.Candidate.Key)
+	if m.Serve {
+		c.learnWords(s, m.Candidate)
 	}
 	return m
+}
+
+// learnWords lets the next question with the entry's words skip its embedding,
+// although another process may have stored the entry.
+func (c *Cache) learnWords(s *subject, e *Entry) {
+	if !match.DecideByWords(s.question, c.knownOf(e)).Serve {
+		return
+	}
+	if words, ok := wordsKey(s.partition, s.question); ok {
+		c.byWords.SetIfAbsent(words, e.Key)
+	}
 }
 
 // sameWords finds a hit without an embedding. A cosine that an operator or a
