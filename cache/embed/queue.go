@@ -70,12 +70,14 @@ func (q *queue) join(e *engine, text string, ids []int, deadline time.Time) (*jo
 	}
 	line := q.lineFor(deadline)
 	j, known := q.jobs[text]
-	if !known {
+	if known {
+		j.halfway = time.Time{}
+	} else {
 		j = &job{engine: e, text: text, ids: ids, cost: e.perToken * time.Duration(len(ids))}
 		q.load.ask(j.cost)
-	}
-	if j.halfway = (time.Time{}); !known && line == &q.urgent {
-		j.halfway = time.Now().Add(time.Until(deadline) / 2)
+		if line == &q.urgent {
+			j.halfway = time.Now().Add(time.Until(deadline) / 2)
+		}
 	}
 	if promote := j.line == &q.background && line == &q.urgent; known && !promote {
 		j.waiters++
