@@ -24,6 +24,10 @@ type Answer struct {
 	ExactOnly bool
 }
 
+// Incomplete is why an answer is Unstorable if its stream lacked the last event.
+// Unlike the other reasons it is an accident, and says nothing of the next answer.
+const Incomplete = "incomplete"
+
 // Usage counts tokens in the same way for every provider.
 type Usage struct {
 	Input      int `json:"input"`                // the whole prompt, including the parts below

@@ -166,7 +166,7 @@ func (x *exchange) mayStore() bool {
 
 const (
 	unstoredTooLarge   = "too_large"
-	unstoredIncomplete = "incomplete"
+	unstoredIncomplete = llm.Incomplete
 	unstoredPurged     = "purged"
 )
 

@@ -182,7 +182,7 @@ func (a *assembler) Answer() (*llm.Answer, error) {
 		return nil, err
 	}
 	if !a.progress.Finished {
-		answer.Unstorable = "incomplete"
+		answer.Unstorable = llm.Incomplete
 	}
 	wire.Refuse(answer, a.manyChoice, "choices")
 	wire.Refuse(answer, a.lossy(), "unknown_field")
