@@ -5,11 +5,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/reprise-proxy/reprise/internal/launch"
 )
 
 // Redis starts an empty redis-server for the test, and returns its URL.
@@ -23,12 +24,12 @@ func Redis(t testing.TB) string {
 // FreePort returns a loopback port that nothing listens on.
 func FreePort(t testing.TB) string {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	address, err := launch.FreeAddress()
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer listener.Close()
-	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+	_, port, _ := net.SplitHostPort(address) // a listener's address has one
+	return port
 }
 
 // StartRedis runs redis-server on a loopback port, with further lines of
