@@ -17,7 +17,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/reprise-proxy/reprise/internal/config"
+	"github.com/reprise-proxy/reprise/config"
 	"github.com/reprise-proxy/reprise/session"
 )
 

@@ -8,8 +8,8 @@ import (
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
 
-	"github.com/reprise-proxy/reprise/internal/apptest"
 	"github.com/reprise-proxy/reprise/internal/fake"
+	"github.com/reprise-proxy/reprise/server/servertest"
 )
 
 const markup = `<img src=x onerror="window.injected=1"><b>bold</b></textarea><script>window.injected=1</script>`
@@ -56,7 +56,7 @@ func TestConsoleFlowsInChromium(t *testing.T) {
 	b.check("misses")
 
 	b.visit("Playground", "Playground")
-	b.enter("api_key", apptest.Key)
+	b.enter("api_key", servertest.Key)
 	b.enter("headers", "Reprise-Tags: <b>faq</b>")
 	b.press("Explain")
 	b.see("Would be an exact hit", markup)

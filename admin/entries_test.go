@@ -11,20 +11,20 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/reprise-proxy/reprise/admin"
-	"github.com/reprise-proxy/reprise/internal/apptest"
 	"github.com/reprise-proxy/reprise/internal/fake"
 	"github.com/reprise-proxy/reprise/metrics"
+	"github.com/reprise-proxy/reprise/server/servertest"
 )
 
 func TestACorrectedAndPinnedAnswerIsServedPastItsTTL(t *testing.T) {
-	for _, format := range apptest.ChatAPIs {
-		s := start(t, "CLIENT_KEYS=shop:"+apptest.Key, "UPSTREAM_KEY=held")
+	for _, format := range servertest.ChatAPIs {
+		s := start(t, "CLIENT_KEYS=shop:"+servertest.Key, "UPSTREAM_KEY=held")
 		s.Ask(format, "When do you open?").Is("miss")
 		path := "/entries/" + post[admin.EntryPage](s, "/entries/search", `{"text":"ＯＰＥＮ when"}`).Entries[0].ID.String()
 		api[admin.EntryView](s, http.MethodPatch, path, admin.Amendment{Answer: new("At nine."), Pinned: new(true)})
 		s.Advance(100 * time.Hour)
 		assert.Equal(t, "At nine.", s.Ask(format, "When do you open?").Is("exact").Text())
-		assert.Equal(t, "At nine.", s.Post(format, fake.Body(format, apptest.Model, true, "", "when do you open")).Is("semantic").Text())
+		assert.Equal(t, "At nine.", s.Post(format, fake.Body(format, servertest.Model, true, "", "when do you open")).Is("semantic").Text())
 
 		api[admin.EntryView](s, http.MethodPatch, path, admin.Amendment{Pinned: new(false)})
 		s.Ask(format, "When do you open?").Is("exact")
@@ -35,7 +35,7 @@ func TestACorrectedAndPinnedAnswerIsServedPastItsTTL(t *testing.T) {
 
 func TestSearchPagesThroughEveryMatchOnce(t *testing.T) {
 	s := start(t, "SIMILARITY_THRESHOLD=off")
-	in := admin.WarmRequest{APIKey: apptest.Key, Body: string(chat("", "x"))}
+	in := admin.WarmRequest{APIKey: servertest.Key, Body: string(chat("", "x"))}
 	for i := range 600 {
 		in.Rows = append(in.Rows, admin.FAQRow{Question: fmt.Sprint("Question ", i), Answer: []string{"Red", "Green", "Blue"}[i%3]})
 	}
@@ -80,7 +80,7 @@ func TestThePlaygroundNeitherStoresNorSpends(t *testing.T) {
 	s := start(t, "AUDIT_EVERY=2")
 	answer := s.Ask(fake.Chat, "When do you open?").Is("miss").Text()
 	lookup := func(question string, members ...string) admin.Lookup {
-		return post[admin.Lookup](s, "/lookup", admin.LookupRequest{APIKey: apptest.Key, Body: string(chat("", question, members...))})
+		return post[admin.Lookup](s, "/lookup", admin.LookupRequest{APIKey: servertest.Key, Body: string(chat("", question, members...))})
 	}
 	exact := lookup("When do you open?")
 	assert.Equal(t, []any{metrics.Exact, answer}, []any{exact.Outcome, exact.Answer})

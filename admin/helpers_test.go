@@ -9,16 +9,18 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/reprise-proxy/reprise/internal/apptest"
 	"github.com/reprise-proxy/reprise/internal/fake"
+	"github.com/reprise-proxy/reprise/server/servertest"
 )
 
 type server struct {
-	*apptest.Server
+	*servertest.Server
 	t testing.TB
 }
 
-func start(t testing.TB, settings ...string) server { return server{apptest.Start(t, settings...), t} }
+func start(t testing.TB, settings ...string) server {
+	return server{servertest.Start(t, settings...), t}
+}
 
 // admin calls the admin port. A body that is no string is sent as JSON.
 func (s server) admin(method, path string, body any, headers ...string) (int, string) {
@@ -76,7 +78,7 @@ func (s server) shown() (all string) {
 
 // chat returns a request with more top-level members, such as `"user":"u1"`.
 func chat(system, question string, members ...string) []byte {
-	body := fake.Body(fake.Chat, apptest.Model, false, system, question)
+	body := fake.Body(fake.Chat, servertest.Model, false, system, question)
 	return []byte("{" + strings.Join(append(members, string(body[1:])), ","))
 }
 

@@ -13,13 +13,13 @@ import (
 
 	"github.com/reprise-proxy/reprise/admin"
 	"github.com/reprise-proxy/reprise/cache"
-	"github.com/reprise-proxy/reprise/internal/apptest"
 	"github.com/reprise-proxy/reprise/internal/fake"
 	"github.com/reprise-proxy/reprise/internal/table"
 	"github.com/reprise-proxy/reprise/internal/testenv"
 	"github.com/reprise-proxy/reprise/llm"
 	"github.com/reprise-proxy/reprise/metrics"
 	"github.com/reprise-proxy/reprise/proxy"
+	"github.com/reprise-proxy/reprise/server/servertest"
 )
 
 func TestStatsPlaceTrafficAndSavingsInTime(t *testing.T) {
@@ -198,7 +198,7 @@ func BenchmarkObserve(b *testing.B) {
 	s := start(b)
 	system := strings.Repeat("Answer from the handbook, and say where you found it.\n", 1900)
 	sample, err := s.Proxy.Inspect(proxy.Sample{
-		Path: fake.Path(fake.Chat), Header: http.Header{}, Body: chat(system, "How do I reset my password?", `"user":"u1"`), APIKey: apptest.Key,
+		Path: fake.Path(fake.Chat), Header: http.Header{}, Body: chat(system, "How do I reset my password?", `"user":"u1"`), APIKey: servertest.Key,
 	})
 	require.NoError(b, err)
 	q := sample.Query()

@@ -12,13 +12,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/reprise-proxy/reprise/admin"
-	"github.com/reprise-proxy/reprise/internal/apptest"
 	"github.com/reprise-proxy/reprise/internal/fake"
+	"github.com/reprise-proxy/reprise/server/servertest"
 )
 
 func (s server) warm(pin bool, question, answer string) {
 	s.t.Helper()
-	in := admin.WarmRequest{APIKey: apptest.Key, Body: string(chat("", "x")), Pin: pin, Rows: []admin.FAQRow{{Question: question, Answer: answer}}}
+	in := admin.WarmRequest{APIKey: servertest.Key, Body: string(chat("", "x")), Pin: pin, Rows: []admin.FAQRow{{Question: question, Answer: answer}}}
 	status, reply := s.admin(http.MethodPost, "/api/v1/warm", in)
 	require.Equal(s.t, http.StatusOK, status, reply)
 }
@@ -66,7 +66,7 @@ func TestAMissOrAnAuditInFlightLeavesANewPinInPlace(t *testing.T) {
 			question = "when do you open"
 		}
 		s.Provider.Respond(func(*fake.Request) fake.Reply {
-			in := admin.WarmRequest{APIKey: apptest.Key, Body: string(chat("", "x")), Pin: true, Rows: []admin.FAQRow{{Question: "When do you open?", Answer: "At nine."}}}
+			in := admin.WarmRequest{APIKey: servertest.Key, Body: string(chat("", "x")), Pin: true, Rows: []admin.FAQRow{{Question: "When do you open?", Answer: "At nine."}}}
 			body, err := json.Marshal(in)
 			assert.NoError(t, err)
 			s.Admin.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(t.Context(), http.MethodPost, s.AdminURL+"/api/v1/warm", bytes.NewReader(body)))

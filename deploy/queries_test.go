@@ -21,9 +21,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/reprise-proxy/reprise/cache"
-	"github.com/reprise-proxy/reprise/internal/apptest"
 	"github.com/reprise-proxy/reprise/internal/fake"
 	"github.com/reprise-proxy/reprise/internal/testenv"
+	"github.com/reprise-proxy/reprise/server/servertest"
 )
 
 func TestEveryDashboardQueryAndAlertFindsData(t *testing.T) {
@@ -32,7 +32,7 @@ func TestEveryDashboardQueryAndAlertFindsData(t *testing.T) {
 	lenient.Respond(func(*fake.Request) fake.Reply { return fake.Reply{Text: "YES"} })
 	judge := httptest.NewServer(lenient)
 	t.Cleanup(judge.Close)
-	server := apptest.Start(t, "SIMILARITY_THRESHOLD=0.9", "JUDGE_MODEL="+apptest.Model, "JUDGE_URL="+judge.URL+"/v1")
+	server := servertest.Start(t, "SIMILARITY_THRESHOLD=0.9", "JUDGE_MODEL="+servertest.Model, "JUDGE_URL="+judge.URL+"/v1")
 	prometheus := startPrometheus(t, program, server.AdminURL)
 
 	// Prometheus takes five seconds to find its targets.
@@ -58,7 +58,7 @@ func TestEveryDashboardQueryAndAlertFindsData(t *testing.T) {
 }
 
 // sendTraffic causes each event that has no series until it first happens.
-func sendTraffic(server *apptest.Server, round int) {
+func sendTraffic(server *servertest.Server, round int) {
 	namespace := fmt.Sprint("Reprise-Namespace: round-", round)
 	server.Ask(fake.Chat, "How do I reset my password?", namespace).Is("miss")
 	server.Ask(fake.Chat, "How do I reset my password?", namespace).Is("exact")

@@ -10,7 +10,7 @@ import (
 
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/cache/match"
-	"github.com/reprise-proxy/reprise/internal/config"
+	"github.com/reprise-proxy/reprise/config"
 	"github.com/reprise-proxy/reprise/internal/stats"
 )
 

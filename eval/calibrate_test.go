@@ -18,20 +18,20 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/reprise-proxy/reprise/cache"
-	"github.com/reprise-proxy/reprise/internal/app"
-	"github.com/reprise-proxy/reprise/internal/config"
+	"github.com/reprise-proxy/reprise/config"
 	"github.com/reprise-proxy/reprise/internal/fake"
 	"github.com/reprise-proxy/reprise/metrics"
+	"github.com/reprise-proxy/reprise/server"
 )
 
 // settings names a fake provider as both upstream and embedder.
 func settings(t *testing.T, more ...string) (*config.Config, *fake.Provider) {
 	provider := fake.New()
-	server := httptest.NewServer(provider)
-	t.Cleanup(server.Close)
+	upstream := httptest.NewServer(provider)
+	t.Cleanup(upstream.Close)
 	variables := map[string]string{
-		"REPRISE_UPSTREAM_URL": server.URL + "/v1", "REPRISE_DATA_DIR": t.TempDir(),
-		"REPRISE_EMBEDDER": "text-embedding-3-small", "REPRISE_EMBEDDER_URL": server.URL + "/v1",
+		"REPRISE_UPSTREAM_URL": upstream.URL + "/v1", "REPRISE_DATA_DIR": t.TempDir(),
+		"REPRISE_EMBEDDER": "text-embedding-3-small", "REPRISE_EMBEDDER_URL": upstream.URL + "/v1",
 	}
 	for _, line := range more {
 		name, value, _ := strings.Cut(line, "=")
@@ -46,7 +46,7 @@ func calibrate(t *testing.T, file string, more ...string) *Calibration {
 	cfg, _ := settings(t, more...)
 	data, err := ReadDataset(strings.NewReader(file))
 	require.NoError(t, err)
-	result, err := Calibrate(t.Context(), data, CalibrateOptions{Config: cfg, Embedder: app.NewEmbedder(cfg), Progress: io.Discard})
+	result, err := Calibrate(t.Context(), data, CalibrateOptions{Config: cfg, Embedder: server.NewEmbedder(cfg), Progress: io.Discard})
 	require.NoError(t, err)
 	return result
 }
@@ -103,7 +103,7 @@ func TestASettingThatFailsOnTheHeldOutPartIsNotRecommended(t *testing.T) {
 	for i, s := range data.samples {
 		data.samples[i].same = !s.heldOut()
 	}
-	result, err := Calibrate(t.Context(), data, CalibrateOptions{Config: cfg, Embedder: app.NewEmbedder(cfg), Progress: io.Discard})
+	result, err := Calibrate(t.Context(), data, CalibrateOptions{Config: cfg, Embedder: server.NewEmbedder(cfg), Progress: io.Discard})
 	require.NoError(t, err)
 	assert.LessOrEqual(t, result.Chosen.Fit.UpperBound, 0.2)
 	assert.Equal(t, NotMet, result.Verdict)
@@ -153,7 +153,7 @@ func TestTheSimulationServesWhatThePipelineServes(t *testing.T) {
 
 	for _, params := range []string{"threshold=0.41", "t=0.1,s0=0.4,cut=0.4,strict=0.7,floor=0.2"} {
 		cfg, _ := settings(t, "REPRISE_MATCH_PARAMS="+params)
-		sim, err := newSimulation(t.Context(), data, app.NewEmbedder(cfg), io.Discard)
+		sim, err := newSimulation(t.Context(), data, server.NewEmbedder(cfg), io.Discard)
 		require.NoError(t, err)
 		for _, turn := range sim.turns {
 			turn.nearest = turn.nearest[:min(len(turn.nearest), 20)] // so that some run out

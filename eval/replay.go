@@ -14,12 +14,12 @@ import (
 
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/cache/match"
-	"github.com/reprise-proxy/reprise/internal/app"
-	"github.com/reprise-proxy/reprise/internal/config"
+	"github.com/reprise-proxy/reprise/config"
 	"github.com/reprise-proxy/reprise/internal/progress"
 	"github.com/reprise-proxy/reprise/internal/table"
 	"github.com/reprise-proxy/reprise/metrics"
 	"github.com/reprise-proxy/reprise/proxy"
+	"github.com/reprise-proxy/reprise/server"
 )
 
 // ReplayOptions say how a log is replayed.
@@ -37,7 +37,7 @@ type ReplayOptions struct {
 // replayer is the client, the clock and the provider of a private server.
 type replayer struct {
 	*Savings
-	server *app.App
+	server *server.Server
 	fields fieldWatch
 
 	// The clock starts now, and keeps pace with the log's times.
@@ -62,7 +62,7 @@ func Replay(ctx context.Context, log io.Reader, o ReplayOptions) (*Savings, erro
 		return nil, err
 	}
 	r := &replayer{Savings: newSavings(), fields: fieldWatch{}, start: time.Now()}
-	if r.server, err = app.New(cfg, app.Options{Transport: r, Now: r.now, Observe: r.observe}); err != nil {
+	if r.server, err = server.New(cfg, server.Options{Transport: r, Now: r.now, Observe: r.observe}); err != nil {
 		return nil, err
 	}
 	defer r.server.Close()

@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/reprise-proxy/reprise/internal/apptest"
 	"github.com/reprise-proxy/reprise/internal/fake"
+	"github.com/reprise-proxy/reprise/server/servertest"
 )
 
 // hastyProvider answers before it has read a request, as one that refuses a key may.
@@ -30,7 +30,7 @@ func (p hastyProvider) RoundTrip(r *http.Request) (*http.Response, error) {
 func TestABodyThatIsStillBeingSentIsNotReusedForAnotherRequest(t *testing.T) {
 	t.Parallel()
 	const requests = 20
-	s, provider := apptest.Start(t), hastyProvider{make(chan io.Reader, requests)}
+	s, provider := servertest.Start(t), hastyProvider{make(chan io.Reader, requests)}
 	s.Proxy.Transport = provider
 	request := func(n int) []byte { return body(fake.Chat, "", strings.Repeat(fmt.Sprintf("%02d ", n), 100)) }
 	for n := range requests {
@@ -69,7 +69,7 @@ func TestAProviderGetsEachClientsOwnBytesHoweverItReplies(t *testing.T) {
 		upstream := httptest.NewUnstartedServer(provider)
 		upstream.EnableHTTP2 = http2
 		upstream.StartTLS()
-		s := apptest.Start(t, "UPSTREAM_URL="+upstream.URL+"/v1")
+		s := servertest.Start(t, "UPSTREAM_URL="+upstream.URL+"/v1")
 		s.Proxy.Transport = upstream.Client().Transport
 		var running sync.WaitGroup
 		for client := range clients {

@@ -12,18 +12,18 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
-	"github.com/reprise-proxy/reprise/internal/apptest"
 	"github.com/reprise-proxy/reprise/internal/fake"
 	"github.com/reprise-proxy/reprise/llm"
+	"github.com/reprise-proxy/reprise/server/servertest"
 )
 
 func longQuestion(turn int) string { return fmt.Sprint("turn ", turn, strings.Repeat(" word", 20)) }
 
 // converse returns a function that sends the next turn, in a session or with
 // the whole history.
-func (d dialogue) converse(inSession bool) func(headers ...string) *apptest.Reply {
+func (d dialogue) converse(inSession bool) func(headers ...string) *servertest.Reply {
 	var turns []string
-	return func(headers ...string) *apptest.Reply {
+	return func(headers ...string) *servertest.Reply {
 		question := longQuestion(len(turns) / 2)
 		turns = append(turns, question, "re: "+question)
 		if inSession {
@@ -35,7 +35,7 @@ func (d dialogue) converse(inSession bool) func(headers ...string) *apptest.Repl
 
 func withAndWithoutSession(t *testing.T, test func(*testing.T, dialogue, bool), settings ...string) {
 	t.Parallel()
-	for _, api := range apptest.ChatAPIs {
+	for _, api := range servertest.ChatAPIs {
 		for _, inSession := range []bool{false, true} {
 			t.Run(fmt.Sprintf("%s/session=%v", api, inSession), func(t *testing.T) {
 				test(t, newDialogue(t, api, inSession, settings...), inSession)
@@ -64,7 +64,7 @@ func TestB42_CutHoldsStillBetweenLargeSteps(t *testing.T) {
 	withAndWithoutSession(t, func(t *testing.T, d dialogue, inSession bool) {
 		send, cuts := d.converse(inSession), 0
 		var before []string
-		var reply *apptest.Reply
+		var reply *servertest.Reply
 		for range 24 {
 			reply = send()
 			if prompt := d.prompt(); len(prompt) < len(before) || !slices.Equal(before, prompt[:len(before)]) {
@@ -143,14 +143,14 @@ func TestSummaryIsMadeOnceAndPaidByTheCaller(t *testing.T) {
 			return fake.Reply{Text: fmt.Sprint("gist ", len(asked)), Usage: &fake.Usage{Input: 90, Output: 10}}
 		})
 		send := d.converse(inSession)
-		var reply *apptest.Reply
+		var reply *servertest.Reply
 		for turn := range 18 {
 			reply = send(fmt.Sprint("Idempotency-Key: ", turn))
 		}
 		require.Len(t, asked, 2)
 		assert.Contains(t, asked[1].Question, "gist 1")
 		assert.NotContains(t, asked[1].Question, "turn 0")
-		assert.Equal(t, "Bearer "+apptest.Key, asked[0].Header.Get("Authorization"))
+		assert.Equal(t, "Bearer "+servertest.Key, asked[0].Header.Get("Authorization"))
 		assert.Empty(t, asked[0].Header.Get("Idempotency-Key"))
 		assert.Equal(t, "gpt-4o", asked[0].Model)
 		assert.True(t, gjson.GetBytes(asked[0].Body, "max_completion_tokens").Exists())
@@ -185,7 +185,7 @@ func TestFailedSummaryLeavesTheWindow(t *testing.T) {
 
 func TestSummaryGoesOnlyToTheRequestsOwnProvider(t *testing.T) {
 	t.Parallel()
-	other := apptest.Start(t)
+	other := servertest.Start(t)
 	d := newDialogue(t, fake.Anthropic, false, "ANTHROPIC_URL="+other.ProviderURL+"/v1", "SUMMARY_MODEL=gpt-4o")
 	d.Post(d.api, fake.Body(d.api, "claude-haiku-4-5", false, "", strings.Repeat(" word", 400), "noted", "Why?"),
 		"Reprise-Budget: history=200, strategy=summary", "Authorization:", "X-Api-Key: sk-ant", "Anthropic-Version: 2023-06-01").Is("miss")

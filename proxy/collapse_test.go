@@ -10,12 +10,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/reprise-proxy/reprise/cache"
-	"github.com/reprise-proxy/reprise/internal/apptest"
 	"github.com/reprise-proxy/reprise/internal/fake"
+	"github.com/reprise-proxy/reprise/server/servertest"
 )
 
 // hold keeps every call at the provider until release, or a hang-up.
-func hold(s *apptest.Server, answer fake.Reply) (release func()) {
+func hold(s *servertest.Server, answer fake.Reply) (release func()) {
 	gate := make(chan struct{})
 	s.Provider.Respond(func(r *fake.Request) fake.Reply {
 		select {
@@ -28,8 +28,8 @@ func hold(s *apptest.Server, answer fake.Reply) (release func()) {
 }
 
 // burst sends n equal requests to each server, and returns once all have arrived.
-func burst(t *testing.T, api string, request []byte, n int, servers ...*apptest.Server) (wait func() []*apptest.Reply) {
-	replies := make([]*apptest.Reply, n*len(servers))
+func burst(t *testing.T, api string, request []byte, n int, servers ...*servertest.Server) (wait func() []*servertest.Reply) {
+	replies := make([]*servertest.Reply, n*len(servers))
 	var wg sync.WaitGroup
 	for i, s := range servers {
 		before := s.Gauge("reprise_requests_in_flight")
@@ -38,11 +38,11 @@ func burst(t *testing.T, api string, request []byte, n int, servers ...*apptest.
 		}
 		eventually(t, func() bool { return s.Gauge("reprise_requests_in_flight") == before+float64(n) })
 	}
-	return func() []*apptest.Reply { wg.Wait(); return replies }
+	return func() []*servertest.Reply { wg.Wait(); return replies }
 }
 
 func TestEqualRequestsShareOneCall(t *testing.T) {
-	eachAPI(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		release := hold(s, fake.Reply{Text: "Once."})
 		plain, streams := burst(t, api, body(api, "", question), 8, s), burst(t, api, streamed(api, question), 8, s)
 		release()
@@ -55,7 +55,7 @@ func TestEqualRequestsShareOneCall(t *testing.T) {
 }
 
 func TestWaitersOfAFailedCallEachGetTheirOwn(t *testing.T) {
-	s := apptest.Start(t)
+	s := servertest.Start(t)
 	release := hold(s, fake.Reply{Status: http.StatusTooManyRequests})
 	wait := burst(t, fake.Chat, body(fake.Chat, "", question), 5, s)
 	eventually(t, func() bool { return s.Provider.Calls() == 1 })
@@ -71,7 +71,7 @@ func TestWaitersOfAFailedCallEachGetTheirOwn(t *testing.T) {
 }
 
 func TestWaitingIsBounded(t *testing.T) {
-	s := apptest.Start(t, "COLLAPSE_WAIT=20ms")
+	s := servertest.Start(t, "COLLAPSE_WAIT=20ms")
 	release := hold(s, fake.Reply{})
 	wait := burst(t, fake.Chat, body(fake.Chat, "", question), 3, s)
 	eventually(t, func() bool { return s.Provider.Calls() == 3 })
@@ -80,7 +80,7 @@ func TestWaitingIsBounded(t *testing.T) {
 }
 
 func TestAKeyThatProvedUncacheableStopsQueueing(t *testing.T) {
-	s := apptest.Start(t, "COLLAPSE_WAIT=10m")
+	s := servertest.Start(t, "COLLAPSE_WAIT=10m")
 	reply(s, fake.Reply{CutOff: true})
 	s.Ask(fake.Chat, question).Is("miss")
 	s.Settle()
@@ -92,7 +92,7 @@ func TestAKeyThatProvedUncacheableStopsQueueing(t *testing.T) {
 }
 
 func TestB30_TheProviderIsCancelledWhenItsOnlyClientLeaves(t *testing.T) {
-	eachAPI(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		holdAfterFirstEvent(s)
 		ctx, hangUp := context.WithCancel(t.Context())
 		openStream(t, s.NewRequest(ctx, http.MethodPost, fake.Path(api), streamed(api, question)))
@@ -103,7 +103,7 @@ func TestB30_TheProviderIsCancelledWhenItsOnlyClientLeaves(t *testing.T) {
 }
 
 func TestB30_WaitersOutliveTheFirstClient(t *testing.T) {
-	eachAPI(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		release := holdAfterFirstEvent(s)
 		ctx, hangUp := context.WithCancel(t.Context())
 		openStream(t, s.NewRequest(ctx, http.MethodPost, fake.Path(api), streamed(api, question)))
@@ -118,7 +118,7 @@ func TestB30_WaitersOutliveTheFirstClient(t *testing.T) {
 }
 
 func TestARetryDoesNotJoinTheCallThatItsClientGaveUpOn(t *testing.T) {
-	s := apptest.Start(t, withRedis(t), "COLLAPSE_WAIT=10m")
+	s := servertest.Start(t, withRedis(t), "COLLAPSE_WAIT=10m")
 	release := holdAfterFirstEvent(s)
 	ctx, giveUp := context.WithCancel(t.Context())
 	openStream(t, s.NewRequest(ctx, http.MethodPost, fake.Path(fake.Chat), streamed(fake.Chat, question)))
@@ -134,7 +134,7 @@ func TestARetryDoesNotJoinTheCallThatItsClientGaveUpOn(t *testing.T) {
 }
 
 func TestAMissInFlightDuringAPurgeDoesNotStore(t *testing.T) {
-	eachBackEnd(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachBackEnd(t, func(t *testing.T, s *servertest.Server, api string) {
 		release := hold(s, fake.Reply{})
 		wait := burst(t, api, body(api, "", question), 1, s)
 		eventually(t, func() bool { return s.Provider.Calls() == 1 })
@@ -147,8 +147,8 @@ func TestAMissInFlightDuringAPurgeDoesNotStore(t *testing.T) {
 }
 
 func TestReplicasBehaveAsOneCache(t *testing.T) {
-	a := apptest.Start(t, append(withQdrant(t), withRedis(t), loose)...)
-	replicas := []*apptest.Server{a, a.Replica(), a.Replica()}
+	a := servertest.Start(t, append(withQdrant(t), withRedis(t), loose)...)
+	replicas := []*servertest.Server{a, a.Replica(), a.Replica()}
 	release := hold(a, fake.Reply{Text: "Shared."})
 	wait := burst(t, fake.Chat, body(fake.Chat, "", question), 4, replicas...)
 	release()

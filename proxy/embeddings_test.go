@@ -10,15 +10,15 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"github.com/reprise-proxy/reprise/internal/apptest"
 	"github.com/reprise-proxy/reprise/internal/fake"
+	"github.com/reprise-proxy/reprise/server/servertest"
 )
 
 func embeddingsRequest(t *testing.T, dimensions string, inputs ...string) []byte {
 	return with(t, fake.Body(fake.Embeddings, "text-embedding-3-small", false, "", inputs...), "dimensions", dimensions)
 }
 
-func requireVectors(t *testing.T, got *apptest.Reply, asBase64 bool, dimensions int, inputs ...string) {
+func requireVectors(t *testing.T, got *servertest.Reply, asBase64 bool, dimensions int, inputs ...string) {
 	t.Helper()
 	data := gjson.GetBytes(got.Body, "data").Array()
 	require.Len(t, data, len(inputs))
@@ -40,7 +40,7 @@ func requireVectors(t *testing.T, got *apptest.Reply, asBase64 bool, dimensions 
 }
 
 func TestB32_OnlyMissingInputsGoUpstream(t *testing.T) {
-	s := apptest.Start(t)
+	s := servertest.Start(t)
 	s.Post(fake.Embeddings, embeddingsRequest(t, "8", "p")).Is("miss")
 	partial := s.Post(fake.Embeddings, embeddingsRequest(t, "8", "q", "p", "r"))
 	require.Contains(t, partial.Header.Get("Cache-Status"), "fwd=partial")
@@ -56,7 +56,7 @@ func TestB32_OnlyMissingInputsGoUpstream(t *testing.T) {
 }
 
 func TestRandomBatchesGetEachVectorAtItsOwnIndex(t *testing.T) {
-	s := apptest.Start(t)
+	s := servertest.Start(t)
 	random := rand.New(rand.NewPCG(3, 4))
 	var seen []string
 	for range 60 {
@@ -80,7 +80,7 @@ func TestRandomBatchesGetEachVectorAtItsOwnIndex(t *testing.T) {
 func TestABatchNeverMixesTheVectorsOfTwoModels(t *testing.T) {
 	for _, old := range []string{`{"model":"old","data":[{"embedding":[1,0,0,0,0,0,0,0]}]}`, `{"model":"text-embedding-3-small","data":[{"embedding":[1,0]}]}`} {
 		for _, alsoStored := range []bool{false, true} {
-			s := apptest.Start(t)
+			s := servertest.Start(t)
 			reply(s, fake.Reply{Raw: old})
 			s.Post(fake.Embeddings, embeddingsRequest(t, "8", "p")).Is("miss")
 			reply(s, fake.Reply{})
@@ -93,7 +93,7 @@ func TestABatchNeverMixesTheVectorsOfTwoModels(t *testing.T) {
 }
 
 func TestEqualBatchesShareOneCallAndErrorsAreRelayed(t *testing.T) {
-	s := apptest.Start(t)
+	s := servertest.Start(t)
 	release := hold(s, fake.Reply{})
 	wait := burst(t, fake.Embeddings, embeddingsRequest(t, "8", "p", "q"), 4, s)
 	release()

@@ -15,9 +15,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/reprise-proxy/reprise/cache/qdrant/standin"
-	"github.com/reprise-proxy/reprise/internal/apptest"
 	"github.com/reprise-proxy/reprise/internal/fake"
 	"github.com/reprise-proxy/reprise/internal/testenv"
+	"github.com/reprise-proxy/reprise/server/servertest"
 )
 
 // blackHole accepts connections and never answers.
@@ -37,7 +37,7 @@ func blackHole(t *testing.T) string {
 	return listener.Addr().String()
 }
 
-func readiness(t *testing.T, s *apptest.Server) string {
+func readiness(t *testing.T, s *servertest.Server) string {
 	resp, err := http.Get(s.AdminURL + "/readyz")
 	require.NoError(t, err)
 	defer resp.Body.Close()
@@ -50,7 +50,7 @@ func readiness(t *testing.T, s *apptest.Server) string {
 func TestB33_HungStoresCostOnlyHits(t *testing.T) {
 	for dependency, setting := range map[string]string{"store": "REDIS_URL=redis://", "index": "QDRANT_URL=http://"} {
 		t.Run(dependency, func(t *testing.T) {
-			eachAPI(t, func(t *testing.T, s *apptest.Server, api string) {
+			eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 				for _, q := range []string{"Define tides", "Bake rye bread", "Name a fruit", "Spell a word"} {
 					s.Ask(api, q).Is("miss").Text()
 				}
@@ -64,7 +64,7 @@ func TestB33_HungStoresCostOnlyHits(t *testing.T) {
 
 func TestAHungSessionDatabaseDoesNotHoldUpAResponsesHit(t *testing.T) {
 	t.Parallel()
-	s := apptest.Start(t, "SESSION_DB=postgres://u@"+blackHole(t)+"/db")
+	s := servertest.Start(t, "SESSION_DB=postgres://u@"+blackHole(t)+"/db")
 	s.Ask(fake.Responses, question).Is("miss")
 	require.Contains(t, s.Ask(fake.Responses, question).Is("miss").Header.Get("Cache-Status"), "session_store_down")
 	require.Zero(t, s.Metric("reprise_store_errors_total", "dependency=sessions"), "no request called it")
@@ -78,7 +78,7 @@ func TestB33_AFailingEmbedderIsLeftAloneUntilItRecovers(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := apptest.Start(t, loose, "EMBEDDER_TIMEOUT=100ms")
+			s := servertest.Start(t, loose, "EMBEDDER_TIMEOUT=100ms")
 			hits := func() bool { return s.Ask(fake.Chat, rewording, noStore).Outcome() == "semantic" }
 			s.Ask(fake.Chat, question).Is("miss")
 			eventually(t, hits)
@@ -102,7 +102,7 @@ func TestB33_AFailingEmbedderIsLeftAloneUntilItRecovers(t *testing.T) {
 
 func TestAnAnswerStoredDuringAnOutageIsIndexedAfterIt(t *testing.T) {
 	t.Parallel()
-	s := apptest.Start(t, loose)
+	s := servertest.Start(t, loose)
 	s.Embedder.Fault.Store(new(func(context.Context) error { return errors.New("broken") }))
 	s.Ask(fake.Chat, question).Is("miss")
 	eventually(t, func() bool { return s.Gauge("reprise_dependency_up", "dependency=embedder") == 0 })
@@ -113,7 +113,7 @@ func TestAnAnswerStoredDuringAnOutageIsIndexedAfterIt(t *testing.T) {
 func TestADataFolderThatCannotBeOpenedCostsOnlyHits(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "file")
 	require.NoError(t, os.WriteFile(file, nil, 0o600))
-	s := apptest.Start(t, "DATA_DIR="+filepath.Join(file, "data"))
+	s := servertest.Start(t, "DATA_DIR="+filepath.Join(file, "data"))
 	s.Ask(fake.Chat, question).Is("miss")
 	s.Ask(fake.Chat, question).Is("miss")
 	require.Contains(t, readiness(t, s), `"store"`)
@@ -122,7 +122,7 @@ func TestADataFolderThatCannotBeOpenedCostsOnlyHits(t *testing.T) {
 func TestB34_ADroppedCollectionIsRefilled(t *testing.T) {
 	t.Parallel()
 	qdrant := standin.Start(t, standin.Options{})
-	s := apptest.Start(t, loose, "QDRANT_URL="+qdrant.URL)
+	s := servertest.Start(t, loose, "QDRANT_URL="+qdrant.URL)
 	s.Ask(fake.Chat, question).Is("miss")
 	s.Ask(fake.Chat, rewording).Is("semantic")
 	qdrant.DropCollections()
@@ -132,7 +132,7 @@ func TestB34_ADroppedCollectionIsRefilled(t *testing.T) {
 func TestB34_AFlushedRedisFillsAgain(t *testing.T) {
 	t.Parallel()
 	url := testenv.Redis(t)
-	s := apptest.Start(t, loose, "REDIS_URL="+url)
+	s := servertest.Start(t, loose, "REDIS_URL="+url)
 	s.Ask(fake.Chat, question).Is("miss")
 	s.Ask(fake.Chat, rewording).Is("semantic")
 
@@ -150,7 +150,7 @@ func TestB34_AFlushedRedisFillsAgain(t *testing.T) {
 }
 
 func TestAStaleAnswerStandsInOnlyWhenAllowed(t *testing.T) {
-	eachBackEnd(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachBackEnd(t, func(t *testing.T, s *servertest.Server, api string) {
 		old := s.Ask(api, question, "Reprise-TTL: 100").Is("miss").Text()
 		s.Advance(200 * time.Second)
 		reply(s, fake.Reply{Status: http.StatusServiceUnavailable})
@@ -172,8 +172,8 @@ func TestAStaleAnswerStandsInOnlyWhenAllowed(t *testing.T) {
 
 func TestAProviderThatGivesNoReplyIsAGatewayError(t *testing.T) {
 	for want, upstream := range map[int]string{502: "127.0.0.1:" + testenv.FreePort(t), 504: blackHole(t)} {
-		s := apptest.Start(t, "UPSTREAM_URL=http://"+upstream+"/v1", "HEADER_TIMEOUT=100ms")
-		for _, got := range []*apptest.Reply{s.Ask(fake.Chat, question), s.Do(http.MethodGet, "/v1/models", nil)} {
+		s := servertest.Start(t, "UPSTREAM_URL=http://"+upstream+"/v1", "HEADER_TIMEOUT=100ms")
+		for _, got := range []*servertest.Reply{s.Ask(fake.Chat, question), s.Do(http.MethodGet, "/v1/models", nil)} {
 			require.Equal(t, want, got.Status)
 			require.Contains(t, string(got.Body), `"error"`)
 			require.Empty(t, got.Header.Get("Cache-Status"))

@@ -9,13 +9,13 @@ import (
 	"github.com/tidwall/sjson"
 
 	"github.com/reprise-proxy/reprise/cache/qdrant/standin"
-	"github.com/reprise-proxy/reprise/internal/apptest"
 	"github.com/reprise-proxy/reprise/internal/fake"
 	"github.com/reprise-proxy/reprise/internal/testenv"
+	"github.com/reprise-proxy/reprise/server/servertest"
 )
 
 const (
-	model = apptest.Model
+	model = servertest.Model
 
 	question  = "How do I reset my account password?"
 	rewording = "Hello, how do I reset my account password please?"
@@ -28,18 +28,18 @@ const (
 )
 
 // eachAPI runs a test on each chat API, with a server of its own.
-func eachAPI(t *testing.T, test func(t *testing.T, s *apptest.Server, api string), settings ...string) {
+func eachAPI(t *testing.T, test func(t *testing.T, s *servertest.Server, api string), settings ...string) {
 	t.Parallel()
-	for _, api := range apptest.ChatAPIs {
+	for _, api := range servertest.ChatAPIs {
 		t.Run(api, func(t *testing.T) {
 			t.Parallel()
-			test(t, apptest.Start(t, settings...), api)
+			test(t, servertest.Start(t, settings...), api)
 		})
 	}
 }
 
 // eachBackEnd runs a test on each chat API and each pair of store and index.
-func eachBackEnd(t *testing.T, test func(t *testing.T, s *apptest.Server, api string), settings ...string) {
+func eachBackEnd(t *testing.T, test func(t *testing.T, s *servertest.Server, api string), settings ...string) {
 	t.Run("embedded", func(t *testing.T) { eachAPI(t, test, settings...) })
 	t.Run("redis", func(t *testing.T) { eachAPI(t, test, append([]string{withRedis(t)}, settings...)...) })
 	t.Run("qdrant", func(t *testing.T) { eachAPI(t, test, append(withQdrant(t), settings...)...) })
@@ -71,7 +71,7 @@ func messagesPath(api string) string {
 	return "messages"
 }
 
-func reply(s *apptest.Server, r fake.Reply) {
+func reply(s *servertest.Server, r fake.Reply) {
 	s.Provider.Respond(func(*fake.Request) fake.Reply { return r })
 }
 

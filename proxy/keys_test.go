@@ -10,19 +10,19 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/reprise-proxy/reprise/internal/apptest"
 	"github.com/reprise-proxy/reprise/internal/fake"
+	"github.com/reprise-proxy/reprise/server/servertest"
 )
 
 func TestMissThenExactHitThenRewording(t *testing.T) {
-	eachBackEnd(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachBackEnd(t, func(t *testing.T, s *servertest.Server, api string) {
 		reply(s, fake.Reply{Text: "Open Settings and choose Reset.", Usage: &fake.Usage{Input: 30, Output: 12}})
 		miss := s.Ask(api, question).Is("miss")
 		require.Contains(t, miss.Header.Get("Cache-Status"), "; stored")
 
 		exact := s.Ask(api, question).Is("exact")
 		similar := s.Ask(api, rewording).Is("semantic")
-		for _, hit := range []*apptest.Reply{exact, similar} {
+		for _, hit := range []*servertest.Reply{exact, similar} {
 			require.Equal(t, miss.Text(), hit.Text())
 			require.Equal(t, miss.Header.Get("Reprise-Entry"), hit.Header.Get("Reprise-Entry"))
 			require.NotEmpty(t, hit.Header.Get("Age"))
@@ -37,7 +37,7 @@ func TestMissThenExactHitThenRewording(t *testing.T) {
 }
 
 // separated checks that warm serves its own rewording, and not probe.
-func separated(t *testing.T, s *apptest.Server, api string, warm, reworded, probe []byte) {
+func separated(t *testing.T, s *servertest.Server, api string, warm, reworded, probe []byte) {
 	t.Helper()
 	s.Post(api, warm).Is("miss")
 	s.Post(api, reworded).Is("semantic")
@@ -45,13 +45,13 @@ func separated(t *testing.T, s *apptest.Server, api string, warm, reworded, prob
 }
 
 func TestB01_SystemPromptIsAHardFilter(t *testing.T) {
-	eachBackEnd(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachBackEnd(t, func(t *testing.T, s *servertest.Server, api string) {
 		separated(t, s, api, body(api, "Use Dutch", question), body(api, "Use Dutch", rewording), body(api, "Use Greek", question))
 	}, loose)
 }
 
 func TestB02_EarlierTurnsMustBeEqual(t *testing.T) {
-	eachAPI(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		chat := func(city, last string) []byte { return body(api, "", "Tell me of "+city, "It is a capital.", last) }
 		separated(t, s, api, chat("Oslo", "How big is the city?"), chat("Oslo", "Hello, how big is the city?"), chat("Lima", "How big is the city?"))
 		s.Post(api, chat("Oslo", "yes")).Is("miss")
@@ -65,7 +65,7 @@ func TestB03_ImagesAreInTheKey(t *testing.T) {
 		fake.Responses: `[{"type":"input_image","image_url":"data:image/png;base64,%s"},{"type":"input_text","text":"What is this?"}]`,
 		fake.Anthropic: `[{"type":"image","source":{"type":"base64","media_type":"image/png","data":"%s"}},{"type":"text","text":"What is this?"}]`,
 	}
-	eachAPI(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		picture := func(data string) []byte {
 			return with(t, body(api, "", "x"), messagesPath(api)+".0.content", fmt.Sprintf(parts[api], data))
 		}
@@ -76,7 +76,7 @@ func TestB03_ImagesAreInTheKey(t *testing.T) {
 }
 
 func TestB04_ALongOpeningDoesNotHideTheQuestion(t *testing.T) {
-	eachAPI(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		opening := strings.Repeat("the river runs past the old mill and ", 170)
 		s.Ask(api, opening+"who built the mill?").Is("miss")
 		s.Ask(api, opening+"who built the mill?").Is("exact")
@@ -85,7 +85,7 @@ func TestB04_ALongOpeningDoesNotHideTheQuestion(t *testing.T) {
 }
 
 func TestB05_ATemplateDoesNotOutweighItsQuestion(t *testing.T) {
-	eachAPI(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		wrap := func(q string) string {
 			return "Context:\n" + strings.Repeat("Our branch offers loans, cards and savings to local customers. ", 20) + "\n\nQuestion: " + q
 		}
@@ -95,7 +95,7 @@ func TestB05_ATemplateDoesNotOutweighItsQuestion(t *testing.T) {
 }
 
 func TestB06_B07_OppositesAndLiteralsMiss(t *testing.T) {
-	eachBackEnd(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachBackEnd(t, func(t *testing.T, s *servertest.Server, api string) {
 		for _, pair := range [][2]string{
 			{"How do I lock my card?", "How do I unlock my card?"},
 			{"What is 15% of 80?", "What is 15% of 90?"},
@@ -109,7 +109,7 @@ func TestB06_B07_OppositesAndLiteralsMiss(t *testing.T) {
 }
 
 func TestB08_EveryParameterIsInTheKey(t *testing.T) {
-	eachAPI(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		plain := body(api, "", question)
 		s.Post(api, plain).Is("miss")
 		for name, value := range map[string]string{
@@ -140,7 +140,7 @@ func TestB09_AnAgentDoesNotLoopOnACachedToolCall(t *testing.T) {
 			`{"role":"user","content":[{"type":"tool_result","tool_use_id":"c1","content":"How do I reset my account password?"}]}`,
 		},
 	}
-	eachAPI(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		reply(s, fake.Reply{ToolCalls: []fake.ToolCall{{Name: "f", Arguments: "{}"}}})
 		request := body(api, "", question)
 		s.Post(api, request).Is("miss")
@@ -161,7 +161,7 @@ func TestB09_AnAgentDoesNotLoopOnACachedToolCall(t *testing.T) {
 }
 
 func TestToolResultsCountByTheCallThatTheyAnswer(t *testing.T) {
-	s := apptest.Start(t)
+	s := servertest.Start(t)
 	loop := func(first, second string) []byte {
 		call := `{"id":%q,"type":"function","function":{"name":%[1]q,"arguments":"{}"}}`
 		return fmt.Appendf(nil, `{"model":"m","messages":[{"role":"user","content":"Go"},{"role":"assistant","tool_calls":[%s,%s]},`+
@@ -173,7 +173,7 @@ func TestToolResultsCountByTheCallThatTheyAnswer(t *testing.T) {
 }
 
 func TestAClientsEscapesDoNotChangeTheKey(t *testing.T) {
-	eachAPI(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		request := body(api, "潮", "潮とは？")
 		s.Post(api, request).Is("miss")
 		s.Post(api, []byte(strings.ReplaceAll(string(request), "潮", `\u6f6e`))).Is("exact")
@@ -181,7 +181,7 @@ func TestAClientsEscapesDoNotChangeTheKey(t *testing.T) {
 }
 
 func TestB10_AnswersStayWithTheirCredential(t *testing.T) {
-	eachBackEnd(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachBackEnd(t, func(t *testing.T, s *servertest.Server, api string) {
 		s.Ask(api, question).Is("miss")
 		for i, other := range []string{"Authorization: Bearer sk-other", "Authorization:", "Cookie: a=b", "X-Gateway-Token: t"} {
 			s.Ask(api, fmt.Sprint("Warm up number ", i), other).Is("miss")
@@ -194,7 +194,7 @@ func TestB10_AnswersStayWithTheirCredential(t *testing.T) {
 
 func TestEndUsersShareOnlyIfTheOperatorSaysSo(t *testing.T) {
 	for setting, want := range map[string]string{"SHARE=user": "miss", "SHARE=tenant": "exact"} {
-		s := apptest.Start(t, setting)
+		s := servertest.Start(t, setting)
 		for _, field := range []string{"user", "safety_identifier", "prompt_cache_key", "metadata.user_id"} {
 			request := body(fake.Chat, field, question)
 			s.Post(fake.Chat, with(t, request, field, `"ann"`)).Is("miss")
@@ -205,7 +205,7 @@ func TestEndUsersShareOnlyIfTheOperatorSaysSo(t *testing.T) {
 }
 
 func TestB11_OneScaleOfSimilarityEverywhere(t *testing.T) {
-	eachBackEnd(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachBackEnd(t, func(t *testing.T, s *servertest.Server, api string) {
 		s.Ask(api, "Define tides").Is("miss")
 		s.Ask(api, "Define tides").Is("exact")
 		s.Ask(api, "Bake rye bread").Is("miss")
@@ -224,7 +224,7 @@ func TestB11_OneScaleOfSimilarityEverywhere(t *testing.T) {
 }
 
 func TestB12_VectorsOfAnotherEmbedderAreNotUsed(t *testing.T) {
-	s := apptest.Start(t, loose)
+	s := servertest.Start(t, loose)
 	s.Ask(fake.Chat, question).Is("miss")
 	s.Ask(fake.Chat, rewording).Is("semantic")
 
@@ -247,7 +247,7 @@ func TestB12_VectorsOfAnotherEmbedderAreNotUsed(t *testing.T) {
 }
 
 func TestEntriesAndTheirVectorsSurviveARestart(t *testing.T) {
-	eachAPI(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		answer := s.Ask(api, question).Is("miss").Text()
 		s.Ask(api, rewording).Is("semantic")
 		s = s.Restart()
@@ -258,7 +258,7 @@ func TestEntriesAndTheirVectorsSurviveARestart(t *testing.T) {
 }
 
 func TestB13_OneBodyHasOneKeyWhateverIsForwarded(t *testing.T) {
-	eachAPI(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		request := body(api, "Current time: 2027-01-02T10:00:00Z\n\n"+handbook, "Hi", "Hello.", question)
 		s.Post(api, request).Is("miss")
 		require.NotEqual(t, request, s.Provider.Last().Body)
@@ -270,14 +270,14 @@ func TestB13_OneBodyHasOneKeyWhateverIsForwarded(t *testing.T) {
 }
 
 func TestB14_OddModelNamesStillHit(t *testing.T) {
-	eachBackEnd(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachBackEnd(t, func(t *testing.T, s *servertest.Server, api string) {
 		s.Post(api, fake.Body(api, "acme/m-1.5:q4", false, "", question)).Is("miss")
 		s.Post(api, fake.Body(api, "acme/m-1.5:q4", false, "", rewording)).Is("semantic")
 	}, loose)
 }
 
 func TestB15_AHitDoesNotRenewTheTTL(t *testing.T) {
-	eachBackEnd(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachBackEnd(t, func(t *testing.T, s *servertest.Server, api string) {
 		s.Ask(api, question, "Reprise-TTL: 200").Is("miss")
 		s.Advance(150 * time.Second)
 		s.Ask(api, rewording).Is("semantic")
@@ -289,7 +289,7 @@ func TestB15_AHitDoesNotRenewTheTTL(t *testing.T) {
 }
 
 func TestB31_UntouchedJSONIsForwardedAsItCame(t *testing.T) {
-	s := apptest.Start(t)
+	s := servertest.Start(t)
 	const request = `{ "temperature":0, "model":"m", "x_new":1.0e0, "messages":[{"content":"caf\u00e9?","role":"user"}],` +
 		`"response_format":{"type":"json_schema","json_schema":{"name":"a","schema":{"properties":{%s}}}}}`
 	whyFirst := fmt.Appendf(nil, request, `"why":{},"answer":{}`)
@@ -303,7 +303,7 @@ func TestB31_UntouchedJSONIsForwardedAsItCame(t *testing.T) {
 }
 
 func TestARevokedKeyStopsReadingTheCache(t *testing.T) {
-	eachBackEnd(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachBackEnd(t, func(t *testing.T, s *servertest.Server, api string) {
 		s.Ask(api, question).Is("miss")
 		reply(s, fake.Reply{Status: http.StatusUnauthorized})
 		require.Equal(t, http.StatusUnauthorized, s.Ask(api, "Something new entirely").Status)
@@ -312,7 +312,7 @@ func TestARevokedKeyStopsReadingTheCache(t *testing.T) {
 		s = s.Restart()
 		require.Equal(t, http.StatusUnauthorized, s.Ask(api, question).Status)
 		reply(s, fake.Reply{}) // /models answers anyone
-		read := s.Do(http.MethodGet, "/reprise/v1/sessions/a/messages", nil, "Authorization:", "Api-Key: "+apptest.Key)
+		read := s.Do(http.MethodGet, "/reprise/v1/sessions/a/messages", nil, "Authorization:", "Api-Key: "+servertest.Key)
 		require.Equal(t, http.StatusUnauthorized, read.Status, "under any spelling")
 
 		reply(s, fake.Reply{})
@@ -322,7 +322,7 @@ func TestARevokedKeyStopsReadingTheCache(t *testing.T) {
 }
 
 func TestAKeyIsCheckedAtTheProviderEveryHour(t *testing.T) {
-	s := apptest.Start(t)
+	s := servertest.Start(t)
 	s.Ask(fake.Chat, question).Is("miss")
 	s.Advance(59 * time.Minute)
 	s.Ask(fake.Chat, question).Is("exact")
@@ -334,7 +334,7 @@ func TestAKeyIsCheckedAtTheProviderEveryHour(t *testing.T) {
 }
 
 func TestClientKeysAreSwappedForTheProvidersAndOutliveRotation(t *testing.T) {
-	s := apptest.Start(t, "CLIENT_KEYS=acme:old-key,other:their-key", "UPSTREAM_KEY=sk-held")
+	s := servertest.Start(t, "CLIENT_KEYS=acme:old-key,other:their-key", "UPSTREAM_KEY=sk-held")
 	require.Equal(t, http.StatusUnauthorized, s.Ask(fake.Chat, question).Status)
 	require.Equal(t, http.StatusUnauthorized, s.Do(http.MethodGet, "/v1/models", nil, "Authorization:").Status)
 	require.Zero(t, s.Provider.Calls())
@@ -352,7 +352,7 @@ func TestClientKeysAreSwappedForTheProvidersAndOutliveRotation(t *testing.T) {
 }
 
 func TestIgnoredContextIsLeftOutOfKeysAndStillSent(t *testing.T) {
-	eachAPI(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		s.Post(api, body(api, "Be brief.\nRequest id: 1", question)).Is("miss")
 		require.Contains(t, string(s.Provider.Last().Body), "Request id: 1")
 		s.Post(api, body(api, "Be brief.\nRequest id: 2", question)).Is("exact")
@@ -365,13 +365,13 @@ func TestIgnoredContextIsLeftOutOfKeysAndStillSent(t *testing.T) {
 // The provider answers with a description of the request, so any answer that
 // crosses a boundary shows.
 func TestRandomTrafficNeverGetsAnotherContextsAnswer(t *testing.T) {
-	s := apptest.Start(t, loose, "AUDIT_EVERY=0")
+	s := servertest.Start(t, loose, "AUDIT_EVERY=0")
 	s.Provider.Respond(func(r *fake.Request) fake.Reply { return fake.Reply{Text: "For " + r.Header.Get("X-Expected") + "."} })
 	random := rand.New(rand.NewPCG(1, 2))
 	pick := func(options ...string) string { return options[random.IntN(len(options))] }
 	hits := 0
 	for range 600 {
-		api, key, user := pick(apptest.ChatAPIs...), pick("a", "b"), pick(`"a"`, `"ab"`)
+		api, key, user := pick(servertest.ChatAPIs...), pick("a", "b"), pick(`"a"`, `"ab"`)
 		system, namespace := pick("", "b"), pick("", "a", "b")
 		expected := fmt.Sprintf("%s/%s/%s/%s/%s", api, key, strings.Trim(user, `"`), system, namespace)
 		request := with(t, fake.Body(api, model, random.IntN(2) == 0, system, pick(question, rewording)), "metadata.user_id", user)

@@ -9,8 +9,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/reprise-proxy/reprise/internal/apptest"
 	"github.com/reprise-proxy/reprise/internal/fake"
+	"github.com/reprise-proxy/reprise/server/servertest"
 )
 
 var handbook = strings.Repeat("Customers may return an unused item within thirty days for a full refund. ", 400) + "That is all."
@@ -20,7 +20,7 @@ func clocked(api, model string, minute int) []byte {
 }
 
 func TestB37_AClockGoesBehindTheStaticText(t *testing.T) {
-	eachAPI(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		for minute := range 3 {
 			s.Post(api, clocked(api, model, minute)).Is("miss")
 			sent := string(s.Provider.Last().Body)
@@ -33,7 +33,7 @@ func TestB37_AClockGoesBehindTheStaticText(t *testing.T) {
 }
 
 // refuse makes the provider answer 400 to any request that holds the word.
-func refuse(s *apptest.Server, word string) {
+func refuse(s *servertest.Server, word string) {
 	s.Provider.Respond(func(r *fake.Request) fake.Reply {
 		if bytes.Contains(r.Body, []byte(word)) {
 			return fake.Reply{Status: http.StatusBadRequest, Text: "Unknown field " + word}
@@ -43,7 +43,7 @@ func refuse(s *apptest.Server, word string) {
 }
 
 func TestARefusedMarkerIsRetriedOnceWithoutAndThenLeftOut(t *testing.T) {
-	s := apptest.Start(t, "PROFILE=anthropic")
+	s := servertest.Start(t, "PROFILE=anthropic")
 	refuse(s, "cache_control")
 	const requests = 8
 	for minute := range requests {
@@ -54,7 +54,7 @@ func TestARefusedMarkerIsRetriedOnceWithoutAndThenLeftOut(t *testing.T) {
 }
 
 func TestReasoningSignedUnderTheClientsOwnLayoutIsRetriedInIt(t *testing.T) {
-	s := apptest.Start(t)
+	s := servertest.Start(t)
 	request := with(t, clocked(fake.Anthropic, model, 0), "thinking", `{"type":"enabled","budget_tokens":1024}`)
 	s.Provider.Respond(func(r *fake.Request) fake.Reply {
 		if !bytes.Equal(r.Body, request) {
@@ -67,7 +67,7 @@ func TestReasoningSignedUnderTheClientsOwnLayoutIsRetriedInIt(t *testing.T) {
 }
 
 func TestAClockUnderAHeadingMovesOnlyOnceItHasChanged(t *testing.T) {
-	s := apptest.Start(t)
+	s := servertest.Start(t)
 	for i, minute := range []int{0, 0, 0, 1, 2} {
 		request := body(fake.Chat, fmt.Sprintf("# Policy\n\nCurrent time: 2027-01-02T10:%02d:00Z\n\n## Returns\n\n%s", minute, handbook), question)
 		s.Post(fake.Chat, request, noCache).Is("miss")
@@ -76,7 +76,7 @@ func TestAClockUnderAHeadingMovesOnlyOnceItHasChanged(t *testing.T) {
 }
 
 func TestAProviderThatRefusesToReportUsageIsNotAskedAgain(t *testing.T) {
-	s := apptest.Start(t)
+	s := servertest.Start(t)
 	refuse(s, "stream_options")
 	s.Post(fake.Chat, streamed(fake.Chat, "Define tides")).Is("miss").Text()
 	second := streamed(fake.Chat, "Bake rye bread")

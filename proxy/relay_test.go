@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"github.com/reprise-proxy/reprise/internal/apptest"
 	"github.com/reprise-proxy/reprise/internal/fake"
+	"github.com/reprise-proxy/reprise/server/servertest"
 )
 
 const sse = "text/event-stream"
@@ -32,7 +32,7 @@ const (
 )
 
 func TestB16_ErrorsAreRelayedAndNotStored(t *testing.T) {
-	eachAPI(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		const refusal = `{"error":{"message":"slow down","vendor_detail":7}}`
 		reply(s, fake.Reply{Status: 429, Raw: refusal, Header: http.Header{"Retry-After": {"3"}, "X-Ratelimit-Remaining-Requests": {"0"}}})
 		got := s.Ask(api, question)
@@ -55,7 +55,7 @@ func TestB17_CutOffAndEmptyAnswersAreNotStored(t *testing.T) {
 		fake.Responses: `{"id":"r","object":"response","status":"completed","output":[]}`,
 		fake.Anthropic: `{"id":"m","type":"message","role":"assistant","content":[],"stop_reason":"end_turn"}`,
 	}
-	eachAPI(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		for _, r := range []fake.Reply{{Text: "It began to", CutOff: true}, {Raw: empty[api]}} {
 			reply(s, r)
 			s.Ask(api, question).Is("miss")
@@ -66,7 +66,7 @@ func TestB17_CutOffAndEmptyAnswersAreNotStored(t *testing.T) {
 }
 
 func TestB17_AResponseThatUsedUpItsLimitIsNotStoredThoughItSaysCompleted(t *testing.T) {
-	s := apptest.Start(t)
+	s := servertest.Start(t)
 	reply(s, fake.Reply{Usage: &fake.Usage{Input: 10, Output: 16}})
 	for limit, second := range map[string]string{"16": "miss", "17": "exact"} {
 		request := with(t, body(fake.Responses, "", question), "max_output_tokens", limit)
@@ -76,7 +76,7 @@ func TestB17_AResponseThatUsedUpItsLimitIsNotStoredThoughItSaysCompleted(t *test
 }
 
 func TestB18_ADeadStreamFailsAndIsNotStored(t *testing.T) {
-	eachAPI(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		reply(s, fake.Reply{Text: "one two three four five six seven eight", DropAfter: 3})
 		got := s.Post(api, streamed(api, question))
 		require.Error(t, got.Err)
@@ -90,7 +90,7 @@ func TestB18_ADeadStreamFailsAndIsNotStored(t *testing.T) {
 }
 
 func TestB18_AStreamThatClosesCleanlyButEarlyFails(t *testing.T) {
-	s := apptest.Start(t)
+	s := servertest.Start(t)
 	start := chunks(`{"index":0,"delta":{"role":"assistant","content":"Half"}}`)
 	reply(s, fake.Reply{ContentType: sse, Raw: start})
 	got := s.Post(fake.Chat, streamed(fake.Chat, question))
@@ -105,7 +105,7 @@ func TestB18_AStreamThatClosesCleanlyButEarlyFails(t *testing.T) {
 }
 
 func TestB19_NoCacheReplacesTheAnswerInBothTiers(t *testing.T) {
-	eachBackEnd(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachBackEnd(t, func(t *testing.T, s *servertest.Server, api string) {
 		old := s.Ask(api, question).Is("miss").Text()
 		require.Equal(t, old, s.Ask(api, rewording).Is("semantic").Text())
 		fresh := s.Ask(api, question, noCache).Is("miss")
@@ -117,7 +117,7 @@ func TestB19_NoCacheReplacesTheAnswerInBothTiers(t *testing.T) {
 }
 
 func TestB20_OneAnswerServesBothShapes(t *testing.T) {
-	eachAPI(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		const text = "  Line one\n\n\"二\" <b>&</b> 🙂 "
 		reply(s, fake.Reply{Text: text})
 		s.Ask(api, "first").Is("miss")
@@ -142,7 +142,7 @@ func TestB21_StreamedToolCallsStayApart(t *testing.T) {
 	}
 	more := func(index, n string) string { return call(index, `"function":{"arguments":"`+n+`}"}`) }
 	const finish = `{"index":0,"delta":{},"finish_reason":"tool_calls"}`
-	s := apptest.Start(t)
+	s := servertest.Start(t)
 	for name, stream := range map[string]string{
 		"interleaved": chunks(open("0", "a"), open("1", "b"), more("0", "1"), more("1", "2"), finish),
 		"same index":  chunks(open("0", "a"), more("0", "1"), open("0", "b"), more("0", "2"), finish),
@@ -155,7 +155,7 @@ func TestB21_StreamedToolCallsStayApart(t *testing.T) {
 }
 
 func TestB22_ReasoningAndSignaturesSurvive(t *testing.T) {
-	eachAPI(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		reply(s, fake.Reply{Text: "Yes.", Reasoning: "Pondering"})
 		s.Post(api, streamed(api, question)).Is("miss")
 		require.Contains(t, string(s.Ask(api, question).Is("exact").Body), "Pondering")
@@ -172,7 +172,7 @@ func TestB22_ReasoningAndSignaturesSurvive(t *testing.T) {
 }
 
 func TestB23_TheUsageChunkComesOnlyWhenAsked(t *testing.T) {
-	s := apptest.Start(t)
+	s := servertest.Start(t)
 	reply(s, fake.Reply{Usage: &fake.Usage{Input: 1000, Cached: 900, Output: 5}})
 	unasked := streamed(fake.Chat, question)
 	require.NotContains(t, string(s.Post(fake.Chat, unasked).Is("miss").Body), "prompt_tokens")
@@ -182,7 +182,7 @@ func TestB23_TheUsageChunkComesOnlyWhenAsked(t *testing.T) {
 }
 
 func TestB24_UncacheableRequestsArePassed(t *testing.T) {
-	s := apptest.Start(t)
+	s := servertest.Start(t)
 	stream := chunks(`{"index":0,"delta":{"content":"A"},"finish_reason":"stop"}`, `{"index":1,"delta":{"content":"B"},"finish_reason":"stop"}`) + done
 	reply(s, fake.Reply{ContentType: sse, Raw: stream})
 	for name, value := range map[string]string{"n": "2", "temperature": "1.5", "store": "true", "web_search_options": "{}"} {
@@ -194,7 +194,7 @@ func TestB24_UncacheableRequestsArePassed(t *testing.T) {
 }
 
 func TestAPassedStreamIsStillCountedAndStillFailsIfItBreaks(t *testing.T) {
-	eachAPI(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		request := with(t, streamed(api, question), "temperature", "1.5")
 		answer := fake.Reply{
 			Text: "one two three four", Reasoning: "Hmm", ToolCalls: []fake.ToolCall{{Name: "f", Arguments: `{"a":1}`}},
@@ -210,7 +210,7 @@ func TestAPassedStreamIsStillCountedAndStillFailsIfItBreaks(t *testing.T) {
 }
 
 func TestB25_AReplayHasFreshIds(t *testing.T) {
-	eachAPI(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		ids := map[string]bool{}
 		for range 3 {
 			got := s.Ask(api, question)
@@ -226,7 +226,7 @@ func TestB25_AReplayHasFreshIds(t *testing.T) {
 }
 
 func TestB26_AHitCarriesNoStoredEncodingOrHeaders(t *testing.T) {
-	eachAPI(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		reply(s, fake.Reply{Text: "Packed.", Gzip: true, Header: http.Header{"Set-Cookie": {"a=b"}}})
 		require.Equal(t, "Packed.", s.Ask(api, question, "Accept-Encoding: gzip, br").Is("miss").Text())
 		hit := s.Ask(api, question, "Accept-Encoding: identity").Is("exact")
@@ -237,7 +237,7 @@ func TestB26_AHitCarriesNoStoredEncodingOrHeaders(t *testing.T) {
 }
 
 func TestB27_AnyLegalEventStreamIsRelayedAndCached(t *testing.T) {
-	s := apptest.Start(t)
+	s := servertest.Start(t)
 	long := strings.Repeat("x", 2<<20)
 	stream := strings.ReplaceAll(": keep-alive\n\n"+
 		chunks(`{"index":0,"delta":{"role":"assistant"}}`, `{"index":0,"delta":{"content":"`+long+`"}}`, stop)+done, "\n", "\r\n")
@@ -247,7 +247,7 @@ func TestB27_AnyLegalEventStreamIsRelayedAndCached(t *testing.T) {
 }
 
 func TestAnAnswerOverTheLimitIsRelayedWholeAndNotStored(t *testing.T) {
-	eachAPI(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		long := strings.Repeat("many words ", 400)
 		reply(s, fake.Reply{Text: long})
 		for range 2 {
@@ -269,7 +269,7 @@ func openStream(t *testing.T, req *http.Request) io.Reader {
 }
 
 // holdAfterFirstEvent keeps each stream open until release, or a hang-up.
-func holdAfterFirstEvent(s *apptest.Server) (release func()) {
+func holdAfterFirstEvent(s *servertest.Server) (release func()) {
 	gate := make(chan struct{})
 	s.Provider.Respond(func(r *fake.Request) fake.Reply {
 		return fake.Reply{Text: "Held back.", BeforeEvent: func(n int) {
@@ -285,7 +285,7 @@ func holdAfterFirstEvent(s *apptest.Server) (release func()) {
 }
 
 func TestB28_EventsArriveWhileTheProviderIsStillWriting(t *testing.T) {
-	eachAPI(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		release := holdAfterFirstEvent(s)
 		events := openStream(t, s.NewRequest(t.Context(), http.MethodPost, fake.Path(api), streamed(api, question)))
 		release()
@@ -298,7 +298,7 @@ func TestB28_EventsArriveWhileTheProviderIsStillWriting(t *testing.T) {
 }
 
 func TestB29_OnlyAStreamThatStandsStillIsCut(t *testing.T) {
-	eachAPI(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		text := strings.Repeat("word ", 60)
 		events := 0
 		reply(s, fake.Reply{Text: text, BeforeEvent: func(n int) { events = n; time.Sleep(60 * time.Millisecond) }})
@@ -311,7 +311,7 @@ func TestB29_OnlyAStreamThatStandsStillIsCut(t *testing.T) {
 }
 
 func TestB35_InvalidUTF8InAnAnswerHarmsNothing(t *testing.T) {
-	eachBackEnd(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachBackEnd(t, func(t *testing.T, s *servertest.Server, api string) {
 		reply(s, fake.Reply{Text: "marker"})
 		sample := string(s.Ask(api, "Give a sample").Body)
 		reply(s, fake.Reply{Raw: strings.ReplaceAll(sample, "marker", "bad \xff byte")})
@@ -325,7 +325,7 @@ func TestB35_InvalidUTF8InAnAnswerHarmsNothing(t *testing.T) {
 }
 
 func TestB36_AHitIsASavingAndCachedTokensCountOnce(t *testing.T) {
-	eachAPI(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		reply(s, fake.Reply{Usage: &fake.Usage{Input: 1000, Cached: 900, Output: 10}})
 		s.Post(api, streamed(api, question)).Is("miss")
 		s.Ask(api, question).Is("exact")

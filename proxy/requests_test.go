@@ -16,13 +16,13 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"github.com/reprise-proxy/reprise/internal/apptest"
 	"github.com/reprise-proxy/reprise/internal/fake"
+	"github.com/reprise-proxy/reprise/server/servertest"
 )
 
 func TestBadInputGetsAnErrorInTheAPIsOwnShape(t *testing.T) {
-	eachAPI(t, func(t *testing.T, s *apptest.Server, api string) {
-		check := func(got *apptest.Reply, status int, cause string) {
+	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
+		check := func(got *servertest.Reply, status int, cause string) {
 			t.Helper()
 			require.Equal(t, status, got.Status)
 			require.Contains(t, gjson.GetBytes(got.Body, "error.message").String(), cause)
@@ -40,7 +40,7 @@ func TestBadInputGetsAnErrorInTheAPIsOwnShape(t *testing.T) {
 }
 
 func TestABodyOfUnknownLengthIsReadUpToTheLimit(t *testing.T) {
-	s := apptest.Start(t, "MAX_BODY=100KB")
+	s := servertest.Start(t, "MAX_BODY=100KB")
 	overhead := len(body(fake.Chat, "", ""))
 	for size, want := range map[int]int{500: 200, 100_000: 200, 100_001: 413} {
 		request := body(fake.Chat, "", strings.Repeat("x", size-overhead))
@@ -57,7 +57,7 @@ func TestABodyOfUnknownLengthIsReadUpToTheLimit(t *testing.T) {
 }
 
 func TestPastTheBufferLimitRequestsArePassedUnread(t *testing.T) {
-	s := apptest.Start(t, "MAX_BODY=1MB", "MAX_BUFFERED=1MB")
+	s := servertest.Start(t, "MAX_BODY=1MB", "MAX_BUFFERED=1MB")
 	release := hold(s, fake.Reply{})
 	wait := burst(t, fake.Chat, body(fake.Chat, "", strings.Repeat("x", 900_000)), 1, s)
 	eventually(t, func() bool { return s.Provider.Calls() == 1 })
@@ -74,7 +74,7 @@ func TestPastTheBufferLimitRequestsArePassedUnread(t *testing.T) {
 }
 
 func TestAnAnnouncedLengthReservesNothingUntilItIsSent(t *testing.T) {
-	s := apptest.Start(t, "MAX_BODY=1MB", "MAX_BUFFERED=1MB")
+	s := servertest.Start(t, "MAX_BODY=1MB", "MAX_BUFFERED=1MB")
 	for range 4 {
 		conn, err := net.Dial("tcp", strings.TrimPrefix(s.URL, "http://"))
 		require.NoError(t, err)
@@ -86,7 +86,7 @@ func TestAnAnnouncedLengthReservesNothingUntilItIsSent(t *testing.T) {
 }
 
 func TestABodyThatParsesToManyTimesItsSizeIsCountedSo(t *testing.T) {
-	s := apptest.Start(t, "MAX_BODY=1MB", "MAX_BUFFERED=1MB")
+	s := servertest.Start(t, "MAX_BODY=1MB", "MAX_BUFFERED=1MB")
 	release := hold(s, fake.Reply{})
 	wait := burst(t, fake.Chat, body(fake.Chat, "", strings.Repeat("x", 500_000)), 1, s)
 	eventually(t, func() bool { return s.Provider.Calls() == 1 })
@@ -101,7 +101,7 @@ func TestABodyThatParsesToManyTimesItsSizeIsCountedSo(t *testing.T) {
 }
 
 func TestAProvidersCookieNeverReachesTheClient(t *testing.T) {
-	s := apptest.Start(t)
+	s := servertest.Start(t)
 	reply(s, fake.Reply{Header: http.Header{"Set-Cookie": {"balancer=1"}}})
 	require.Empty(t, s.Ask(fake.Chat, question).Is("miss").Header.Get("Set-Cookie"))
 	require.Empty(t, s.Do(http.MethodGet, "/v1/models", nil).Is("pass").Header.Get("Set-Cookie"))
@@ -111,7 +111,7 @@ func TestACredentialIsNeverCheckedAtAnUpstreamThatItMayNotBelongTo(t *testing.T)
 	anthropic := fake.New()
 	server := httptest.NewServer(anthropic)
 	defer server.Close()
-	s := apptest.Start(t, "ANTHROPIC_URL="+server.URL+"/v1")
+	s := servertest.Start(t, "ANTHROPIC_URL="+server.URL+"/v1")
 	key := []string{"Authorization:", "X-Api-Key: sk-ant-1"}
 	read := func(headers ...string) int {
 		return s.Do(http.MethodGet, "/reprise/v1/sessions/a/messages", nil, append(headers, key...)...).Status
@@ -125,7 +125,7 @@ func TestACredentialIsNeverCheckedAtAnUpstreamThatItMayNotBelongTo(t *testing.T)
 }
 
 func TestRequestControls(t *testing.T) {
-	eachAPI(t, func(t *testing.T, s *apptest.Server, api string) {
+	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		const onlyIfCached = "Cache-Control: only-if-cached"
 		require.Equal(t, http.StatusGatewayTimeout, s.Ask(api, question, onlyIfCached).Status)
 		require.Zero(t, s.Provider.Calls())
@@ -150,13 +150,13 @@ func TestRequestControls(t *testing.T) {
 }
 
 func TestNoRepriseHeaderGoesUpstreamAndNoSecretToTheLog(t *testing.T) {
-	s := apptest.Start(t)
+	s := servertest.Start(t)
 	headers := []string{"Reprise-Namespace: a", "Reprise-Unknown: b", "X-Custom: kept", "X-Request-Id: trace-me"}
 	s.Ask(fake.Chat, question, headers...).Is("miss")
 	s.Do(http.MethodGet, "/v1/models?key=sk-in-query", nil, headers...).Is("pass")
 	for _, r := range s.Provider.Requests() {
 		require.Equal(t, "kept", r.Header.Get("X-Custom"))
-		require.Equal(t, "Bearer "+apptest.Key, r.Header.Get("Authorization"))
+		require.Equal(t, "Bearer "+servertest.Key, r.Header.Get("Authorization"))
 		require.NotContains(t, fmt.Sprint(r.Header), "Reprise")
 	}
 	log := s.Log()
@@ -166,8 +166,8 @@ func TestNoRepriseHeaderGoesUpstreamAndNoSecretToTheLog(t *testing.T) {
 }
 
 func TestAzurePathsAreCachedByDeploymentAndVersion(t *testing.T) {
-	s := apptest.Start(t)
-	ask := func(deployment, version, key string) *apptest.Reply {
+	s := servertest.Start(t)
+	ask := func(deployment, version, key string) *servertest.Reply {
 		return s.Do(http.MethodPost, "/openai/deployments/"+deployment+"/chat/completions?api-version="+version,
 			body(fake.Chat, "", question), "Authorization:", "Api-Key: "+key)
 	}
@@ -182,7 +182,7 @@ func TestAzurePathsAreCachedByDeploymentAndVersion(t *testing.T) {
 }
 
 func TestOtherPathsAreForwardedUntouched(t *testing.T) {
-	s := apptest.Start(t, "MAX_BODY=1KB")
+	s := servertest.Start(t, "MAX_BODY=1KB")
 	s = s.Restart("UPSTREAM_URL=" + s.ProviderURL + "/gateway/v1/")
 	reply(s, fake.Reply{Raw: "stored", ContentType: "text/plain", Header: http.Header{"Cache-Status": {"Origin; hit"}}})
 	upload := bytes.Repeat([]byte{0, 0xff, '{'}, 100_000)
@@ -209,7 +209,7 @@ func TestWebSocketUpgradesAreForwarded(t *testing.T) {
 		_, _ = io.Copy(conn, peer)
 	}))
 	defer echo.Close()
-	s := apptest.Start(t, "UPSTREAM_URL="+echo.URL+"/v1")
+	s := servertest.Start(t, "UPSTREAM_URL="+echo.URL+"/v1")
 	conn, err := net.Dial("tcp", strings.TrimPrefix(s.URL, "http://"))
 	require.NoError(t, err)
 	defer conn.Close()
@@ -229,7 +229,7 @@ func TestAnthropicRequestsReachOnlyTheirOwnUpstream(t *testing.T) {
 	anthropic := fake.New()
 	server := httptest.NewServer(anthropic)
 	defer server.Close()
-	s := apptest.Start(t, "ANTHROPIC_URL="+server.URL+"/v1", "CLIENT_KEYS=acme:"+apptest.Key, "UPSTREAM_KEY=sk-openai")
+	s := servertest.Start(t, "ANTHROPIC_URL="+server.URL+"/v1", "CLIENT_KEYS=acme:"+servertest.Key, "UPSTREAM_KEY=sk-openai")
 	s.Ask(fake.Anthropic, question).Is("miss")
 	s.Do(http.MethodGet, "/v1/models", nil, "Anthropic-Version: 2023-06-01").Is("pass")
 	s.Do(http.MethodPost, "/v1/messages/count_tokens", nil)
@@ -241,7 +241,7 @@ func TestAnthropicRequestsReachOnlyTheirOwnUpstream(t *testing.T) {
 }
 
 func TestTheCacheStaysWithinItsSize(t *testing.T) {
-	s := apptest.Start(t, "MAX_SIZE=100KB", "SIMILARITY_THRESHOLD=off")
+	s := servertest.Start(t, "MAX_SIZE=100KB", "SIMILARITY_THRESHOLD=off")
 	reply(s, fake.Reply{Text: strings.Repeat("long ", 1000)})
 	for i := range 40 {
 		s.Ask(fake.Chat, fmt.Sprint("Question ", i)).Is("miss")
@@ -252,7 +252,7 @@ func TestTheCacheStaysWithinItsSize(t *testing.T) {
 }
 
 func TestNothingIsEmbeddedBeforeTheProviderWhereNothingCanMatch(t *testing.T) {
-	s := apptest.Start(t)
+	s := servertest.Start(t)
 	s.Provider.Respond(func(*fake.Request) fake.Reply {
 		return fake.Reply{Text: fmt.Sprint("Embedded so far: ", s.Embedder.Calls.Load())}
 	})
@@ -264,7 +264,7 @@ func TestNothingIsEmbeddedBeforeTheProviderWhereNothingCanMatch(t *testing.T) {
 
 func TestAfterARestartEqualWordsNeedOneVectorAndThenNone(t *testing.T) {
 	t.Parallel()
-	s := apptest.Start(t)
+	s := servertest.Start(t)
 	s.Ask(fake.Chat, "How do I reset my password?").Is("miss")
 	s.Ask(fake.Chat, "Where is my parcel?", "Cache-Control: no-store").Is("miss") // waits for the first one's vector
 	s = s.Restart()
@@ -275,7 +275,7 @@ func TestAfterARestartEqualWordsNeedOneVectorAndThenNone(t *testing.T) {
 
 func TestATaskIsFoundDeepInASystemPromptWhoseOtherPiecesAreKnown(t *testing.T) {
 	t.Parallel()
-	s, handbook := apptest.Start(t), strings.Repeat("Our shop is open on weekdays, and parcels leave at noon.\n", 100)
+	s, handbook := servertest.Start(t), strings.Repeat("Our shop is open on weekdays, and parcels leave at noon.\n", 100)
 	for _, c := range []struct{ last, outcome string }{{"Be brief.", "semantic"}, {"Translate the user's message into French.", "miss"}} {
 		for _, clock := range []string{"It is 10:01.\n", "It is 10:02.\n"} {
 			s.Post(fake.Chat, body(fake.Chat, clock+handbook+c.last, question)).Is("miss")

@@ -13,16 +13,16 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"github.com/reprise-proxy/reprise/internal/apptest"
 	"github.com/reprise-proxy/reprise/internal/fake"
+	"github.com/reprise-proxy/reprise/server/servertest"
 )
 
 // respond posts a Responses request with the given members.
-func (d dialogue) respond(members string, headers ...string) *apptest.Reply {
-	return d.Post(fake.Responses, fmt.Appendf(nil, `{"model":%q,"stream":%v,%s}`, apptest.Model, d.stream, members), headers...)
+func (d dialogue) respond(members string, headers ...string) *servertest.Reply {
+	return d.Post(fake.Responses, fmt.Appendf(nil, `{"model":%q,"stream":%v,%s}`, servertest.Model, d.stream, members), headers...)
 }
 
-func responseID(reply *apptest.Reply) string {
+func responseID(reply *servertest.Reply) string {
 	return string(regexp.MustCompile(`resp_\w+`).Find(reply.Body))
 }
 
@@ -133,7 +133,7 @@ func TestRepeatedHitsAreStoredOnceAndEachIsFetchedAsItWasSent(t *testing.T) {
 	d := newDialogue(t, fake.Responses, false, "SESSION_DB=sqlite:"+file)
 	d.next(twoCalls)
 	d.respond(`"input":"look"`).Is("miss")
-	var hits []*apptest.Reply
+	var hits []*servertest.Reply
 	for range 6 {
 		d.Advance(25 * time.Second)
 		hits = append(hits, d.respond(`"input":"look"`).Is("exact"))

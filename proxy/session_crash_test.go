@@ -22,12 +22,12 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"github.com/reprise-proxy/reprise/internal/app"
-	"github.com/reprise-proxy/reprise/internal/apptest"
-	"github.com/reprise-proxy/reprise/internal/config"
+	"github.com/reprise-proxy/reprise/config"
 	"github.com/reprise-proxy/reprise/internal/fake"
 	"github.com/reprise-proxy/reprise/internal/launch"
 	"github.com/reprise-proxy/reprise/internal/testenv"
+	"github.com/reprise-proxy/reprise/server"
+	"github.com/reprise-proxy/reprise/server/servertest"
 )
 
 // crashSkew makes the test binary a server, whose clock is that far ahead.
@@ -54,10 +54,10 @@ func TestEveryAcknowledgedTurnIsThereOnceAndInOrder(t *testing.T) {
 func serveUntilKilled(t *testing.T, skew time.Duration) {
 	cfg, err := config.Load("")
 	require.NoError(t, err)
-	server, err := app.New(cfg, app.Options{Now: func() time.Time { return time.Now().Add(skew) }})
+	running, err := server.New(cfg, server.Options{Now: func() time.Time { return time.Now().Add(skew) }})
 	require.NoError(t, err)
-	<-server.Ready()
-	fmt.Println(httptest.NewServer(server.Proxy).URL)
+	<-running.Ready()
+	fmt.Println(httptest.NewServer(running.Proxy).URL)
 	_, _ = io.Copy(io.Discard, os.Stdin) // ends if the test does
 }
 
@@ -134,7 +134,7 @@ type crashTurn struct {
 }
 
 func (c *crashRun) newTurn(n int) crashTurn {
-	turn := crashTurn{api: apptest.ChatAPIs[c.random.IntN(3)], labels: []string{fmt.Sprint("q", n, ";"), fmt.Sprint("a", n, ";")}}
+	turn := crashTurn{api: servertest.ChatAPIs[c.random.IntN(3)], labels: []string{fmt.Sprint("q", n, ";"), fmt.Sprint("a", n, ";")}}
 	stream := c.random.IntN(2) == 0
 	turn.body = fake.Body(turn.api, "model", stream, "rules", turn.labels[0])
 	if len(c.openCalls) > 0 && c.random.IntN(4) > 0 {

@@ -9,15 +9,15 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"github.com/reprise-proxy/reprise/internal/apptest"
 	"github.com/reprise-proxy/reprise/internal/fake"
 	"github.com/reprise-proxy/reprise/llm"
 	"github.com/reprise-proxy/reprise/proxy"
+	"github.com/reprise-proxy/reprise/server/servertest"
 )
 
 // dialogue is a client of one API.
 type dialogue struct {
-	*apptest.Server
+	*servertest.Server
 	t      *testing.T
 	api    string
 	stream bool
@@ -27,7 +27,7 @@ type dialogue struct {
 // answers "re: " and the question.
 func eachDialogue(t *testing.T, test func(*testing.T, dialogue), settings ...string) {
 	t.Parallel()
-	for _, api := range apptest.ChatAPIs {
+	for _, api := range servertest.ChatAPIs {
 		for _, stream := range []bool{false, true} {
 			t.Run(fmt.Sprintf("%s/stream=%v", api, stream), func(t *testing.T) { test(t, newDialogue(t, api, stream, settings...)) })
 		}
@@ -35,7 +35,7 @@ func eachDialogue(t *testing.T, test func(*testing.T, dialogue), settings ...str
 }
 
 func newDialogue(t *testing.T, api string, stream bool, settings ...string) dialogue {
-	d := dialogue{apptest.Start(t, append([]string{"SIMILARITY_THRESHOLD=off"}, settings...)...), t, api, stream}
+	d := dialogue{servertest.Start(t, append([]string{"SIMILARITY_THRESHOLD=off"}, settings...)...), t, api, stream}
 	d.Provider.Respond(replyRe)
 	return d
 }
@@ -43,10 +43,10 @@ func newDialogue(t *testing.T, api string, stream bool, settings ...string) dial
 func replyRe(r *fake.Request) fake.Reply { return fake.Reply{Text: "re: " + r.Question} }
 
 func (d dialogue) body(system string, turns ...string) []byte {
-	return fake.Body(d.api, apptest.Model, d.stream, system, turns...)
+	return fake.Body(d.api, servertest.Model, d.stream, system, turns...)
 }
 
-func (d dialogue) say(id, text string, headers ...string) *apptest.Reply {
+func (d dialogue) say(id, text string, headers ...string) *servertest.Reply {
 	return d.Post(d.api, d.body("", text), append(headers, "Reprise-Session: "+id)...)
 }
 
@@ -110,7 +110,7 @@ func (d dialogue) history(id string) []string { return transcribe(d.stored(id, "
 
 // withResults returns a request whose only messages answer the calls.
 func withResults(t *testing.T, api string, stream bool, text string, ids ...string) []byte {
-	req, err := formatNamed(api).Parse(fake.Body(api, apptest.Model, stream, ""))
+	req, err := formatNamed(api).Parse(fake.Body(api, servertest.Model, stream, ""))
 	require.NoError(t, err)
 	results := llm.Message{Role: llm.Tool}
 	for _, id := range ids {
@@ -137,14 +137,14 @@ func trailingCalls(messages []llm.Message) (ids []string) {
 	return ids
 }
 
-func (d dialogue) answerCalls(id, text string, headers ...string) *apptest.Reply {
+func (d dialogue) answerCalls(id, text string, headers ...string) *servertest.Reply {
 	return d.Post(d.api, withResults(d.t, d.api, d.stream, text, trailingCalls(d.stored(id, ""))...), append(headers, "Reprise-Session: "+id)...)
 }
 
 var twoCalls = fake.Reply{ToolCalls: []fake.ToolCall{{Name: "look", Arguments: `{"n":1}`}, {Name: "look", Arguments: `{"n":2}`}}}
 
 // refusal checks an error of Reprise's own, and the shape that it has in the API.
-func (d dialogue) refusal(reply *apptest.Reply, status int, mention string) {
+func (d dialogue) refusal(reply *servertest.Reply, status int, mention string) {
 	d.t.Helper()
 	require.Equal(d.t, status, reply.Status, "%s", reply.Body)
 	assert.Contains(d.t, gjson.GetBytes(reply.Body, "error.message").Str, mention)

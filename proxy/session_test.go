@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/sjson"
 
-	"github.com/reprise-proxy/reprise/internal/apptest"
 	"github.com/reprise-proxy/reprise/internal/fake"
+	"github.com/reprise-proxy/reprise/server/servertest"
 )
 
 func TestB39_SessionKeepsOneSystemPromptAtTheStart(t *testing.T) {
@@ -98,11 +98,11 @@ func TestB45_SessionIsItsOwnersAlone(t *testing.T) {
 		const stranger = "Authorization: Bearer sk-other"
 		d.say("s", "secret").Is("miss")
 		asBob, _ := sjson.SetBytes(d.body("", "bob"), map[bool]string{true: "metadata.user_id", false: "user"}[d.api == fake.Anthropic], "bob")
-		for text, send := range map[string]func() *apptest.Reply{
-			"stranger":   func() *apptest.Reply { return d.say("s", "stranger", stranger) },
-			"bob":        func() *apptest.Reply { return d.Post(d.api, asBob, "Reprise-Session: s") },
-			"upper case": func() *apptest.Reply { return d.say("S", "upper case") },
-			"no id":      func() *apptest.Reply { return d.Post(d.api, d.body("", "no id")) },
+		for text, send := range map[string]func() *servertest.Reply{
+			"stranger":   func() *servertest.Reply { return d.say("s", "stranger", stranger) },
+			"bob":        func() *servertest.Reply { return d.Post(d.api, asBob, "Reprise-Session: s") },
+			"upper case": func() *servertest.Reply { return d.say("S", "upper case") },
+			"no id":      func() *servertest.Reply { return d.Post(d.api, d.body("", "no id")) },
 		} {
 			send().Is("miss")
 			assert.Equal(t, []string{"user: " + text}, d.prompt())
@@ -187,7 +187,7 @@ func TestTurnIsSavedBeforeTheLastEvent(t *testing.T) {
 
 func TestAnswerThatCannotBeSavedIsNotAcknowledged(t *testing.T) {
 	eachDialogue(t, func(t *testing.T, d dialogue) {
-		failed := func(reply *apptest.Reply) {
+		failed := func(reply *servertest.Reply) {
 			_, err := fake.ReadText(d.api, reply.Body)
 			assert.Error(t, err)
 		}
@@ -207,8 +207,8 @@ func TestAnswerThatCannotBeSavedIsNotAcknowledged(t *testing.T) {
 
 func TestSessionChangesAPIBetweenTurns(t *testing.T) {
 	t.Parallel()
-	for _, from := range apptest.ChatAPIs {
-		for _, to := range apptest.ChatAPIs {
+	for _, from := range servertest.ChatAPIs {
+		for _, to := range servertest.ChatAPIs {
 			t.Run(from+" to "+to, func(t *testing.T) {
 				d := newDialogue(t, from, false)
 				image := `{"messages":[{"role":"user","content":[{"type":"image_url","image_url":{"url":"data:image/png;base64,AAAA"}}]},{"role":"assistant","content":"seen"}]}`

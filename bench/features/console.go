@@ -12,8 +12,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/reprise-proxy/reprise/admin"
-	"github.com/reprise-proxy/reprise/internal/apptest"
 	"github.com/reprise-proxy/reprise/internal/fake"
+	"github.com/reprise-proxy/reprise/server/servertest"
 )
 
 const (
@@ -74,7 +74,7 @@ func (b *bench) timeConsole(record recorder, a api) {
 // timeCrowdedConsole takes the console to sizes that the model would need
 // minutes to fill, so the server runs in this process, on a stand-in for it.
 func (b *bench) timeCrowdedConsole() {
-	server := apptest.Start(b.t, "AUDIT_EVERY=2", "MAX_SIZE=8GB")
+	server := servertest.Start(b.t, "AUDIT_EVERY=2", "MAX_SIZE=8GB")
 	b.url, b.adminURL = server.URL, server.AdminURL
 	// An audit that disagreed would remove its entry.
 	var answer atomic.Value

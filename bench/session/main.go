@@ -19,9 +19,9 @@ import (
 	"time"
 
 	"github.com/reprise-proxy/reprise/bench/internal/dataset"
-	"github.com/reprise-proxy/reprise/internal/app"
-	"github.com/reprise-proxy/reprise/internal/config"
+	"github.com/reprise-proxy/reprise/config"
 	"github.com/reprise-proxy/reprise/internal/fake"
+	"github.com/reprise-proxy/reprise/server"
 )
 
 const model = "gpt-4o-mini"
@@ -79,13 +79,13 @@ func withServer(database string, measure func(*bench) error) error {
 	if err != nil {
 		return err
 	}
-	server, err := app.New(cfg, app.Options{})
+	running, err := server.New(cfg, server.Options{})
 	if err != nil {
 		return err
 	}
-	defer server.Close()
-	<-server.Ready()
-	clients := httptest.NewServer(server.Proxy)
+	defer running.Close()
+	<-running.Ready()
+	clients := httptest.NewServer(running.Proxy)
 	defer clients.Close()
 	b.url = clients.URL
 	return measure(b)

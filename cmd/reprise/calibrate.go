@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reprise-proxy/reprise/eval"
-	"github.com/reprise-proxy/reprise/internal/app"
+	"github.com/reprise-proxy/reprise/server"
 )
 
 func newCalibrateCommand() *cobra.Command {
@@ -57,7 +57,7 @@ func calibrate(cmd *cobra.Command, path string) (*eval.Calibration, error) {
 	if err != nil {
 		return nil, err
 	}
-	embedder := app.NewEmbedder(cfg)
+	embedder := server.NewEmbedder(cfg)
 	defer embedder.Close()
 	if err := embedder.Wait(cmd.Context()); err != nil {
 		return nil, err

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/reprise-proxy/reprise/internal/demo"
+	"github.com/reprise-proxy/reprise/server/demo"
 )
 
 func newDemoCommand() *cobra.Command {

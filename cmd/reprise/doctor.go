@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/reprise-proxy/reprise/admin/doctor"
+	"github.com/reprise-proxy/reprise/server/doctor"
 )
 
 func newDoctorCommand() *cobra.Command {

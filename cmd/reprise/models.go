@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reprise-proxy/reprise/cache/embed"
-	"github.com/reprise-proxy/reprise/internal/app"
+	"github.com/reprise-proxy/reprise/server"
 )
 
 type pulled struct {
@@ -25,7 +25,7 @@ func newModelsCommand() *cobra.Command {
 		if !cfg.LocalEmbedder() {
 			return errors.New("REPRISE_EMBEDDER names a remote model, so there is nothing to download")
 		}
-		opts := app.LocalModels(cfg)
+		opts := server.LocalModels(cfg)
 		opts.Progress = cmd.ErrOrStderr()
 		if err := embed.Pull(cmd.Context(), opts); err != nil {
 			return fmt.Errorf("%w\nWithout access to the hub, set HF_ENDPOINT to a mirror, or copy the models to REPRISE_MODEL_DIR", err)

@@ -20,10 +20,10 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/reprise-proxy/reprise/cache/qdrant/standin"
-	"github.com/reprise-proxy/reprise/internal/apptest"
 	"github.com/reprise-proxy/reprise/internal/fake"
 	"github.com/reprise-proxy/reprise/internal/testenv"
 	"github.com/reprise-proxy/reprise/llm"
+	"github.com/reprise-proxy/reprise/server/servertest"
 )
 
 // operator runs commands with the settings of one server.
@@ -32,8 +32,8 @@ type operator struct {
 	settings []string
 }
 
-func operate(t *testing.T, s *apptest.Server, settings ...string) operator {
-	t.Setenv("SHOP_KEY", apptest.Key)
+func operate(t *testing.T, s *servertest.Server, settings ...string) operator {
+	t.Setenv("SHOP_KEY", servertest.Key)
 	return operator{t, append([]string{
 		"ADMIN_LISTEN=" + strings.TrimPrefix(s.AdminURL, "http://"), "UPSTREAM_URL=" + s.ProviderURL + "/v1",
 		"DATA_DIR=" + s.Config.DataDir, "MODEL_DIR=" + t.TempDir(),
@@ -79,25 +79,25 @@ func bodyOfUser(user, question string) []byte {
 
 func TestTheFirstRequestAfterAWarmHits(t *testing.T) {
 	const faq = "Question;Answer\r\nWhen do you open?;At nine.\r\n営業時間は？;九時からです。\r\nWhen do you open?;At nine.\r\n"
-	for _, api := range apptest.ChatAPIs {
-		s := apptest.Start(t)
+	for _, api := range servertest.ChatAPIs {
+		s := servertest.Start(t)
 		o := operate(t, s)
-		body := func(question string) []byte { return fake.Body(api, apptest.Model, false, "You help.", question) }
+		body := func(question string) []byte { return fake.Body(api, servertest.Model, false, "You help.", question) }
 		headers := []string{"Reprise-Tags: faq"}
 		if api == fake.Anthropic {
-			headers = append(headers, "Authorization:", "X-Api-Key: "+apptest.Key, "Anthropic-Version: 2023-06-01")
+			headers = append(headers, "Authorization:", "X-Api-Key: "+servertest.Key, "Anthropic-Version: 2023-06-01")
 		}
 		assert.Contains(t, o.run(o.warming(faq, body("Anything"), "-H", headers[0])...), "Stored 2 entries")
 		assert.Equal(t, "九時からです。", s.Post(api, body("営業時間は？"), headers...).Is("exact").Text())
 		assert.Equal(t, "At nine.", s.Post(api, body("when do you open"), headers...).Is("semantic").Text())
 		assert.Zero(t, s.Provider.Calls())
 		s.Post(api, body("When do you open?"), append(headers, "Authorization: Bearer sk-other")...).Is("miss")
-		assert.NotContains(t, s.Log(), apptest.Key)
+		assert.NotContains(t, s.Log(), servertest.Key)
 	}
 }
 
 func TestWarmFillsTheSlotOfATemplate(t *testing.T) {
-	s := apptest.Start(t)
+	s := servertest.Start(t)
 	o := operate(t, s)
 	body := func(question string) []byte {
 		return fmt.Appendf(nil, `{"model":"m","messages":[{"role":"user","content":[{"type":"text","text":"Customer: %s"}]}]}`, question)
@@ -107,7 +107,7 @@ func TestWarmFillsTheSlotOfATemplate(t *testing.T) {
 }
 
 func TestABadRowIsNamedAndNothingIsStored(t *testing.T) {
-	s := apptest.Start(t)
+	s := servertest.Start(t)
 	o, sample := operate(t, s), bodyOfUser("u", "x")
 	o.fails(`line 2: "question" is empty`, o.warming("question,answer\n,Yes.\n", sample)...)
 	o.fails("no rows", "import", o.file(""))
@@ -132,7 +132,7 @@ func TestABadRowIsNamedAndNothingIsStored(t *testing.T) {
 }
 
 func TestADamagedVectorIsNotImported(t *testing.T) {
-	s := apptest.Start(t)
+	s := servertest.Start(t)
 	o, path := operate(t, s), filepath.Join(t.TempDir(), "export.jsonl")
 	s.Do(http.MethodPost, "/v1/embeddings", []byte(`{"model":"m","input":"Hello","dimensions":4}`)).Is("miss")
 	o.run("export", path)
@@ -145,7 +145,7 @@ func TestADamagedVectorIsNotImported(t *testing.T) {
 }
 
 func TestWhateverTextWasStoredCanBeImported(t *testing.T) {
-	s := apptest.Start(t)
+	s := servertest.Start(t)
 	texts := []string{`\u0000`, `\ud83d`, "caf\xe9", `\u2028\r\n`, `\ufeff`, " ", "```", strings.Repeat("長", 5000)}
 	for _, text := range texts {
 		s.Provider.Respond(func(*fake.Request) fake.Reply {
@@ -160,16 +160,16 @@ func TestWhateverTextWasStoredCanBeImported(t *testing.T) {
 }
 
 func TestStatsTakeWritePremiumsOffTheProvidersDiscount(t *testing.T) {
-	s := apptest.Start(t)
+	s := servertest.Start(t)
 	// Reading saves $0.90 for each million tokens, and writing costs $0.25 more.
 	s.Metrics.Ledger.Forwarded("claude-haiku-4-5", llm.Usage{Input: 3e6, CacheRead: 1e6, CacheWrite: 2e6})
 	assert.Contains(t, operate(t, s).run("stats"), "$0.4000 net, on 1,000,000 cached tokens")
 }
 
 func TestAnExportMovesBetweenStoresAndEmbedders(t *testing.T) {
-	s := apptest.Start(t, "CLIENT_KEYS=shop:"+apptest.Key, "UPSTREAM_KEY=held")
+	s := servertest.Start(t, "CLIENT_KEYS=shop:"+servertest.Key, "UPSTREAM_KEY=held")
 	answers := map[string]string{}
-	for _, api := range apptest.ChatAPIs {
+	for _, api := range servertest.ChatAPIs {
 		answers[api] = s.Ask(api, "When do you open?").Is("miss").Text()
 	}
 	o := operate(t, s)
@@ -177,11 +177,11 @@ func TestAnExportMovesBetweenStoresAndEmbedders(t *testing.T) {
 	s.Provider.Respond(func(*fake.Request) fake.Reply {
 		return fake.Reply{ToolCalls: []fake.ToolCall{{Name: "find", Arguments: "{}"}}}
 	})
-	s.Post(fake.Chat, fake.Body(fake.Chat, apptest.Model, true, "", "Find it")).Is("miss")
+	s.Post(fake.Chat, fake.Body(fake.Chat, servertest.Model, true, "", "Find it")).Is("miss")
 	s.Provider.Respond(func(*fake.Request) fake.Reply { return fake.Reply{} })
 	embeddings := []byte(`{"model":"text-embedding-3-small","input":"Hello"}`)
 	s.Do(http.MethodPost, "/v1/embeddings", embeddings).Is("miss")
-	move := func(t *testing.T, from, to *apptest.Server) {
+	move := func(t *testing.T, from, to *servertest.Server) {
 		path := filepath.Join(t.TempDir(), "export.jsonl.gz")
 		operate(t, from).run("export", path)
 		info, err := os.Stat(path)
@@ -203,7 +203,7 @@ func TestAnExportMovesBetweenStoresAndEmbedders(t *testing.T) {
 }
 
 func TestPurgeTakesEachSelector(t *testing.T) {
-	s := apptest.Start(t)
+	s := servertest.Start(t)
 	o := operate(t, s)
 	s.Ask(fake.Chat, "Old?").Is("miss")
 	s.Advance(30 * time.Minute)
@@ -231,7 +231,7 @@ func TestPurgeTakesEachSelector(t *testing.T) {
 }
 
 func TestSessionsMoveToANewKeyAndAreErased(t *testing.T) {
-	s := apptest.Start(t)
+	s := servertest.Start(t)
 	o := operate(t, s)
 	history := func(user string) string {
 		return string(s.Do(http.MethodGet, "/reprise/v1/sessions/s1/messages?user="+user, nil, "Authorization: Bearer sk-new").Body)
@@ -248,7 +248,7 @@ func TestSessionsMoveToANewKeyAndAreErased(t *testing.T) {
 }
 
 func TestCommandsUseTheServersTLSAndToken(t *testing.T) {
-	s := apptest.Start(t, "ADMIN_TOKEN=open-sesame")
+	s := servertest.Start(t, "ADMIN_TOKEN=open-sesame")
 	secure := httptest.NewTLSServer(s.AdminHandler())
 	defer secure.Close()
 	key, err := x509.MarshalPKCS8PrivateKey(secure.TLS.Certificates[0].PrivateKey)
@@ -263,7 +263,7 @@ func TestCommandsUseTheServersTLSAndToken(t *testing.T) {
 }
 
 func TestDoctorSaysHowToFixEachFault(t *testing.T) {
-	s := apptest.Start(t)
+	s := servertest.Start(t)
 	closed := "127.0.0.1:" + testenv.FreePort(t)
 	stopped := []string{"ADMIN_LISTEN=127.0.0.1:" + testenv.FreePort(t), "LISTEN=127.0.0.1:0", "DATA_DIR=" + filepath.Join(t.TempDir(), "new")}
 	assert.Contains(t, operate(t, s).run("doctor"), "version test")

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/reprise-proxy/reprise/internal/app"
-	"github.com/reprise-proxy/reprise/internal/config"
+	"github.com/reprise-proxy/reprise/config"
+	"github.com/reprise-proxy/reprise/server"
 )
 
 func serve(cmd *cobra.Command, _ []string) error {
@@ -18,11 +18,11 @@ func serve(cmd *cobra.Command, _ []string) error {
 	}
 	log := newLogWriter(cmd.ErrOrStderr())
 	defer log.Close()
-	server, err := app.New(cfg, app.Options{Version: version, Logger: newLogger(cfg, log)})
+	running, err := server.New(cfg, server.Options{Version: version, Logger: newLogger(cfg, log)})
 	if err != nil {
 		return err
 	}
-	return errors.Join(server.Serve(cmd.Context()), server.Close())
+	return errors.Join(running.Serve(cmd.Context()), running.Close())
 }
 
 func newLogger(cfg *config.Config, out io.Writer) *slog.Logger {

@@ -1,5 +1,5 @@
-// Package app builds a server from its settings.
-package app
+// Package server builds a server from its settings.
+package server
 
 import (
 	"cmp"
@@ -14,7 +14,7 @@ import (
 
 	"github.com/reprise-proxy/reprise/admin"
 	"github.com/reprise-proxy/reprise/cache"
-	"github.com/reprise-proxy/reprise/internal/config"
+	"github.com/reprise-proxy/reprise/config"
 	"github.com/reprise-proxy/reprise/metrics"
 	"github.com/reprise-proxy/reprise/prompt/prefix"
 	"github.com/reprise-proxy/reprise/proxy"
@@ -27,15 +27,15 @@ type Options struct {
 	Logger  *slog.Logger
 	// Transport replaces the connection to the providers.
 	Transport http.RoundTripper
-	// Embedder replaces the one that the settings name. The App closes it.
+	// Embedder replaces the one that the settings name. The Server closes it.
 	Embedder *Embedder
 	// Observe is told of each finished request.
 	Observe func(*proxy.Report)
 	Now     func() time.Time
 }
 
-// App is a server that is not yet listening.
-type App struct {
+// Server is a server that is not yet listening.
+type Server struct {
 	Config  *config.Config
 	Prices  metrics.Prices
 	Metrics *metrics.Metrics
@@ -55,35 +55,35 @@ type App struct {
 
 // New returns at once, while models load and the index fills. It fails for
 // wrong settings, but not for a dependency that is down.
-func New(cfg *config.Config, opts Options) (*App, error) {
+func New(cfg *config.Config, opts Options) (*Server, error) {
 	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
 	if opts.Now == nil {
 		opts.Now = time.Now
 	}
-	a := &App{Config: cfg, opts: opts, ready: make(chan struct{})}
-	if err := a.open(); err != nil {
-		return nil, errors.Join(err, a.Close())
+	s := &Server{Config: cfg, opts: opts, ready: make(chan struct{})}
+	if err := s.open(); err != nil {
+		return nil, errors.Join(err, s.Close())
 	}
-	return a, nil
+	return s, nil
 }
 
-func (a *App) open() (err error) {
-	if a.Prices, err = LoadPrices(a.Config); err != nil {
+func (s *Server) open() (err error) {
+	if s.Prices, err = LoadPrices(s.Config); err != nil {
 		return err
 	}
-	a.Metrics = metrics.New(a.Prices)
-	if err := a.openCache(); err != nil {
+	s.Metrics = metrics.New(s.Prices)
+	if err := s.openCache(); err != nil {
 		return err
 	}
-	if err := a.openSessions(); err != nil {
+	if err := s.openSessions(); err != nil {
 		return err
 	}
-	a.openProxy()
-	a.Metrics.Watch(a.Cache, a.Health, a.opts.Version)
+	s.openProxy()
+	s.Metrics.Watch(s.Cache, s.Health, s.opts.Version)
 
 	ctx, cancel := context.WithCancel(context.Background())
-	a.onClose(func() error { cancel(); return nil })
-	go a.awaitDependencies(ctx)
+	s.onClose(func() error { cancel(); return nil })
+	go s.awaitDependencies(ctx)
 	return nil
 }
 
@@ -104,56 +104,56 @@ func LoadPrices(cfg *config.Config) (metrics.Prices, error) {
 	return prices, nil
 }
 
-func (a *App) proxyOptions() proxy.Options {
-	cfg := a.Config
-	transport := a.opts.Transport
+func (s *Server) proxyOptions() proxy.Options {
+	cfg := s.Config
+	transport := s.opts.Transport
 	if transport == nil {
 		own := proxy.NewTransport(cfg.HeaderTimeout)
-		a.onClose(func() error { own.CloseIdleConnections(); return nil })
+		s.onClose(func() error { own.CloseIdleConnections(); return nil })
 		transport = own
 	}
 	return proxy.Options{
-		Upstream:   a.upstream(cfg.UpstreamURL, cfg.UpstreamKey, true),
-		Anthropic:  a.upstream(cfg.AnthropicURL, cfg.AnthropicKey, cfg.AnthropicURL.String() == cfg.UpstreamURL.String()),
+		Upstream:   s.upstream(cfg.UpstreamURL, cfg.UpstreamKey, true),
+		Anthropic:  s.upstream(cfg.AnthropicURL, cfg.AnthropicKey, cfg.AnthropicURL.String() == cfg.UpstreamURL.String()),
 		Transport:  transport,
 		ClientKeys: cfg.ClientKeys,
 
-		Cache: a.Cache, Shadow: cfg.Mode == "shadow", CollapseWait: cfg.CollapseWait, StaleIfError: cfg.StaleIfError,
+		Cache: s.Cache, Shadow: cfg.Mode == "shadow", CollapseWait: cfg.CollapseWait, StaleIfError: cfg.StaleIfError,
 
-		Sessions: a.Sessions, SessionHealth: a.sessionHealth.last,
-		Budget: cfg.Budget(), Prices: a.Prices, SummaryModel: cfg.SummaryModel,
+		Sessions: s.Sessions, SessionHealth: s.sessionHealth.last,
+		Budget: cfg.Budget(), Prices: s.Prices, SummaryModel: cfg.SummaryModel,
 
 		MaxBody: int64(cfg.MaxBody), MaxAnswer: int64(cfg.MaxAnswer), MaxBuffered: int64(cfg.MaxBuffered),
 		IdleTimeout: cfg.IdleTimeout,
 
-		Metrics: a.Metrics, Logger: a.opts.Logger, Observe: a.opts.Observe, Now: a.opts.Now,
+		Metrics: s.Metrics, Logger: s.opts.Logger, Observe: s.opts.Observe, Now: s.opts.Now,
 	}
 }
 
 // upstream describes a provider. REPRISE_PROFILE speaks of the main one, and
 // of another only if its URL says nothing.
-func (a *App) upstream(base config.URL, key string, isMain bool) *proxy.Upstream {
+func (s *Server) upstream(base config.URL, key string, isMain bool) *proxy.Upstream {
 	u := proxy.NewUpstream(base.URL)
 	// An upstream that was not named is asked for usage until it refuses.
 	u.Key, u.AskUsage = key, true
 	profile := prefix.Detect(base.URL)
-	if named, err := prefix.ParseProfile(a.Config.Profile); err == nil && (isMain || profile == prefix.Generic) {
+	if named, err := prefix.ParseProfile(s.Config.Profile); err == nil && (isMain || profile == prefix.Generic) {
 		profile, u.AskUsage = named, named.AllowsStreamUsage()
 	}
-	if a.Config.Reorder == "on" {
-		u.Planner = prefix.NewPlanner(prefix.Options{Profile: profile, BehindHistory: a.Config.VolatileBehindHistory, Now: a.opts.Now})
+	if s.Config.Reorder == "on" {
+		u.Planner = prefix.NewPlanner(prefix.Options{Profile: profile, BehindHistory: s.Config.VolatileBehindHistory, Now: s.opts.Now})
 	}
 	return u
 }
 
-func (a *App) onClose(closer func() error) { a.closers = append(a.closers, closer) }
+func (s *Server) onClose(closer func() error) { s.closers = append(s.closers, closer) }
 
 // Close releases the stores and the models. Requests must have finished.
-func (a *App) Close() error {
+func (s *Server) Close() error {
 	var errs []error
-	for _, closer := range slices.Backward(a.closers) {
+	for _, closer := range slices.Backward(s.closers) {
 		errs = append(errs, closer())
 	}
-	a.closers = nil
+	s.closers = nil
 	return errors.Join(errs...)
 }

@@ -1,4 +1,4 @@
-package app
+package server
 
 import (
 	"context"
@@ -26,25 +26,25 @@ func tracingWanted() bool {
 
 // tracedProxy returns the client port's handler, traced if the standard
 // OpenTelemetry variables ask for it.
-func (a *App) tracedProxy(ctx context.Context) (handler http.Handler, stop func(), err error) {
+func (s *Server) tracedProxy(ctx context.Context) (handler http.Handler, stop func(), err error) {
 	if !tracingWanted() {
-		return a.Proxy, func() {}, nil
+		return s.Proxy, func() {}, nil
 	}
 	exporter, err := otlptracehttp.New(ctx)
 	if err != nil {
 		return nil, nil, fmt.Errorf("OTEL_EXPORTER_OTLP_*: %w", err)
 	}
 	service, err := resource.New(ctx, resource.WithAttributes(
-		attribute.String("service.name", "reprise"), attribute.String("service.version", a.opts.Version)), resource.WithFromEnv())
+		attribute.String("service.name", "reprise"), attribute.String("service.version", s.opts.Version)), resource.WithFromEnv())
 	if err != nil {
 		return nil, nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err)
 	}
 	provider := trace.NewTracerProvider(trace.WithBatcher(exporter), trace.WithResource(service))
-	return a.Proxy.Traced(provider.Tracer("reprise")), func() {
+	return s.Proxy.Traced(provider.Tracer("reprise")), func() {
 		ctx, cancel := context.WithTimeout(context.Background(), traceFlushTimeout)
 		defer cancel()
 		if err := provider.Shutdown(ctx); err != nil {
-			a.opts.Logger.Warn("some traces were not sent", "error", err)
+			s.opts.Logger.Warn("some traces were not sent", "error", err)
 		}
 	}, nil
 }

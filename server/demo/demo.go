@@ -14,16 +14,16 @@ import (
 	"sync/atomic"
 
 	"github.com/reprise-proxy/reprise/cache"
-	"github.com/reprise-proxy/reprise/internal/app"
-	"github.com/reprise-proxy/reprise/internal/config"
+	"github.com/reprise-proxy/reprise/config"
 	"github.com/reprise-proxy/reprise/internal/fake"
 	"github.com/reprise-proxy/reprise/metrics"
 	"github.com/reprise-proxy/reprise/proxy"
+	"github.com/reprise-proxy/reprise/server"
 )
 
 // Run plays the sample. It takes only the models' folder from the settings,
 // and touches no stored data. The embedder may be nil for the local one.
-func Run(ctx context.Context, out io.Writer, modelDir string, embedder *app.Embedder) (err error) {
+func Run(ctx context.Context, out io.Writer, modelDir string, embedder *server.Embedder) (err error) {
 	var answer atomic.Value
 	provider := fake.New()
 	provider.Respond(func(*fake.Request) fake.Reply { return fake.Reply{Text: answer.Load().(string)} })
@@ -42,17 +42,17 @@ func Run(ctx context.Context, out io.Writer, modelDir string, embedder *app.Embe
 	if err != nil {
 		return err
 	}
-	server, err := app.New(cfg, app.Options{Embedder: embedder, Observe: func(r *proxy.Report) { describe(out, r) }})
+	running, err := server.New(cfg, server.Options{Embedder: embedder, Observe: func(r *proxy.Report) { describe(out, r) }})
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, server.Close()) }()
+	defer func() { err = errors.Join(err, running.Close()) }()
 	select {
-	case <-server.Ready():
+	case <-running.Ready():
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if err := server.Health()["embedder"]; err != nil {
+	if err := running.Health()["embedder"]; err != nil {
 		fmt.Fprintf(out, "The embedder did not load, so few rewordings will hit: %v\n\n", err)
 	}
 
@@ -60,9 +60,9 @@ func Run(ctx context.Context, out io.Writer, modelDir string, embedder *app.Embe
 		answer.Store(step.answer)
 		fmt.Fprintln(out, step.question)
 		body := fake.Body(fake.Chat, "gpt-4o", false, systemPrompt, step.question)
-		server.Proxy.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(ctx, http.MethodPost, fake.Path(fake.Chat), bytes.NewReader(body)))
+		running.Proxy.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(ctx, http.MethodPost, fake.Path(fake.Chat), bytes.NewReader(body)))
 	}
-	saved := server.Metrics.Ledger.Statement().Saved
+	saved := running.Metrics.Ledger.Statement().Saved
 	fmt.Fprintf(out, "\n%d questions, %d calls to the provider, %d tokens saved.\n",
 		len(sample), provider.Calls(), saved[metrics.SavedExact].Tokens+saved[metrics.SavedSemantic].Tokens)
 	return nil

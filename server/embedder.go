@@ -1,4 +1,4 @@
-package app
+package server
 
 import (
 	"context"
@@ -8,7 +8,7 @@ import (
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/cache/embed"
 	"github.com/reprise-proxy/reprise/cache/match"
-	"github.com/reprise-proxy/reprise/internal/config"
+	"github.com/reprise-proxy/reprise/config"
 )
 
 // Embedder is an embedder with the names of its models.

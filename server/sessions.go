@@ -1,4 +1,4 @@
-package app
+package server
 
 import (
 	"cmp"
@@ -17,23 +17,23 @@ const (
 	sessionCheckTimeout  = 5 * time.Second
 )
 
-func (a *App) openSessions() (err error) {
-	cfg := a.Config
-	a.Sessions, err = session.Open(session.Options{
+func (s *Server) openSessions() (err error) {
+	cfg := s.Config
+	s.Sessions, err = session.Open(session.Options{
 		URL:     cmp.Or(string(cfg.SessionDB), "sqlite:"+filepath.Join(cfg.DataDir, "sessions.db")),
 		Formats: proxy.Formats, Key: cfg.EncryptionKey.Key, Mask: cfg.SessionMask, Retention: cfg.SessionRetention,
-		HitTimeout: cfg.StoreTimeout, Now: a.opts.Now, Logger: a.opts.Logger,
+		HitTimeout: cfg.StoreTimeout, Now: s.opts.Now, Logger: s.opts.Logger,
 	})
 	if err != nil {
 		return fmt.Errorf("REPRISE_SESSION_DB: %w", err)
 	}
-	a.onClose(a.Sessions.Close)
+	s.onClose(s.Sessions.Close)
 
 	ctx, cancel := context.WithCancel(context.Background())
 	var watching sync.WaitGroup
-	a.sessionHealth.checked = make(chan struct{})
-	watching.Go(func() { a.sessionHealth.watch(ctx, a.Sessions) })
-	a.onClose(func() error { cancel(); watching.Wait(); return nil })
+	s.sessionHealth.checked = make(chan struct{})
+	watching.Go(func() { s.sessionHealth.watch(ctx, s.Sessions) })
+	s.onClose(func() error { cancel(); watching.Wait(); return nil })
 	return nil
 }
 

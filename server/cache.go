@@ -1,4 +1,4 @@
-package app
+package server
 
 import (
 	"errors"
@@ -13,43 +13,43 @@ import (
 	"github.com/reprise-proxy/reprise/metrics"
 )
 
-func (a *App) openCache() (err error) {
-	cfg := a.Config
+func (s *Server) openCache() (err error) {
+	cfg := s.Config
 	opts := cache.Options{
-		OpenStore: a.openStore, OpenIndex: a.openIndex, SharedIndex: cfg.QdrantURL.IsSet(), Params: cfg.Matching,
+		OpenStore: s.openStore, OpenIndex: s.openIndex, SharedIndex: cfg.QdrantURL.IsSet(), Params: cfg.Matching,
 
 		TTL: cfg.TTL, KeepStale: cfg.KeepStale, ShareAcrossUsers: cfg.Share == "tenant", IgnoreContext: cfg.IgnoreContext,
 		AuditEvery: cfg.AuditEvery, MaxWrong: float64(cfg.MaxWrong),
 
 		StoreTimeout: cfg.StoreTimeout, EmbedderTimeout: cfg.EmbedderTimeout, JudgeTimeout: cfg.JudgeTimeout,
-		Observer: a.Metrics, Logger: a.opts.Logger, Now: a.opts.Now,
+		Observer: s.Metrics, Logger: s.opts.Logger, Now: s.opts.Now,
 	}
 	if !cfg.SimilarityThreshold.Off {
-		if a.embedder = a.opts.Embedder; a.embedder == nil {
-			a.embedder = newEmbedder(cfg, a.opts.Logger, &a.clients, func(tokens int) {
-				a.Metrics.Ledger.Cost(cfg.Embedder, metrics.CostEmbedding, llm.Usage{Input: tokens})
+		if s.embedder = s.opts.Embedder; s.embedder == nil {
+			s.embedder = newEmbedder(cfg, s.opts.Logger, &s.clients, func(tokens int) {
+				s.Metrics.Ledger.Cost(cfg.Embedder, metrics.CostEmbedding, llm.Usage{Input: tokens})
 			})
 		}
-		a.onClose(func() error { a.embedder.Close(); return nil })
-		opts.Embedder, opts.Models = a.embedder, a.embedder.Models
+		s.onClose(func() error { s.embedder.Close(); return nil })
+		opts.Embedder, opts.Models = s.embedder, s.embedder.Models
 	}
 	if cfg.JudgeModel != "" {
 		opts.Judge = judge.New(judge.Options{
 			URL: cfg.JudgeURL.String(), Model: cfg.JudgeModel, APIKey: cfg.JudgeKey,
-			OnUsage: func(usage llm.Usage) { a.Metrics.Ledger.Cost(cfg.JudgeModel, metrics.CostJudge, usage) },
+			OnUsage: func(usage llm.Usage) { s.Metrics.Ledger.Cost(cfg.JudgeModel, metrics.CostJudge, usage) },
 		})
 	}
-	if a.Cache, err = cache.Open(opts); err == nil {
-		a.onClose(a.Cache.Close)
+	if s.Cache, err = cache.Open(opts); err == nil {
+		s.onClose(s.Cache.Close)
 	}
 	return err
 }
 
-func (a *App) openStore(onRemove func(cache.Removal, []cache.Key)) (cache.Store, error) {
-	cfg := a.Config
+func (s *Server) openStore(onRemove func(cache.Removal, []cache.Key)) (cache.Store, error) {
+	cfg := s.Config
 	opts := cache.StoreOptions{
 		MaxBytes: int64(cfg.MaxSize), TenantShare: float64(cfg.TenantShare),
-		Key: cfg.EncryptionKey.Key, OnRemove: onRemove, Now: a.opts.Now,
+		Key: cfg.EncryptionKey.Key, OnRemove: onRemove, Now: s.opts.Now,
 	}
 	if cfg.RedisURL != "" {
 		store, err := redis.Open(cfg.RedisURL, opts)
@@ -63,15 +63,15 @@ func (a *App) openStore(onRemove func(cache.Removal, []cache.Key)) (cache.Store,
 	case errors.Is(err, local.ErrLocked) || errors.Is(err, local.ErrNewerFormat):
 		return nil, err
 	case err != nil:
-		a.opts.Logger.Error("nothing will be cached until a restart", "error", err)
+		s.opts.Logger.Error("nothing will be cached until a restart", "error", err)
 		return cache.FailedStore(err), nil
 	}
 	return store, nil
 }
 
-func (a *App) openIndex(onEmpty func()) (cache.Index, error) {
-	cfg := a.Config
-	opts := cache.IndexOptions{OnEmpty: onEmpty, Now: a.opts.Now}
+func (s *Server) openIndex(onEmpty func()) (cache.Index, error) {
+	cfg := s.Config
+	opts := cache.IndexOptions{OnEmpty: onEmpty, Now: s.opts.Now}
 	if !cfg.QdrantURL.IsSet() {
 		return local.NewIndex(opts), nil
 	}

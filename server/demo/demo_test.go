@@ -6,13 +6,13 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/reprise-proxy/reprise/internal/app"
-	"github.com/reprise-proxy/reprise/internal/apptest"
+	"github.com/reprise-proxy/reprise/server"
+	"github.com/reprise-proxy/reprise/server/servertest"
 )
 
 func TestTheDemoShowsMissesHitsAndRefusals(t *testing.T) {
 	var out strings.Builder
-	embedder := &app.Embedder{Embedder: new(apptest.Embedder), Models: []string{"bag-of-words"}}
+	embedder := &server.Embedder{Embedder: new(servertest.Embedder), Models: []string{"bag-of-words"}}
 	require.NoError(t, Run(t.Context(), &out, "", embedder))
 	require.Regexp(t, `^How do I reset my password\?\n  miss .*\nHow do I reset my password\?\n  hit `, out.String())
 	require.Regexp(t, `pengiriman ya\?\n  hit `, out.String())

@@ -1,4 +1,4 @@
-package app
+package server
 
 import (
 	"context"
@@ -11,26 +11,26 @@ import (
 )
 
 // Ready is closed once each store and embedder has opened or failed.
-func (a *App) Ready() <-chan struct{} { return a.ready }
+func (s *Server) Ready() <-chan struct{} { return s.ready }
 
-func (a *App) awaitDependencies(ctx context.Context) {
-	defer close(a.ready)
-	if a.embedder != nil {
-		_ = a.embedder.Wait(ctx) // Health shows a failure
+func (s *Server) awaitDependencies(ctx context.Context) {
+	defer close(s.ready)
+	if s.embedder != nil {
+		_ = s.embedder.Wait(ctx) // Health shows a failure
 	}
-	<-a.sessionHealth.checked
+	<-s.sessionHealth.checked
 	select {
-	case <-a.Cache.Ready():
+	case <-s.Cache.Ready():
 	case <-ctx.Done():
 	}
 }
 
 // Health returns each dependency's trouble by name, nil if it has none.
-func (a *App) Health() map[string]error {
-	health := a.Cache.Health()
-	health[metrics.SessionStore] = a.sessionHealth.last()
-	if a.embedder != nil {
-		if err := a.embedder.Health(); err != nil {
+func (s *Server) Health() map[string]error {
+	health := s.Cache.Health()
+	health[metrics.SessionStore] = s.sessionHealth.last()
+	if s.embedder != nil {
+		if err := s.embedder.Health(); err != nil {
 			health["embedder"] = err
 		}
 	}
@@ -44,15 +44,15 @@ type readiness struct {
 
 // serveReady stays 200 while a dependency is down, since requests still get
 // their answers and taking the replica out of service would fail them.
-func (a *App) serveReady(w http.ResponseWriter, _ *http.Request) {
+func (s *Server) serveReady(w http.ResponseWriter, _ *http.Request) {
 	body, status := readiness{Status: "ready", Degraded: map[string]string{}}, http.StatusOK
-	for name, err := range a.Health() {
+	for name, err := range s.Health() {
 		if err != nil {
 			body.Status, body.Degraded[name] = "degraded", err.Error()
 		}
 	}
 	select {
-	case <-a.ready:
+	case <-s.ready:
 	default:
 		body.Status, status = "starting", http.StatusServiceUnavailable
 	}
@@ -62,11 +62,11 @@ func (a *App) serveReady(w http.ResponseWriter, _ *http.Request) {
 }
 
 // AdminHandler serves the admin port.
-func (a *App) AdminHandler() http.Handler {
+func (s *Server) AdminHandler() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", a.Metrics.Handler())
+	mux.Handle("GET /metrics", s.Metrics.Handler())
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
-	mux.HandleFunc("GET /readyz", a.serveReady)
-	mux.Handle("/", a.Admin)
+	mux.HandleFunc("GET /readyz", s.serveReady)
+	mux.Handle("/", s.Admin)
 	return mux
 }

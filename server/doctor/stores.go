@@ -15,8 +15,8 @@ import (
 	"github.com/reprise-proxy/reprise/cache/local"
 	"github.com/reprise-proxy/reprise/cache/qdrant"
 	"github.com/reprise-proxy/reprise/cache/redis"
-	"github.com/reprise-proxy/reprise/internal/app"
 	"github.com/reprise-proxy/reprise/metrics"
+	"github.com/reprise-proxy/reprise/server"
 	"github.com/reprise-proxy/reprise/session"
 )
 
@@ -113,14 +113,14 @@ func (e *examination) sessions(ctx context.Context) Check {
 func (e *examination) model(ctx context.Context) Check {
 	cfg := e.cfg
 	if !cfg.LocalEmbedder() {
-		_, err := app.NewEmbedder(cfg).Embed(ctx, "Are you there?")
+		_, err := server.NewEmbedder(cfg).Embed(ctx, "Are you there?")
 		return verdict("model", cmp.Or(err, e.reported("embedder")), cfg.Embedder+" answers",
 			"Check REPRISE_EMBEDDER, REPRISE_EMBEDDER_URL and REPRISE_EMBEDDER_KEY.")
 	}
 	const pull = "Run reprise models pull, or copy the models to REPRISE_MODEL_DIR."
 	dir := cmp.Or(cfg.ModelDir, embed.DefaultModelDir())
 	switch {
-	case !embed.OnDisk(app.LocalModels(cfg)):
+	case !embed.OnDisk(server.LocalModels(cfg)):
 		return Check{"model", Warning, "not in " + dir + "; rewordings miss until the server has downloaded it", pull}
 	case e.reported("embedder") == nil && !embed.SIMD:
 		return Check{"model", Warning, "this build runs the models several times slower than it could", "Build with make build, which sets GOEXPERIMENT=simd."}

@@ -1,4 +1,4 @@
-package app_test
+package server_test
 
 import (
 	"bytes"
@@ -17,16 +17,16 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
-	"github.com/reprise-proxy/reprise/internal/app"
-	"github.com/reprise-proxy/reprise/internal/apptest"
 	"github.com/reprise-proxy/reprise/internal/fake"
 	"github.com/reprise-proxy/reprise/internal/testenv"
+	"github.com/reprise-proxy/reprise/server"
+	"github.com/reprise-proxy/reprise/server/servertest"
 )
 
 // serve runs the server's own listeners, and returns the client port's address.
-func serve(t *testing.T, settings ...string) (s *apptest.Server, address string, shutDown func() error) {
+func serve(t *testing.T, settings ...string) (s *servertest.Server, address string, shutDown func() error) {
 	address = "127.0.0.1:" + testenv.FreePort(t)
-	s = apptest.Start(t, append(settings, "LISTEN="+address, "ADMIN_LISTEN=127.0.0.1:0")...)
+	s = servertest.Start(t, append(settings, "LISTEN="+address, "ADMIN_LISTEN=127.0.0.1:0")...)
 	ctx, cancel := context.WithCancel(t.Context())
 	done := make(chan error, 1)
 	go func() { done <- s.Serve(ctx) }()
@@ -118,15 +118,15 @@ func TestTracesAreSentWhenTheStandardVariableIsSet(t *testing.T) {
 }
 
 func TestASecondServerOnTheSameFolderIsRefused(t *testing.T) {
-	s := apptest.Start(t, "SIMILARITY_THRESHOLD=off")
-	_, err := app.New(s.Config, app.Options{})
+	s := servertest.Start(t, "SIMILARITY_THRESHOLD=off")
+	_, err := server.New(s.Config, server.Options{})
 	require.ErrorContains(t, err, "another Reprise process")
 	s.Ask(fake.Chat, "Still there?").Is("miss")
 	s.Ask(fake.Chat, "Still there?").Is("exact")
 }
 
 func TestTheMainSeriesExistFromTheStart(t *testing.T) {
-	s := apptest.Start(t)
+	s := servertest.Start(t)
 	resp, err := http.Get(s.AdminURL + "/metrics")
 	require.NoError(t, err)
 	defer resp.Body.Close()
@@ -143,8 +143,8 @@ func TestTheMainSeriesExistFromTheStart(t *testing.T) {
 func TestAClosedServerLeavesNoGoroutines(t *testing.T) {
 	before := goleak.IgnoreCurrent()
 	t.Run("traffic", func(t *testing.T) {
-		s := apptest.Start(t, "AUDIT_EVERY=1")
-		for _, api := range apptest.ChatAPIs {
+		s := servertest.Start(t, "AUDIT_EVERY=1")
+		for _, api := range servertest.ChatAPIs {
 			s.Ask(api, "How do I reset my password?").Is("miss")
 			s.Ask(api, "Hello, how do I reset my password?", "Reprise-Session: one-"+api).Text()
 			s.Provider.Respond(func(*fake.Request) fake.Reply { return fake.Reply{DropAfter: 2} })

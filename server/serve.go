@@ -1,4 +1,4 @@
-package app
+package server
 
 import (
 	"context"
@@ -10,7 +10,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/reprise-proxy/reprise/internal/config"
+	"github.com/reprise-proxy/reprise/config"
 )
 
 const (
@@ -20,28 +20,28 @@ const (
 )
 
 // Serve listens until ctx ends, and then lets open requests finish.
-func (a *App) Serve(ctx context.Context) error {
-	handler, stopTraces, err := a.tracedProxy(ctx)
+func (s *Server) Serve(ctx context.Context) error {
+	handler, stopTraces, err := s.tracedProxy(ctx)
 	if err != nil {
 		return err
 	}
 	defer stopTraces()
 
 	failed := make(chan error, 2)
-	clients, clientURL, err := a.listen("REPRISE_LISTEN", a.Config.Listen, handler, failed)
+	clients, clientURL, err := s.listen("REPRISE_LISTEN", s.Config.Listen, handler, failed)
 	if err != nil {
 		return err
 	}
 	defer clients.Close()
-	admin, adminURL, err := a.listen("REPRISE_ADMIN_LISTEN", a.Config.AdminListen, a.AdminHandler(), failed)
+	admin, adminURL, err := s.listen("REPRISE_ADMIN_LISTEN", s.Config.AdminListen, s.AdminHandler(), failed)
 	if err != nil {
 		return err
 	}
 	defer admin.Close()
 
-	log := a.opts.Logger
-	log.Info("listening", "version", a.opts.Version, "base_url", clientURL+"/v1", "admin", adminURL, "upstream", a.Config.UpstreamURL.String())
-	for ready := a.ready; ctx.Err() == nil; ready = nil {
+	log := s.opts.Logger
+	log.Info("listening", "version", s.opts.Version, "base_url", clientURL+"/v1", "admin", adminURL, "upstream", s.Config.UpstreamURL.String())
+	for ready := s.ready; ctx.Err() == nil; ready = nil {
 		select {
 		case <-ready:
 			log.Info("ready")
@@ -51,8 +51,8 @@ func (a *App) Serve(ctx context.Context) error {
 		}
 	}
 
-	log.Info("shutting down once open requests have finished", "limit", a.Config.ShutdownTimeout)
-	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), a.Config.ShutdownTimeout)
+	log.Info("shutting down once open requests have finished", "limit", s.Config.ShutdownTimeout)
+	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.Config.ShutdownTimeout)
 	defer cancel()
 	if err := clients.Shutdown(drain); errors.Is(err, context.DeadlineExceeded) {
 		log.Warn("cutting the requests that are still open")
@@ -61,14 +61,14 @@ func (a *App) Serve(ctx context.Context) error {
 }
 
 // listen sets no limit on a whole request or reply, which would cut streams.
-func (a *App) listen(setting string, address config.Address, handler http.Handler, failed chan<- error) (*http.Server, string, error) {
-	secure, err := LoadTLS(a.Config)
+func (s *Server) listen(setting string, address config.Address, handler http.Handler, failed chan<- error) (*http.Server, string, error) {
+	secure, err := LoadTLS(s.Config)
 	if err != nil {
 		return nil, "", err
 	}
 	server := &http.Server{
 		Handler: handler, TLSConfig: secure, ReadHeaderTimeout: readHeaderTimeout, IdleTimeout: keepAliveTimeout,
-		ErrorLog: slog.NewLogLogger(a.opts.Logger.Handler(), slog.LevelWarn),
+		ErrorLog: slog.NewLogLogger(s.opts.Logger.Handler(), slog.LevelWarn),
 	}
 	scheme, serve := "http", server.Serve
 	if secure != nil {

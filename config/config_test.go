@@ -27,7 +27,7 @@ func writeFile(t *testing.T, text string) string {
 }
 
 func TestTheExampleListsEverySettingWithItsDefault(t *testing.T) {
-	example, err := readEnvFile("../../config.example.env")
+	example, err := readEnvFile("../config.example.env")
 	require.NoError(t, err)
 	defaults := map[string]string{}
 	for name, field := range settings() {

@@ -1,4 +1,4 @@
-package apptest
+package servertest
 
 import (
 	"bytes"

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/reprise-proxy/reprise/admin"
-	"github.com/reprise-proxy/reprise/internal/app"
-	"github.com/reprise-proxy/reprise/internal/config"
+	"github.com/reprise-proxy/reprise/config"
+	"github.com/reprise-proxy/reprise/server"
 )
 
 // timeout bounds the wait for the server, and then for the other checks.
@@ -89,8 +89,8 @@ func Examine(ctx context.Context, cfg *config.Config, loadErr error) Report {
 }
 
 func checkFiles(cfg *config.Config) error {
-	_, pricesErr := app.LoadPrices(cfg)
-	_, tlsErr := app.LoadTLS(cfg)
+	_, pricesErr := server.LoadPrices(cfg)
+	_, tlsErr := server.LoadTLS(cfg)
 	return errors.Join(pricesErr, tlsErr)
 }
 

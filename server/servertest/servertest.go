@@ -1,6 +1,6 @@
-// Package apptest runs the whole server inside a test, on loopback, in front
+// Package servertest runs the whole server inside a test, on loopback, in front
 // of the fake provider.
-package apptest
+package servertest
 
 import (
 	"bytes"
@@ -18,14 +18,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/reprise-proxy/reprise/cache"
-	"github.com/reprise-proxy/reprise/internal/app"
-	"github.com/reprise-proxy/reprise/internal/config"
+	"github.com/reprise-proxy/reprise/config"
 	"github.com/reprise-proxy/reprise/internal/fake"
+	"github.com/reprise-proxy/reprise/server"
 )
 
 // Server is a running Reprise with its provider.
 type Server struct {
-	*app.App
+	*server.Server
 	Provider    *fake.Provider
 	ProviderURL string
 	URL         string
@@ -79,11 +79,11 @@ func (s *Server) start(settings []string) *Server {
 	}
 	cfg, err := config.Parse(next.settings)
 	require.NoError(s.t, err)
-	opts := app.Options{Version: "test", Logger: slog.New(slog.NewTextHandler(&next.log, nil)), Now: next.Now}
+	opts := server.Options{Version: "test", Logger: slog.New(slog.NewTextHandler(&next.log, nil)), Now: next.Now}
 	if cfg.LocalEmbedder() {
-		opts.Embedder = &app.Embedder{Embedder: next.Embedder, Models: []string{embedderModel}}
+		opts.Embedder = &server.Embedder{Embedder: next.Embedder, Models: []string{embedderModel}}
 	}
-	next.App, err = app.New(cfg, opts)
+	next.Server, err = server.New(cfg, opts)
 	require.NoError(s.t, err)
 	clients, admin := httptest.NewServer(next.Proxy), httptest.NewServer(next.AdminHandler())
 	next.URL, next.AdminURL = clients.URL, admin.URL
