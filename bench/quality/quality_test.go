@@ -1,40 +1,46 @@
 package main
 
 import (
-	"io"
 	"net/http"
 	"net/http/httptest"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
+
+	"github.com/reprise-proxy/reprise/bench/internal/rig"
 )
 
 // recklessCache serves the first answer of a namespace to every later request.
-func recklessCache(t *testing.T) *driver {
-	d := new(driver)
-	upstream := d.provider()
-	t.Cleanup(upstream.Close)
+func recklessCache(t *testing.T, d *driver) (url string) {
+	provider := rig.Provider(t, d.respond).Config.Handler
 	first := map[string][]byte{}
-	cache := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return rig.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		namespace := r.Header.Get("Reprise-Namespace")
 		if first[namespace] == nil {
 			reply := httptest.NewRecorder()
-			upstream.Config.Handler.ServeHTTP(reply, r)
+			provider.ServeHTTP(reply, r)
 			first[namespace] = reply.Body.Bytes()
 		} else {
 			w.Header().Set("Cache-Status", "reprise; hit; detail=semantic")
 		}
 		_, _ = w.Write(first[namespace])
-	}))
-	t.Cleanup(cache.Close)
-	d.url = cache.URL
-	return d
+	})).URL
+}
+
+type verdict struct {
+	testing.TB
+	missed bool
+}
+
+func (v *verdict) Fail() { v.missed = true }
+
+func missesATarget(s set, got tally) bool {
+	var v verdict
+	s.report(&v, defaultThreshold, got, true)
+	return v.missed
 }
 
 func TestARecklessCacheMissesTheTargets(t *testing.T) {
-	d := recklessCache(t)
 	for _, c := range []struct {
 		set         set
 		hits, wrong ratio
@@ -43,23 +49,18 @@ func TestARecklessCacheMissesTheTargets(t *testing.T) {
 		{set{"near-miss-fresh", nearMisses, 0, 0.03}, ratio{1, 60}, ratio{119, 119}},
 		{set{"must-miss-fresh", mustMisses, 0, 0.03}, ratio{}, ratio{40, 40}},
 	} {
-		scenarios, err := c.set.build(source{order: 1}, c.set.name)
-		require.NoError(t, err)
-		got, err := d.playAll(c.set.name, scenarios, 1)
-		require.NoError(t, err)
+		d := new(driver)
+		got := d.play(t, recklessCache(t, d), c.set.name, c.set.build(source{t, 1}, c.set.name))
 		assert.Equal(t, c.hits, got.hits, c.set.name)
 		assert.Equal(t, c.wrong, got.wrong, c.set.name)
-
-		rows := []*row{{set: c.set, results: map[string]tally{defaultSetting: got}}}
-		assert.ErrorContains(t, report(io.Discard, rows, []string{defaultSetting}), c.set.name)
+		assert.True(t, missesATarget(c.set, got), c.set.name)
 	}
 }
 
 func TestABusyEmbedderCannotPassForASafeMatcher(t *testing.T) {
 	var got tally
-	got.count(step{role: trap}, outcome{status: "reprise; fwd=miss; detail=embedder_busy"})
-	var out strings.Builder
-	rows := []*row{{set: set{name: "traps"}, results: map[string]tally{defaultSetting: got}}}
-	require.Error(t, report(&out, rows, []string{defaultSetting}))
-	assert.Contains(t, out.String(), "100.0% (1/1) missed because the embedder was busy")
+	got.count(step{role: trap}, "reprise; fwd=miss", nil)
+	assert.False(t, missesATarget(set{}, got))
+	got.count(step{role: trap}, "reprise; fwd=miss; detail=embedder_busy", nil)
+	assert.True(t, missesATarget(set{}, got))
 }

@@ -1,16 +1,9 @@
 package main
 
 import (
+	"github.com/reprise-proxy/reprise/bench/internal/rig"
 	"github.com/reprise-proxy/reprise/bench/quality/lookalike"
-	"github.com/reprise-proxy/reprise/eval"
 )
-
-// set is one row of the table. A zero minHits is no target.
-type set struct {
-	name              string
-	build             func(s source, name string) ([]scenario, error)
-	minHits, maxWrong float64
-}
 
 var sets = []set{
 	{"support-en", supportTraffic, 0.50, 0.02},
@@ -34,38 +27,6 @@ const (
 	lookalikesPerFamily = 24
 )
 
-func setNames() []string {
-	var names []string
-	for _, s := range sets {
-		names = append(names, s.name)
-	}
-	return names
-}
-
-// scenario is a series of requests to a cold cache.
-type scenario struct {
-	system string
-	steps  []step
-}
-
-// step is one request, and the provider's answer to it. A hit is right if its
-// answer came from a step of the same group.
-type step struct {
-	role                role
-	text, group, answer string
-	cacheControl        string
-}
-
-// role says how a step is counted.
-type role int
-
-const (
-	warm      role = iota // not at all
-	traffic               // hits per request, and wrong hits per hit
-	rewording             // right hits per request
-	trap                  // every hit is wrong; counted per request
-)
-
 type question struct {
 	Text   string `json:"text"`
 	Group  string `json:"group"`
@@ -82,27 +43,23 @@ func firstTimeTraffic(s source, questions []question) []scenario {
 			steps = append(steps, step{role: traffic, text: q.Text, group: q.Group, answer: q.Answer})
 		}
 	}
-	return []scenario{{steps: inOrder(s, steps)}}
+	return []scenario{{steps: inOrder(s, rig.Limit(steps))}}
 }
 
-func supportTraffic(s source, name string) ([]scenario, error) {
-	questions, err := load[question](s, name)
-	return firstTimeTraffic(s, questions), err
+func supportTraffic(s source, name string) []scenario {
+	return firstTimeTraffic(s, load[question](s, name))
 }
 
-func helpdeskTraffic(s source, _ string) ([]scenario, error) {
-	topics, err := load[struct {
+func helpdeskTraffic(s source, _ string) []scenario {
+	topics := load[struct {
 		Group   string   `json:"group"`
 		Answers []string `json:"answers"`
 	}](s, "helpdesk-answers")
-	if err != nil {
-		return nil, err
-	}
 	answers := map[string][]string{}
 	for _, topic := range topics {
 		answers[topic.Group] = topic.Answers
 	}
-	all, err := load[question](s, "clinc150")
+	all := load[question](s, "clinc150")
 	random := s.random()
 	var questions []question
 	for _, q := range all {
@@ -111,30 +68,30 @@ func helpdeskTraffic(s source, _ string) ([]scenario, error) {
 			questions = append(questions, q)
 		}
 	}
-	return firstTimeTraffic(s, questions), err
+	return firstTimeTraffic(s, questions)
 }
 
-func nearMisses(s source, name string) ([]scenario, error) {
-	rows, err := load[struct {
+func nearMisses(s source, name string) []scenario {
+	rows := load[struct {
 		Text      string `json:"text"`
 		Same      string `json:"same"`
 		Different string `json:"different"`
 	}](s, name)
 	var stores, probes []step
-	for _, r := range inOrder(s, rows) {
-		answer := eval.Placeholder(r.Text)
-		stores = append(stores, step{warm, r.Text, r.Text, answer, "no-cache"})
+	for _, r := range inOrder(s, rig.Limit(rows)) {
+		answer := placeholder(r.Text)
+		stores = append(stores, step{role: warm, text: r.Text, group: r.Text, answer: answer, header: noCache})
 		probes = append(probes,
-			step{rewording, r.Same, r.Text, answer, "no-store"},
-			step{trap, r.Different, r.Different, eval.Placeholder(r.Different), "no-store"})
+			step{role: rewording, text: r.Same, group: r.Text, answer: answer, header: noStore},
+			step{role: trap, text: r.Different, answer: placeholder(r.Different), header: noStore})
 	}
-	return []scenario{{steps: append(stores, probes...)}}, err
+	return []scenario{{steps: append(stores, probes...)}}
 }
 
 // pairs gives each pair a cache of its own. Order cannot matter there, so
 // each order takes another sample.
-func pairs(s source, name string) ([]scenario, error) {
-	rows, err := load[struct {
+func pairs(s source, name string) []scenario {
+	rows := load[struct {
 		A    string `json:"a"`
 		B    string `json:"b"`
 		Same bool   `json:"same"`
@@ -142,43 +99,43 @@ func pairs(s source, name string) ([]scenario, error) {
 	rows = inOrder(source{order: 1}, rows)
 	rows = rows[min(len(rows), s.order*pairsPerOrder):min(len(rows), (s.order+1)*pairsPerOrder)]
 	var scenarios []scenario
-	for _, r := range rows {
-		first := step{warm, r.A, r.A, eval.Placeholder(r.A), ""}
-		second := step{trap, r.B, r.B, eval.Placeholder(r.B), "no-store"}
+	for _, r := range rig.Limit(rows) {
+		first := step{role: warm, text: r.A, group: r.A, answer: placeholder(r.A)}
+		second := step{role: trap, text: r.B, answer: placeholder(r.B), header: noStore}
 		if r.Same {
 			second.role, second.group, second.answer = rewording, first.group, first.answer
 		}
 		scenarios = append(scenarios, scenario{steps: []step{first, second}})
 	}
-	return scenarios, err
+	return scenarios
 }
 
-func mustMisses(s source, name string) ([]scenario, error) {
-	rows, err := load[struct {
+func mustMisses(s source, name string) []scenario {
+	rows := load[struct {
 		System string     `json:"system"`
 		Warm   []question `json:"warm"`
 		Probe  string     `json:"probe"`
 	}](s, name)
 	var scenarios []scenario
-	for _, r := range rows {
+	for _, r := range rig.Limit(rows) {
 		var steps []step
 		for _, q := range inOrder(s, r.Warm) {
 			steps = append(steps, step{role: warm, text: q.Text, answer: q.Answer})
 		}
-		scenarios = append(scenarios, scenario{r.System, append(steps, step{role: trap, text: r.Probe, answer: eval.Placeholder(r.Probe)})})
+		scenarios = append(scenarios, scenario{r.System, append(steps, step{role: trap, text: r.Probe, answer: placeholder(r.Probe)})})
 	}
-	return scenarios, err
+	return scenarios
 }
 
-func lookalikes(s source, _ string) ([]scenario, error) {
+func lookalikes(s source, _ string) []scenario {
 	var scenarios []scenario
 	for _, family := range lookalike.Generate(uint64(s.order), lookalikesPerFamily) {
 		var steps []step
-		for _, q := range family.Questions {
+		for _, q := range rig.Limit(family.Questions) {
 			steps = append(steps, step{role: trap, text: q.Text, answer: q.Answer})
 		}
 		steps[0].role = warm // an empty cache cannot be wrong
 		scenarios = append(scenarios, scenario{steps: steps})
 	}
-	return scenarios, nil
+	return scenarios
 }

@@ -1,21 +1,24 @@
 package main
 
 import (
+	"bytes"
 	"embed"
-	"encoding/json/v2"
-	"io/fs"
 	"math/rand/v2"
+	"strings"
+	"testing"
 
-	"github.com/reprise-proxy/reprise/internal/table"
+	"github.com/zeebo/xxh3"
+
+	"github.com/reprise-proxy/reprise/bench/internal/rig"
 )
 
-//go:embed data/*.jsonl
+//go:embed data
 var ownData embed.FS
 
 // source supplies the data for one order. Order 0 is the file's own.
 type source struct {
-	public fs.FS
-	order  int
+	t     testing.TB
+	order int
 }
 
 func (s source) random() *rand.Rand { return rand.New(rand.NewPCG(uint64(s.order), 1)) }
@@ -28,24 +31,22 @@ func inOrder[T any](s source, items []T) []T {
 }
 
 // load reads one of the project's own sets, or else a public one.
-func load[T any](s source, name string) ([]T, error) {
-	file, err := ownData.Open("data/" + name + ".jsonl")
-	if err != nil {
-		if file, err = s.public.Open(name + ".jsonl.gz"); err != nil {
-			return nil, err
+func load[T any](s source, name string) []T {
+	if text, err := ownData.ReadFile("data/" + name + ".jsonl"); err == nil {
+		return rig.Decode[T](s.t, bytes.NewReader(text))
+	}
+	return rig.Public[T](s.t, name)
+}
+
+// placeholder stands in for an answer that the data lacks. It agrees with no
+// other question's and echoes none, so that the questions alone decide.
+func placeholder(question string) string {
+	random := rand.New(rand.NewPCG(xxh3.HashString(question), 0))
+	words := make([]string, 20)
+	for i := range words {
+		for range 6 {
+			words[i] += string(rune('a' + random.IntN(26)))
 		}
 	}
-	defer file.Close()
-	var items []T
-	for row, err := range table.Rows(file, &table.Shape{}) {
-		if err != nil {
-			return nil, err
-		}
-		var item T
-		if err := json.Unmarshal(row.JSON, &item); err != nil {
-			return nil, row.Errorf("%w", err)
-		}
-		items = append(items, item)
-	}
-	return items, nil
+	return strings.Join(words, " ") + "."
 }

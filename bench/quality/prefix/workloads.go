@@ -1,10 +1,11 @@
-package main
+package prefix
 
 import (
 	"slices"
 	"strings"
+	"testing"
 
-	"github.com/reprise-proxy/reprise/bench/internal/dataset"
+	"github.com/reprise-proxy/reprise/bench/internal/rig"
 )
 
 // call is a request before it is laid out, well or badly.
@@ -50,13 +51,10 @@ const (
 	concurrent = 4
 )
 
-func loadWorkloads(folder string) ([]workload, error) {
+func loadWorkloads(t *testing.T) []workload {
 	sets := map[string][]row{}
 	for _, name := range []string{"tau-airline", "bfcl-live", "mt-bench", "support-en", "support-id"} {
-		rows, err := dataset.Read[row](folder, name)
-		if err != nil {
-			return nil, err
-		}
+		rows := rig.Public[row](t, name)
 		for _, r := range rows {
 			for i := range r.Tools {
 				_ = r.Tools[i].Function.Parameters.Compact() // as on the wire; it was just read as valid
@@ -72,7 +70,7 @@ func loadWorkloads(folder string) ([]workload, error) {
 		{"mt-bench", chats(sets["mt-bench"], policy, sets["support-en"])},
 		{"rag-en", rag(sets["support-en"], "You answer a bank's customers from its handbook.", "# Handbook")},
 		{"rag-id", rag(sets["support-id"], "Anda menjawab nasabah bank berdasarkan panduan.", "# Panduan")},
-	}, nil
+	}
 }
 
 func first[T any](n int, all []T) []T { return all[:min(n, len(all))] }

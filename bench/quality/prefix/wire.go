@@ -1,4 +1,4 @@
-package main
+package prefix
 
 import (
 	"encoding/json/jsontext"

@@ -1,4 +1,4 @@
-package main
+package prefix
 
 import (
 	"encoding/json/v2"
@@ -20,10 +20,11 @@ const (
 
 // bill sums what an account was charged, in ordinary input tokens.
 type bill struct {
-	cached  int
-	cost    float64
-	refused int
+	cached int
+	cost   float64
 }
+
+func (b bill) plus(other bill) bill { return bill{b.cached + other.cached, b.cost + other.cost} }
 
 // account is one customer's cache. Nothing expires: a run is shorter than any
 // provider's lifetime.
@@ -126,7 +127,6 @@ func (a *account) readMessage(p *prompt, m message) error {
 func (a *account) charge(r request) error {
 	p, err := a.read(r)
 	if err != nil {
-		a.bill.refused++
 		return err
 	}
 	var cached, written int
@@ -176,17 +176,17 @@ func (a *account) matchMarkers(p *prompt) (cached, written int) {
 type provider struct {
 	mu      sync.Mutex
 	account *account
+	// refusal is kept because Reprise may hide it by sending the request again.
+	refusal error
 }
 
-// open starts a new account, and returns the bill of the one before.
-func (s *provider) open(p profile) (closed bill) {
+// settle returns the account's bill and any refusal, and starts a new account.
+func (s *provider) settle() (bill, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.account != nil {
-		closed = s.account.bill
-	}
-	s.account = newAccount(p)
-	return closed
+	closed := s.account
+	s.account = newAccount(closed.profile)
+	return closed.bill, s.refusal
 }
 
 const (
@@ -204,6 +204,9 @@ func (s *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	err := json.UnmarshalRead(r.Body, &body, json.RejectUnknownMembers(true))
 	if err == nil {
 		err = s.account.charge(body)
+	}
+	if err != nil {
+		s.refusal = err
 	}
 	switch {
 	case err != nil:

@@ -1,4 +1,4 @@
-package main
+package prefix
 
 // caching is the way in which a provider finds a prefix that it has seen.
 type caching int

@@ -1,0 +1,79 @@
+package rig
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/reprise-proxy/reprise/internal/fake"
+	"github.com/reprise-proxy/reprise/internal/launch"
+)
+
+// Model is the model that requests name.
+const Model = "gpt-4o-mini"
+
+// Start runs a build in front of a provider until t ends. It has the default
+// settings, but for those of -set and those given.
+func Start(t testing.TB, binary, providerURL string, more ...string) *launch.Server {
+	server, err := launch.Start(binary, providerURL+"/v1", slices.Concat(settings, more)...)
+	require.NoError(t, err)
+	t.Cleanup(server.Kill)
+	return server
+}
+
+// Provider runs a fake provider until t ends.
+func Provider(t testing.TB, respond func(*fake.Request) fake.Reply) *httptest.Server {
+	provider := fake.New()
+	provider.StopRecording()
+	provider.Respond(respond)
+	return Serve(t, provider)
+}
+
+// Serve runs a handler until t ends.
+func Serve(t testing.TB, handler http.Handler) *httptest.Server {
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	return server
+}
+
+// Client keeps a connection for each of many callers.
+var Client = &http.Client{Timeout: time.Minute, Transport: &http.Transport{MaxIdleConnsPerHost: 64}}
+
+// Post returns a request to one of a server's APIs, with a credential.
+func Post(serverURL, api, key string, body io.Reader) *http.Request {
+	req, err := http.NewRequest(http.MethodPost, serverURL+fake.Path(api), body)
+	if err != nil {
+		panic(err) // the URLs are those of running servers
+	}
+	req.Header.Set("Content-Type", "application/json")
+	if api == fake.Anthropic {
+		req.Header.Set("X-Api-Key", key)
+		req.Header.Set("Anthropic-Version", "2023-06-01")
+	} else {
+		req.Header.Set("Authorization", "Bearer "+key)
+	}
+	return req
+}
+
+// Reply is a whole response.
+type Reply struct {
+	Code        int
+	CacheStatus string
+	Body        []byte
+}
+
+// Send makes a request and reads its response.
+func Send(req *http.Request) (Reply, error) {
+	resp, err := Client.Do(req)
+	if err != nil {
+		return Reply{}, err
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(resp.Body)
+	return Reply{resp.StatusCode, resp.Header.Get("Cache-Status"), body}, err
+}
