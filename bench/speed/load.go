@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,10 +11,13 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/reprise-proxy/reprise/bench/internal/rig"
 	"github.com/reprise-proxy/reprise/internal/fake"
 )
 
@@ -106,26 +108,11 @@ func (c *conn) ask(t template, question string) (reply, error) {
 
 // What Cache-Status holds for each outcome.
 const (
-	exactHit    = "detail=exact"
-	semanticHit = "detail=semantic"
-	missed      = "fwd=miss"
-	passed      = "fwd=bypass"
-	forwarded   = "fwd="
-	noStatus    = ""
+	exactHit   = "detail=exact"
+	missed     = "fwd=miss"
+	passed     = "fwd=bypass"
+	anyOutcome = ""
 )
-
-// check reports whether a reply counts, or why the run is void.
-type check func(reply) (bool, error)
-
-// always wants every reply to have the given outcome.
-func always(outcome string) check {
-	return func(r reply) (bool, error) {
-		if !strings.Contains(r.status, outcome) {
-			return false, fmt.Errorf("wanted %q, got Cache-Status %q", outcome, r.status)
-		}
-		return true, nil
-	}
-}
 
 // questions gives out the next question, or "" once there is none. It is
 // called concurrently.
@@ -145,63 +132,71 @@ func eachOnce(list []string) questions {
 	})
 }
 
-// contender is a server and the load to put on it.
+// contender is a server and the load to put on it. A reply with another
+// outcome voids the run.
 type contender struct {
 	url      string
 	template template
 	next     questions
-	check    check
+	outcome  string
 }
 
-// sample is what a contender did. Its slices hold the replies that counted.
+// sample is what a contender did.
 type sample struct {
-	rates       []float64 // of each round
-	latencies   []time.Duration
-	firstTokens []time.Duration
-	asked       int
+	rates                                []float64 // of each round
+	latencies, firstTokens, semanticHits []time.Duration
+	unembedded                           int
 }
 
-func (s *sample) rate() float64 { return median(s.rates) }
+func (s *sample) add(r reply) {
+	s.latencies, s.firstTokens = append(s.latencies, r.took), append(s.firstTokens, r.firstToken)
+	// GPTCache sends no Cache-Status, and opens the body of a hit with its name.
+	if strings.Contains(r.status, "detail=semantic") || bytes.HasPrefix(r.body, []byte(`{"gptcache":true`)) {
+		s.semanticHits = append(s.semanticHits, r.took)
+	}
+	if strings.Contains(r.status, "detail=embedder_") {
+		s.unembedded++
+	}
+}
+
+func (s *sample) rate() float64 { return rig.Median(s.rates) }
 
 // over returns the median of the rounds' ratios to another sample's. Turns of
 // one round are close in time, so a drift in the machine's speed cancels out.
-func (s *sample) over(other *sample) float64 {
-	ratios := make([]float64, len(s.rates))
+func (s *sample) over(other sample) rig.Times {
+	ratios := make([]rig.Times, len(s.rates))
 	for round, rate := range s.rates {
-		ratios[round] = rate / other.rates[round]
+		ratios[round] = rig.Times(rate / other.rates[round])
 	}
-	return median(ratios)
+	return rig.Median(ratios)
 }
 
-// drive keeps some connections busy for a round, or until the questions run
+// drive keeps some connections busy for a time, or until the questions run
 // out, and adds what it saw to s.
-func (c contender) drive(ctx context.Context, conns int, round time.Duration, s *sample) error {
-	group, ctx := errgroup.WithContext(ctx)
+func (c contender) drive(t *testing.T, conns int, length time.Duration, s *sample) {
+	var group errgroup.Group
 	var mu sync.Mutex
 	start, before := time.Now(), len(s.latencies)
 	for range conns {
 		group.Go(func() error {
-			return c.loop(ctx, start.Add(round), func(r reply, counts bool) {
+			return c.loop(start.Add(length), func(r reply) {
 				mu.Lock()
 				defer mu.Unlock()
-				if s.asked++; counts {
-					s.latencies, s.firstTokens = append(s.latencies, r.took), append(s.firstTokens, r.firstToken)
-				}
+				s.add(r)
 			})
 		})
 	}
-	err := group.Wait()
+	require.NoError(t, group.Wait())
 	s.rates = append(s.rates, float64(len(s.latencies)-before)/time.Since(start).Seconds())
-	return err
 }
 
-func (c contender) loop(ctx context.Context, end time.Time, note func(reply, bool)) error {
+func (c contender) loop(end time.Time, note func(reply)) error {
 	conn, err := dial(c.url)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	for first := true; ctx.Err() == nil && time.Now().Before(end); first = false {
+	for first := true; first || time.Now().Before(end); first = false {
 		question := c.next()
 		if question == "" {
 			break
@@ -210,33 +205,28 @@ func (c contender) loop(ctx context.Context, end time.Time, note func(reply, boo
 		if err == nil && first { // parsing every reply would slow the load
 			_, err = fake.ReadText(c.template.api, r.body)
 		}
-		counts := false
-		if err == nil {
-			counts, err = c.check(r)
-		}
 		if err != nil {
-			return fmt.Errorf("%s at %s: %w", c.template.api, c.url, err)
+			return err
 		}
-		note(r, counts)
+		if !strings.Contains(r.status, c.outcome) {
+			return fmt.Errorf("wanted %q, got Cache-Status %q", c.outcome, r.status)
+		}
+		note(r)
 	}
-	return ctx.Err()
+	return nil
 }
 
 // exhaust asks all of a contender's questions.
-func (c contender) exhaust(ctx context.Context, conns int) error {
-	return c.drive(ctx, conns, 24*time.Hour, &sample{})
-}
+func (c contender) exhaust(t *testing.T, conns int) { c.drive(t, conns, 24*time.Hour, &sample{}) }
 
 // race gives the contenders turns, each round starting with a different one.
-func (b *bench) race(conns int, contenders ...contender) ([]sample, error) {
+func race(t *testing.T, conns int, contenders ...contender) []sample {
 	samples := make([]sample, len(contenders))
 	for round := range rounds {
-		for turn := range contenders {
-			i := (round + turn) % len(contenders)
-			if err := contenders[i].drive(b.ctx, conns, b.round, &samples[i]); err != nil {
-				return nil, err
-			}
+		for n := range contenders {
+			i := (round + n) % len(contenders)
+			contenders[i].drive(t, conns, *turn, &samples[i])
 		}
 	}
-	return samples, nil
+	return samples
 }

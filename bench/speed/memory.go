@@ -2,13 +2,11 @@ package main
 
 import (
 	"fmt"
-	"os"
-	"os/exec"
-	"strconv"
-	"strings"
+	"testing"
 	"time"
 
-	"github.com/reprise-proxy/reprise/internal/launch"
+	"github.com/reprise-proxy/reprise/bench/internal/rig"
+	"github.com/reprise-proxy/reprise/internal/fake"
 )
 
 // foreignQuestions make the multilingual model run, so that its pages count.
@@ -19,59 +17,26 @@ var foreignQuestions = []string{
 }
 
 // memory fills one data folder, then starts on it again with each embedder.
-func (b *bench) memory() error {
-	folder, err := os.MkdirTemp("", "speed-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(folder)
-	provider := startTopical(nil)
-	defer provider.Close()
-
-	b.heading(fmt.Sprintf("Memory and start-up with %d entries", b.entries), "embedder", "moment", "resident", "ready after")
-	asked := 0
+func memory(t *testing.T) {
+	const probes = 40
+	folder, list := t.TempDir(), firstOf(*entries+2*probes, unseenQuestion)
+	provider := rig.Provider(t, func(*fake.Request) fake.Reply { return fake.Reply{} })
+	rig.Table(fmt.Sprintf("Memory and start-up with %d entries", *entries), "embedder", "moment", "resident", "ready after")
 	for _, run := range []struct {
 		embedder, moment string
-		newEntries       int
-		foreign          []string
-		megabytes        float64
+		questions        []string
+		limit            rig.Megabytes
 	}{
-		{"local-english", "filled from empty", b.entries, nil, 300},
-		{"local-english", "restarted and used", probes, nil, 300},
-		{"local", "restarted and used", probes, foreignQuestions, 600},
+		{"local-english", "filled from empty", list[2*probes:], 300},
+		{"local-english", "restarted and used", list[:probes], 300},
+		{"local", "restarted and used", append(foreignQuestions, list[probes:2*probes]...), 600},
 	} {
-		list := run.foreign
-		for range run.newEntries {
-			list, asked = append(list, unseenQuestion(asked)), asked+1
-		}
 		start := time.Now()
-		server, err := b.start(provider.URL, "REPRISE_DATA_DIR="+folder, "REPRISE_EMBEDDER="+run.embedder)
-		if err != nil {
-			return err
-		}
+		server := rig.Start(t, *rig.Binary, provider.URL, "REPRISE_DATA_DIR="+folder, "REPRISE_EMBEDDER="+run.embedder)
 		ready := time.Since(start)
-		megabytes, err := b.residentAfter(server, list)
+		contender{server.URL, smallChat.template(""), eachOnce(run.questions), missed}.exhaust(t, 2)
+		time.Sleep(time.Second)
+		rig.Row(run.embedder, run.moment, rig.AtMost(t, rig.UsageOf(t, server.Process).Resident, run.limit), rig.AtMost(t, ready, 3*time.Second))
 		server.Stop()
-		if err != nil {
-			return err
-		}
-		b.row(run.embedder, run.moment, b.atMost(megabytes, run.megabytes, " MB"), b.atMost(ready.Seconds(), 3, " s"))
 	}
-	return nil
-}
-
-// residentAfter stores an answer to each question and returns the megabytes
-// that the server then holds.
-func (b *bench) residentAfter(server *launch.Server, list []string) (float64, error) {
-	fill := contender{server.URL, smallChat.template(""), eachOnce(list), always(missed)}
-	if err := fill.exhaust(b.ctx, 2); err != nil {
-		return 0, err
-	}
-	time.Sleep(time.Second)
-	output, err := exec.Command("ps", "-o", "rss=", "-p", strconv.Itoa(server.Process.Pid)).Output()
-	if err != nil {
-		return 0, fmt.Errorf("ps: %w", err)
-	}
-	kibibytes, err := strconv.ParseFloat(strings.TrimSpace(string(output)), 64)
-	return kibibytes * 1024 / 1e6, err
 }

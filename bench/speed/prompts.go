@@ -3,74 +3,79 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"strings"
 
+	"github.com/reprise-proxy/reprise/bench/internal/rig"
 	"github.com/reprise-proxy/reprise/internal/fake"
 )
 
 const shortSystem = "You are the support assistant of an online shop. Answer briefly and politely, " +
 	"and say so when you do not know."
 
-// format is a wire format, with members to add to its requests.
-type format struct{ name, api, members string }
+type prompt struct{ name, system, user string }
 
-// formats starts with the one that the others are compared with. A Responses
-// hit is kept for follow-ups unless the request says otherwise.
-var formats = []format{
-	{"chat", fake.Chat, ""},
-	{"responses", fake.Responses, ""},
-	{"responses, store:false", fake.Responses, `"store":false,`},
-	{"messages", fake.Anthropic, ""},
-}
+var (
+	smallPrompt = &prompt{"200B", shortSystem, slot}
+	largeSystem = &prompt{"100KB-system", shortSystem + "\n\n" + prose(1, 100_000), slot}
+	largeUser   = &prompt{"100KB-user", shortSystem, prose(2, 100_000) + slot}
 
-type prompt struct {
-	name, system, user string
-	large              bool
-}
-
-var prompts = []prompt{
-	{"200 B", shortSystem, slot, false},
-	{"100 KB system", shortSystem + "\n\n" + prose(1, 100_000), slot, true},
-	{"100 KB user", shortSystem, prose(2, 100_000) + slot, true},
-}
+	smallChat = shape{fake.Chat, smallPrompt, false}
+)
 
 // shape is one row of a table.
 type shape struct {
-	format
-	prompt prompt
+	api    string
+	prompt *prompt
 	stream bool
 }
 
-func (b *bench) shapes() []shape {
-	var all []shape
-	for _, p := range prompts {
+func shapes() (all []shape) {
+	for _, p := range []*prompt{smallPrompt, largeSystem, largeUser} {
 		for _, stream := range []bool{false, true} {
-			for _, f := range formats {
-				all = append(all, shape{f, p, stream})
+			for _, api := range []string{fake.Chat, fake.Anthropic, fake.Responses} {
+				all = append(all, shape{api, p, stream})
 			}
 		}
 	}
-	return slices.DeleteFunc(all, func(s shape) bool { return !strings.Contains(s.String(), b.rows) })
+	return all
 }
-
-var smallChat = shape{formats[0], prompts[0], false}
 
 func (s shape) String() string {
 	if s.stream {
-		return s.prompt.name + ", streamed, " + s.name
+		return s.api + ":" + s.prompt.name + ":stream"
 	}
-	return s.prompt.name + ", " + s.name
+	return s.api + ":" + s.prompt.name
 }
-
-// echoesPrompt reports whether the reply repeats a large system prompt, as the
-// Responses API has it do: once, or three times in a stream.
-func (s shape) echoesPrompt() bool { return s.api == fake.Responses && s.prompt.system != shortSystem }
 
 // template returns the shape's request with more members, each with its comma.
 func (s shape) template(members string, headers ...string) template {
-	body := fake.Body(s.api, "gpt-4o-mini", s.stream, s.prompt.system, s.prompt.user)
-	return newTemplate(s.api, append([]byte("{"+s.members+members), body[1:]...), headers...)
+	body := fake.Body(s.api, rig.Model, s.stream, s.prompt.system, s.prompt.user)
+	return newTemplate(s.api, append([]byte("{"+members), body[1:]...), headers...)
+}
+
+func firstOf(count int, question func(n int) string) (list []string) {
+	for n := range count {
+		list = append(list, question(n))
+	}
+	return list
+}
+
+// unseenQuestion is new in its words, not merely in a number, so that only a
+// forward pass can tell whether something stored answers it. Its words name
+// the digits of n, which gives each n below 10⁶ a question of its own.
+func unseenQuestion(n int) string {
+	var words []any
+	for _, choices := range [][10]string{
+		{"clean", "repair", "paint", "store", "assemble", "measure", "recycle", "polish", "wrap", "inspect"},
+		{"small", "heavy", "narrow", "tall", "round", "antique", "modern", "folding", "dusty", "cheap"},
+		{"wooden", "steel", "glass", "leather", "plastic", "marble", "copper", "bamboo", "ceramic", "wicker"},
+		{"table", "lamp", "chair", "shelf", "mirror", "bench", "cabinet", "basket", "ladder", "clock"},
+		{"damp", "cold", "bright", "crowded", "quiet", "rented", "shared", "sunny", "dark", "tidy"},
+		{"kitchen", "garage", "cellar", "office", "hallway", "garden", "attic", "bedroom", "workshop", "studio"},
+	} {
+		words, n = append(words, choices[n%10]), n/10
+	}
+	return fmt.Sprintf("How do I %s my %s %s %s in the %s %s?", words...)
 }
 
 // orderQuestion differs from every other in its number, so none can serve another.

@@ -1,140 +1,97 @@
 package main
 
 import (
-	"fmt"
-	"math"
-	"slices"
+	"testing"
 	"time"
+
+	"github.com/reprise-proxy/reprise/bench/internal/rig"
 )
 
 // tooRandom makes Reprise pass a request.
 const tooRandom = `"temperature":1.5,`
 
 // offer is a way of loading Reprise with requests of some shape.
-type offer func(url string, s shape) (contender, error)
+type offer func(t *testing.T, url string, s shape) contender
 
 // offerHits stores the answers that its load will then hit.
-func (b *bench) offerHits(url string, s shape) (contender, error) {
-	var hot []string
-	for n := range b.keys {
-		hot = append(hot, orderQuestion(n))
-	}
-	t := s.template("")
-	err := contender{url, t, eachOnce(hot), always(noStatus)}.exhaust(b.ctx, 2)
-	return contender{url, t, numbered(func(n int) string { return hot[n%b.keys] }), always(exactHit)}, err
+func offerHits(t *testing.T, url string, s shape) contender {
+	hot := firstOf(*keys, orderQuestion)
+	contender{url, s.template(""), eachOnce(hot), anyOutcome}.exhaust(t, 2)
+	return contender{url, s.template(""), numbered(func(n int) string { return hot[n%len(hot)] }), exactHit}
 }
 
-func offerPasses(url string, s shape) (contender, error) {
-	return contender{url, s.template(tooRandom), numbered(orderQuestion), always(passed)}, nil
+func offerPasses(_ *testing.T, url string, s shape) contender {
+	return contender{url, s.template(tooRandom), numbered(orderQuestion), passed}
 }
 
-// baselines returns the provider and the bare proxy.
-func (b *bench) baselines(t template) []contender {
-	return []contender{
-		{b.provider, t, numbered(orderQuestion), always(noStatus)},
-		{b.bare, t, numbered(orderQuestion), always(noStatus)},
-	}
+// at returns the same load for a server that is no cache.
+func (c contender) at(url string) contender {
+	return contender{url, c.template, numbered(orderQuestion), anyOutcome}
 }
 
-// rates prints a row for each shape.
-func (b *bench) rates(title string, offer offer, target func(shape) float64) error {
-	server, err := b.start(b.provider)
-	if err != nil {
-		return err
-	}
-	defer server.Kill()
-	b.heading(title+", requests/s", "request", "direct", "bare proxy", "Reprise", "of bare proxy", "of chat")
-	// The formats are compared with each other, so they take turns too.
-	for group := range slices.Chunk(b.shapes(), len(formats)) {
-		var contenders []contender
-		for _, s := range group {
-			reprise, err := offer(server.URL, s)
-			if err != nil {
-				return fmt.Errorf("%s: %w", s, err)
-			}
-			contenders = append(append(contenders, b.baselines(reprise.template)...), reprise)
+func exactHits(t *testing.T) {
+	besideBareProxy(t, "Exact hits a second", offerHits, func(s shape) rig.Times {
+		if s.prompt == smallPrompt && !s.stream {
+			return 2
 		}
-		samples, err := b.race(connections, contenders...)
-		if err != nil {
-			return fmt.Errorf("%s: %w", group[0], err)
-		}
-		for i, s := range group {
-			direct, bare, ours, chat := &samples[3*i], &samples[3*i+1], &samples[3*i+2], &samples[2]
-			ofChat := ""
-			if i > 0 && group[0] == (shape{formats[0], s.prompt, s.stream}) { // -rows may leave that one out
-				share := 0.8
-				if s.echoesPrompt() { // which slows the provider itself as much
-					share *= min(direct.over(&samples[0]), 1)
-				}
-				ofChat = b.atLeast(ours.over(chat), math.Round(100*share)/100, "×")
-			}
-			b.row(s, direct.rate(), bare.rate(), ours.rate(), b.atLeast(ours.over(bare), target(s), "×"), ofChat)
-		}
-	}
-	return nil
-}
-
-func (b *bench) exactHits() error {
-	return b.rates("Exact hits", b.offerHits, func(s shape) float64 {
-		if s.prompt.large || s.stream {
-			return 1
-		}
-		return 2
+		return 1
 	})
 }
 
-func (b *bench) passes() error {
-	return b.rates("Passed requests", offerPasses, func(shape) float64 { return 0.7 })
+func passes(t *testing.T) {
+	besideBareProxy(t, "Passed requests a second", offerPasses, func(shape) rig.Times { return 0.7 })
 }
 
-// misses times the baselines first: embeddings that misses leave to be done
-// later would otherwise slow them down.
-func (b *bench) misses() error {
-	baselines := map[shape][]sample{}
-	for _, s := range b.shapes() {
-		var err error
-		if baselines[s], err = b.race(connections, b.baselines(s.template(""))...); err != nil {
-			return fmt.Errorf("%s: %w", s, err)
-		}
+func besideBareProxy(t *testing.T, title string, offer offer, target func(shape) rig.Times) {
+	provider := startBaseline(t, "")
+	bare, server := startBaseline(t, provider), rig.Start(t, *rig.Binary, provider)
+	rig.Table(title, "request", "bare proxy", "Reprise", "ratio")
+	for _, s := range shapes() {
+		rig.Run(t, s.String(), func(t *testing.T) {
+			ours := offer(t, server.URL, s)
+			got := race(t, connections, ours.at(bare), ours)
+			rig.Row(s, got[0].rate(), got[1].rate(), rig.AtLeast(t, got[1].over(got[0]), target(s)))
+		})
 	}
-	server, err := b.start(b.provider)
-	if err != nil {
-		return err
-	}
-	defer server.Kill()
-	b.heading("Misses, each looked up and stored, and embedded as far as the embedder keeps up, requests/s", "request", "direct", "bare proxy", "Reprise", "of bare proxy")
-	fresh := numbered(orderQuestion)
-	for _, s := range b.shapes() {
-		ours, err := b.race(connections, contender{server.URL, s.template(""), fresh, always(missed)})
-		if err != nil {
-			return fmt.Errorf("%s: %w", s, err)
-		}
-		direct, bare := baselines[s][0], baselines[s][1]
-		b.row(s, direct.rate(), bare.rate(), ours[0].rate(), fmt.Sprintf("%.2f×", ours[0].rate()/bare.rate()))
-	}
-	return nil
 }
 
-func (b *bench) firstToken() error {
-	server, err := b.start(b.provider)
-	if err != nil {
-		return err
+// compareBuilds leaves out half the shapes, so that it takes about 75 seconds.
+func compareBuilds(t *testing.T) {
+	rig.Table("Requests a second, beside another build", "request", "outcome", "-against", "-binary", "ratio")
+	if *rig.Against == "" {
+		rig.Row("left out: needs -against")
+		return
 	}
-	defer server.Kill()
-	b.heading("Time to the first streamed token of a passed request, one connection",
-		"request", "direct", "bare proxy adds", "Reprise adds")
-	for _, s := range b.shapes() {
-		if !s.stream || s.members != "" {
+	provider := startBaseline(t, "")
+	theirs, ours := rig.Start(t, *rig.Against, provider), rig.Start(t, *rig.Binary, provider)
+	for _, s := range shapes() {
+		if s.prompt == largeUser || s.prompt == largeSystem && s.stream {
 			continue
 		}
-		reprise := contender{server.URL, s.template(tooRandom, pauseHeader+": yes"), numbered(orderQuestion), always(passed)}
-		samples, err := b.race(1, append(b.baselines(reprise.template), reprise)...)
-		if err != nil {
-			return fmt.Errorf("%s: %w", s, err)
-		}
-		direct, bare, ours := samples[0], samples[1], samples[2]
-		added := func(proxy sample) time.Duration { return median(proxy.firstTokens) - median(direct.firstTokens) }
-		b.row(s, median(direct.firstTokens), added(bare), b.atMost(milliseconds(added(ours)), 0.3, " ms"))
+		rig.Run(t, s.String(), func(t *testing.T) {
+			compare := func(outcome string, offer offer) {
+				got := race(t, connections, offer(t, theirs.URL, s), offer(t, ours.URL, s))
+				rig.Row(s, outcome, got[0].rate(), got[1].rate(), rig.AtLeast(t, got[1].over(got[0]), 0.9))
+			}
+			compare("exact hit", offerHits)
+			compare("pass", offerPasses)
+		})
 	}
-	return nil
+}
+
+func firstTokens(t *testing.T) {
+	provider := startBaseline(t, "")
+	bare, server := startBaseline(t, provider), rig.Start(t, *rig.Binary, provider)
+	rig.Table("Time to the first token of a passed stream, on one connection", "request", "direct", "bare proxy adds", "Reprise adds")
+	for _, s := range shapes() {
+		if !s.stream {
+			continue
+		}
+		rig.Run(t, s.String(), func(t *testing.T) {
+			ours := contender{server.URL, s.template(tooRandom, pauseHeader+": yes"), numbered(orderQuestion), passed}
+			got := race(t, 1, ours.at(provider), ours.at(bare), ours)
+			direct := rig.Median(got[0].firstTokens)
+			rig.Row(s, direct, rig.Median(got[1].firstTokens)-direct, rig.AtMost(t, rig.Median(got[2].firstTokens)-direct, 300*time.Microsecond))
+		})
+	}
 }

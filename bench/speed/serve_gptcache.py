@@ -2,8 +2,9 @@
 
 usage: serve_gptcache.py UPSTREAM_URL DATA_FOLDER
 
-Prints its URL. The settings are GPTCache's defaults (ONNX Runtime, SQLite, FAISS),
-less work that would count against it: padding, token counting and printing prompts.
+Prints its URL. The settings are GPTCache's defaults (ONNX Runtime, SQLite, FAISS) with the
+model in int8, less work that would count against it: padding, token counting, printing
+prompts, and threads that spin while they wait.
 """
 
 import os
@@ -29,7 +30,10 @@ class MiniLM:
         tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
         tokenizer.padding = None
         self.tokenizer = tokenizer.compile()
-        self.session = onnxruntime.InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"))
+        options = onnxruntime.SessionOptions()
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        model = hf_hub_download(MODEL, "onnx/model_quantized.onnx")
+        self.session = onnxruntime.InferenceSession(model, options)
 
     def to_embeddings(self, text: str, **_: object) -> NDArray[np.float32]:
         ids = np.array([self.tokenizer.encode(text).ids], dtype=np.int64)
@@ -48,6 +52,7 @@ def refuse_install(package: str) -> None:
 def main(upstream: str, folder: str) -> None:
     # These modules would run pip for whatever they lack, as they are imported.
     gptcache.utils.prompt_install = refuse_install
+    os.environ["OMP_NUM_THREADS"] = "1"  # for FAISS, which searches for one vector at a time
     from gptcache.adapter.api import init_similar_cache
     from gptcache.processor.pre import last_content
     from gptcache_server import server

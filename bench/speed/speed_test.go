@@ -1,31 +1,27 @@
 package main
 
 import (
-	"net/http/httptest"
 	"net/url"
-	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/reprise-proxy/reprise/bench/internal/rig"
 	"github.com/reprise-proxy/reprise/internal/fake"
 )
 
 func startBare(t *testing.T) string {
-	provider := httptest.NewServer(&instantProvider{})
-	t.Cleanup(provider.Close)
-	upstream, err := url.Parse(provider.URL)
+	upstream, err := url.Parse(rig.Serve(t, &instantProvider{}).URL)
 	require.NoError(t, err)
-	bare := httptest.NewServer(bareProxy(upstream))
-	t.Cleanup(bare.Close)
-	return bare.URL
+	return rig.Serve(t, bareProxy(upstream)).URL
 }
 
 func TestEveryShapeGetsItsWholeAnswerInTheFormItAsked(t *testing.T) {
 	c, err := dial(startBare(t))
 	require.NoError(t, err)
 	defer c.Close()
-	for _, s := range new(bench).shapes() {
+	for _, s := range shapes() {
 		r, err := c.ask(s.template(tooRandom), orderQuestion(1))
 		require.NoError(t, err, s.String())
 		text, err := fake.ReadText(s.api, r.body)
@@ -37,11 +33,6 @@ func TestEveryShapeGetsItsWholeAnswerInTheFormItAsked(t *testing.T) {
 }
 
 func TestAReplyWithTheWrongOutcomeVoidsTheRun(t *testing.T) {
-	c := contender{startBare(t), smallChat.template(""), eachOnce(storedQuestions()), always(exactHit)}
-	require.ErrorContains(t, c.exhaust(t.Context(), 2), exactHit)
-}
-
-func TestNoRewordingIsAskedTwice(t *testing.T) {
-	all := slices.Concat(storedQuestions(), newWordings(), sameWordings())
-	require.Equal(t, len(all), len(slices.Compact(slices.Sorted(slices.Values(all)))))
+	c := contender{startBare(t), smallChat.template(""), numbered(orderQuestion), exactHit}
+	require.ErrorContains(t, c.loop(time.Now().Add(time.Minute), func(reply) {}), exactHit)
 }

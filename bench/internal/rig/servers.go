@@ -4,10 +4,14 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/require"
 
 	"github.com/reprise-proxy/reprise/internal/fake"
@@ -76,4 +80,37 @@ func Send(req *http.Request) (Reply, error) {
 	defer resp.Body.Close()
 	body, err := io.ReadAll(resp.Body)
 	return Reply{resp.StatusCode, resp.Header.Get("Cache-Status"), body}, err
+}
+
+// Metric returns a series by its name and labels, as /metrics prints them.
+func Metric(t testing.TB, server *launch.Server, series string) float64 {
+	resp, err := Client.Get(server.AdminURL + "/metrics")
+	require.NoError(t, err)
+	defer resp.Body.Close()
+	page, err := io.ReadAll(resp.Body)
+	require.NoError(t, err)
+	_, rest, found := strings.Cut(string(page), "\n"+series+" ")
+	require.True(t, found, "/metrics has no %s", series)
+	text, _, _ := strings.Cut(rest, "\n")
+	value, err := strconv.ParseFloat(text, 64)
+	require.NoError(t, err)
+	return value
+}
+
+// Usage is what a process has used so far.
+type Usage struct {
+	CPU            time.Duration
+	Resident, Peak Megabytes
+}
+
+// UsageOf asks Linux about a running process.
+func UsageOf(t testing.TB, process *os.Process) Usage {
+	proc, err := procfs.NewProc(process.Pid)
+	require.NoError(t, err, "the server has ended")
+	stat, err := proc.Stat()
+	require.NoError(t, err)
+	status, err := proc.NewStatus()
+	require.NoError(t, err)
+	require.Positive(t, status.VmRSS, "the kernel reports no memory")
+	return Usage{time.Duration(stat.CPUTime() * float64(time.Second)), Megabytes(status.VmRSS) / 1e6, Megabytes(status.VmHWM) / 1e6}
 }

@@ -55,6 +55,11 @@ type Share float64
 
 func (r Share) String() string { return fmt.Sprintf("%.1f%%", 100*float64(r)) }
 
+// Megabytes is an amount of memory.
+type Megabytes float64
+
+func (m Megabytes) String() string { return fmt.Sprintf("%.0f MB", float64(m)) }
+
 // Number is a count, a time, a rate or a ratio.
 type Number interface{ ~int | ~int64 | ~float64 }
 

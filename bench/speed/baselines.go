@@ -15,63 +15,50 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"testing"
 	"time"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/reprise-proxy/reprise/internal/fake"
 )
 
-// roleVariable makes this program a server: the bare proxy in front of the
+// upstreamVariable makes this program a server: the bare proxy in front of the
 // URL that it holds, or the instant provider if it is empty.
-const roleVariable = "SPEED_SERVE"
+const upstreamVariable = "SPEED_UPSTREAM"
 
-// child is a server in a process of its own.
-type child struct {
-	url string
-	cmd *exec.Cmd
-}
-
-// startChild runs a program whose first line of output is its URL.
-func startChild(cmd *exec.Cmd) (*child, error) {
+// startChild runs a server until t ends. Its first line of output is its URL.
+func startChild(t *testing.T, cmd *exec.Cmd) (url string) {
 	cmd.Stderr = os.Stderr
 	out, err := cmd.StdoutPipe()
-	if err != nil {
-		return nil, err
-	}
-	if err := cmd.Start(); err != nil {
-		return nil, err
-	}
+	require.NoError(t, err)
+	require.NoError(t, cmd.Start())
+	t.Cleanup(func() {
+		_ = cmd.Process.Kill() // fails only if it has already ended
+		_ = cmd.Wait()
+	})
 	line, err := bufio.NewReader(out).ReadString('\n')
-	c := &child{strings.TrimSpace(line), cmd}
-	if err != nil {
-		c.stop()
-		return nil, fmt.Errorf("%s did not start: %w", cmd.Path, err)
-	}
-	return c, nil
+	require.NoError(t, err, "%s did not start", cmd.Path)
+	return strings.TrimSpace(line)
 }
 
-func (c *child) stop() {
-	_ = c.cmd.Process.Kill() // fails only if it has already ended
-	_ = c.cmd.Wait()
-}
-
-func startRole(role string) (*child, error) {
+// startBaseline gives the server a process of its own, as Reprise has.
+func startBaseline(t *testing.T, upstream string) (url string) {
 	self, err := os.Executable()
-	if err != nil {
-		return nil, err
-	}
+	require.NoError(t, err)
 	cmd := exec.Command(self)
-	cmd.Env = append(os.Environ(), roleVariable+"="+role)
-	return startChild(cmd)
+	cmd.Env = append(os.Environ(), upstreamVariable+"="+upstream)
+	return startChild(t, cmd)
 }
 
-func playRole(role string) error {
+func serveBaseline(upstream string) error {
 	var handler http.Handler = &instantProvider{}
-	if role != "" {
-		upstream, err := url.Parse(role)
+	if upstream != "" {
+		target, err := url.Parse(upstream)
 		if err != nil {
 			return err
 		}
-		handler = bareProxy(upstream)
+		handler = bareProxy(target)
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
