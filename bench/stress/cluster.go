@@ -3,12 +3,12 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
-	"net/http/httptest"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/reprise-proxy/reprise/bench/internal/rig"
 	"github.com/reprise-proxy/reprise/internal/fake"
 	"github.com/reprise-proxy/reprise/internal/launch"
 )
@@ -35,9 +35,7 @@ func newCluster(t *testing.T) *cluster {
 	c := &cluster{t: t, provider: fake.New(), collection: fmt.Sprintf("stress%016x", rand.Uint64())}
 	c.provider.StopRecording()
 	c.provider.Respond(answer)
-	upstream := httptest.NewServer(c.provider)
-	t.Cleanup(upstream.Close)
-	c.providerURL = upstream.URL
+	c.providerURL = rig.Serve(t, c.provider).URL
 	c.redis, c.qdrant, c.embedder = startRedis(t), startQdrant(t, c.collection), startEmbedder(t)
 	return c
 }
@@ -58,7 +56,7 @@ func (c *cluster) dependencies() []*dependency { return []*dependency{c.redis, c
 // addReplica sets a plain threshold, under which every semantic hit needs
 // both the embedder and the index. Deadlines keep their defaults.
 func (c *cluster) addReplica() {
-	c.replicas = append(c.replicas, start(c.t, c.providerURL,
+	c.replicas = append(c.replicas, rig.Start(c.t, *rig.Binary, c.providerURL,
 		"REPRISE_REDIS_URL=redis://"+c.redis.proxy.Listen,
 		"REPRISE_QDRANT_URL=http://"+c.qdrant.proxy.Listen, "REPRISE_QDRANT_COLLECTION="+c.collection,
 		"REPRISE_EMBEDDER=text-embedding-3-small", "REPRISE_EMBEDDER_URL=http://"+c.embedder.proxy.Listen+"/v1",
@@ -90,7 +88,7 @@ func serves(replica *launch.Server, q question) bool {
 // failedCalls counts the replicas' failed calls to a dependency.
 func (c *cluster) failedCalls(d *dependency) (sum float64) {
 	for _, replica := range c.replicas {
-		sum += scrape(c.t, replica).value(fmt.Sprintf("reprise_store_errors_total{dependency=%q}", d.label))
+		sum += rig.Metric(c.t, replica, fmt.Sprintf("reprise_store_errors_total{dependency=%q}", d.label))
 	}
 	return sum
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"net/http/httptest"
 	"net/url"
 	"strings"
 	"testing"
@@ -16,8 +15,8 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 
+	"github.com/reprise-proxy/reprise/bench/internal/rig"
 	"github.com/reprise-proxy/reprise/cache/qdrant/standin"
-	"github.com/reprise-proxy/reprise/internal/fake"
 	"github.com/reprise-proxy/reprise/internal/testenv"
 )
 
@@ -93,10 +92,7 @@ func startRedis(t *testing.T) *dependency {
 }
 
 func startEmbedder(t *testing.T) *dependency {
-	provider := fake.New()
-	provider.StopRecording()
-	server := httptest.NewServer(provider)
-	t.Cleanup(server.Close)
+	server := rig.Provider(t, answer)
 	return dependency{name: "embedder", label: "embedder", deadline: embedderDeadline, crash: func() func() {
 		return func() {} // it has no data
 	}}.behindProxy(t, server.Listener.Addr().String())

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/reprise-proxy/reprise/bench/internal/rig"
 	"github.com/reprise-proxy/reprise/internal/fake"
 )
 
@@ -22,15 +23,15 @@ func eachDependencyFails(t *testing.T) {
 	traffic := startLoad(t, c.replicas)
 	for _, d := range c.dependencies() {
 		for _, f := range []fault{killed, hung, slowed} {
-			heading("Mixed load on %d replicas, %s %s for %s", replicaCount, d.name, f.name, outage)
+			rig.Table(fmt.Sprintf("Mixed load on %d replicas, %s %s for %s", replicaCount, d.name, f.name, outage))
 			c.survive(traffic, d, f)
 		}
 	}
-	heading("All of that load")
+	rig.Table("All of that load")
 	all := traffic.finish()
 	all.mustBeRight(t)
-	atLeast(t, "exact hits", all.hits("exact"), 1)
-	atLeast(t, "semantic hits", all.hits("semantic"), 1)
+	rig.Row("exact hits", rig.AtLeast(t, all.hits("exact"), 1))
+	rig.Row("semantic hits", rig.AtLeast(t, all.hits("semantic"), 1))
 }
 
 func (c *cluster) survive(traffic *load, d *dependency, f fault) {
@@ -53,13 +54,13 @@ func (c *cluster) survive(traffic *load, d *dependency, f fault) {
 	}
 	longest := traffic.between(from, to).took(t, 1)
 	if f.name == slowed.name {
-		note("calls to it that failed", failed)
-		note("longest request", longest)
+		rig.Row("calls to it that failed", failed)
+		rig.Row("longest request", longest)
 	} else {
-		atLeast(t, "calls to it that failed", failed, 1)
-		atMost(t, "longest request", longest, waitLimit)
+		rig.Row("calls to it that failed", rig.AtLeast(t, failed, 1))
+		rig.Row("longest request", rig.AtMost(t, longest, waitLimit))
 	}
-	atMost(t, "exact and semantic hits back on every replica after", recovery, recoveryLimit)
+	rig.Row("exact and semantic hits back on every replica after", rig.AtMost(t, recovery, recoveryLimit))
 }
 
 func allDependenciesHang(t *testing.T) {
@@ -69,7 +70,7 @@ func allDependenciesHang(t *testing.T) {
 	traffic := startLoad(t, c.replicas)
 	time.Sleep(time.Second)
 
-	heading("Mixed load with Redis, %s and the embedder all hung", c.qdrant.name)
+	rig.Table(fmt.Sprintf("Mixed load with Redis, %s and the embedder all hung", c.qdrant.name))
 	from := time.Now()
 	restore := inflict(hung, c.dependencies()...)
 	time.Sleep(breakersOpen + outage)
@@ -78,32 +79,32 @@ func allDependenciesHang(t *testing.T) {
 	recovery := c.timeToShare(recoveryLimit)
 	traffic.finish().mustBeRight(t)
 
-	atMost(t, "longest request", traffic.between(from, to).took(t, 1), waitLimit)
+	rig.Row("longest request", rig.AtMost(t, traffic.between(from, to).took(t, 1), waitLimit))
 	open := traffic.between(from.Add(breakersOpen), to)
-	note("median request with the breakers open", open.took(t, 0.5))
+	rig.Row("median request with the breakers open", open.took(t, 0.5))
 	// One that had waited for a dependency would have taken a whole deadline.
-	atMost(t, "longest request with the breakers open", open.took(t, 1), storeDeadline/2)
-	atMost(t, "exact and semantic hits back on every replica after", recovery, recoveryLimit)
+	rig.Row("longest request with the breakers open", rig.AtMost(t, open.took(t, 1), storeDeadline/2))
+	rig.Row("exact and semantic hits back on every replica after", rig.AtMost(t, recovery, recoveryLimit))
 }
 
 func downAtStartUp(t *testing.T) {
 	for _, f := range []fault{killed, hung} {
-		t.Run(f.name, func(t *testing.T) {
+		rig.Run(t, f.name, func(t *testing.T) {
 			c := newCluster(t)
-			heading("Start-up with Redis, %s and the embedder %s", c.qdrant.name, f.name)
+			rig.Table(fmt.Sprintf("Start-up with Redis, %s and the embedder %s", c.qdrant.name, f.name))
 			restoreRedis, restoreOthers := f.apply(c.redis), inflict(f, c.qdrant, c.embedder)
 			started := time.Now()
 			c.addReplica()
-			atMost(t, "ready after", time.Since(started), recoveryLimit)
+			rig.Row("ready after", rig.AtMost(t, time.Since(started), recoveryLimit))
 
 			traffic := startLoad(t, c.replicas)
 			time.Sleep(time.Second)
 			restoreRedis()
 			q := newQuestion("prober")
-			atMost(t, "with Redis alone back, exact hits after",
-				timeUntil(recoveryLimit, func() bool { return q.ask(c.replicas[0].URL).isHit("exact") }), recoveryLimit)
+			exactBack := timeUntil(recoveryLimit, func() bool { return q.ask(c.replicas[0].URL).isHit("exact") })
+			rig.Row("with Redis alone back, exact hits after", rig.AtMost(t, exactBack, recoveryLimit))
 			restoreOthers()
-			atMost(t, "with all back, semantic hits after", c.timeToShare(recoveryLimit), recoveryLimit)
+			rig.Row("with all back, semantic hits after", rig.AtMost(t, c.timeToShare(recoveryLimit), recoveryLimit))
 			traffic.finish().mustBeRight(t)
 		})
 	}
@@ -116,7 +117,7 @@ func burstOverReplicas(t *testing.T) {
 		time.Sleep(providerTime)
 		return answer(req)
 	})
-	heading("Bursts of %d equal questions over %d replicas, half of them streamed", size, replicaCount)
+	rig.Table(fmt.Sprintf("Bursts of %d equal questions over %d replicas, half of them streamed", size, replicaCount))
 	var all results
 	for _, api := range chatAPIs {
 		first, before := newQuestion("crowd-"+api), c.provider.Calls()
@@ -128,7 +129,7 @@ func burstOverReplicas(t *testing.T) {
 			asking.Go(func() { burst[i] = q.ask(c.replicas[i%replicaCount].URL) })
 		}
 		asking.Wait()
-		atMost(t, fmt.Sprintf("provider calls, %s", api), c.provider.Calls()-before, 1)
+		rig.Row(fmt.Sprintf("provider calls, %s", api), rig.AtMost(t, c.provider.Calls()-before, 1))
 		all = append(all, burst...)
 	}
 	all.mustBeRight(t)

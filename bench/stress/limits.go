@@ -2,11 +2,9 @@ package main
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"slices"
@@ -18,6 +16,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/reprise-proxy/reprise/bench/internal/rig"
 	"github.com/reprise-proxy/reprise/internal/fake"
 	"github.com/reprise-proxy/reprise/internal/testenv"
 )
@@ -49,26 +48,26 @@ func (b badBody) atOnce() int { return min(max(2*maxBuffered/len(b.bytes), 32), 
 
 func badBodies() []badBody {
 	const opening, large = `{"model":"gpt-4o-mini","messages":`, maxBody - megabyte
-	tooLarge := fake.Body(fake.Chat, model, false, "", strings.Repeat("a", 2*maxBody))
+	tooLarge := fake.Body(fake.Chat, rig.Model, false, "", strings.Repeat("a", 2*maxBody))
 	tooDeep := func(name, value string) badBody {
 		return badBody{name, []byte(opening + value), false, http.StatusBadRequest, "nested deeper"}
 	}
 	deepAfter := func(size int) string { return "[" + strings.Repeat("[0],", size/4) + strings.Repeat("[", 1000) }
 	return []badBody{
-		{"128 MB, announced", tooLarge, false, http.StatusRequestEntityTooLarge, "REPRISE_MAX_BODY"},
-		{"128 MB, chunked", tooLarge, true, http.StatusRequestEntityTooLarge, "REPRISE_MAX_BODY"},
-		tooDeep("100,000 nested objects", strings.Repeat(`{"a":`, 100_000)),
-		tooDeep("63 million nested arrays", strings.Repeat("[", large)),
-		tooDeep("4 MB of small values, then too deep", deepAfter(4*megabyte)),
-		tooDeep("63 MB of small values, then too deep", deepAfter(large)),
+		{"large", tooLarge, false, http.StatusRequestEntityTooLarge, "REPRISE_MAX_BODY"},
+		{"large-chunked", tooLarge, true, http.StatusRequestEntityTooLarge, "REPRISE_MAX_BODY"},
+		tooDeep("nested-objects", strings.Repeat(`{"a":`, 100_000)),
+		tooDeep("nested-arrays", strings.Repeat("[", large)),
+		tooDeep("nested-after-4MB", deepAfter(4*megabyte)),
+		tooDeep("nested-after-63MB", deepAfter(large)),
 	}
 }
 
 // badInput starts a server for each kind, so that each has its own peak.
 func badInput(t *testing.T) {
 	for _, body := range badBodies() {
-		t.Run(body.name, func(t *testing.T) {
-			heading("Bad input under a cap of %d MB: %s", memoryLimit, body.name)
+		rig.Run(t, body.name, func(t *testing.T) {
+			rig.Table(fmt.Sprintf("Bad input under a cap of %s: %s", memoryLimit, body.name))
 			body.mustBeRefused(t)
 		})
 	}
@@ -92,18 +91,18 @@ func (b badBody) mustBeRefused(t *testing.T) {
 	for _, api := range cachedAPIs {
 		alone = append(alone, b.send(server.URL, api))
 	}
-	atMost(t, "one at a time: not refused with the cause", len(alone.where(func(r result) bool { return r.err != nil || r.status != "" })), 0)
-	atMost(t, "one at a time: longest", alone.took(t, 1), refusalLimit)
+	rig.Row("one at a time: not refused with the cause", rig.AtMost(t, len(alone.where(func(r result) bool { return r.err != nil || r.status != "" })), 0))
+	rig.Row("one at a time: longest", rig.AtMost(t, alone.took(t, 1), refusalLimit))
 
 	together, good := b.sendMany(server.URL)
 	failed := append(together, good...).where(func(r result) bool { return r.err != nil })
 	if len(failed) > 0 {
 		t.Log("the first failure:", failed[0].err)
 	}
-	atMost(t, fmt.Sprintf("%d at once: not refused, or good ones that failed", b.atOnce()), len(failed), 0)
-	note("past REPRISE_MAX_BUFFERED, left to the provider", len(together.where(func(r result) bool { return r.status != "" })))
-	atMost(t, fmt.Sprintf("%d at once: longest", b.atOnce()), together.took(t, 1), refusalLimit)
-	atMost(t, "peak resident memory, MB", peakMegabytes(t, server), memoryLimit)
+	rig.Row(fmt.Sprintf("%d at once: not refused, or good ones that failed", b.atOnce()), rig.AtMost(t, len(failed), 0))
+	rig.Row("past REPRISE_MAX_BUFFERED, left to the provider", len(together.where(func(r result) bool { return r.status != "" })))
+	rig.Row(fmt.Sprintf("%d at once: longest", b.atOnce()), rig.AtMost(t, together.took(t, 1), refusalLimit))
+	rig.Row("peak resident memory", rig.AtMost(t, rig.UsageOf(t, server.Process).Peak, memoryLimit))
 }
 
 // sendMany sends waves of the body, each with one good request in its midst.
@@ -123,15 +122,15 @@ func (b badBody) sendMany(url string) (bad, good results) {
 
 // send leaves a Cache-Status in the result if the refusal was the provider's.
 func (b badBody) send(url, api string) result {
-	req := post(context.Background(), url, api, badTenant, bytes.NewReader(b.bytes))
+	req := rig.Post(url, api, badTenant, bytes.NewReader(b.bytes))
 	if b.chunked {
 		req.ContentLength = -1
 	}
 	r := result{sent: time.Now()}
-	reply, text, err := fetch(client, req)
-	r.took, r.status, r.err = time.Since(r.sent), reply.header.Get("Cache-Status"), err
-	if err == nil && reply.code != providerRefusal && (reply.code != b.code || !bytes.Contains(text, []byte(b.cause))) {
-		r.err = fmt.Errorf("status %d: %.200s", reply.code, text)
+	reply, err := rig.Send(req)
+	r.took, r.status, r.err = time.Since(r.sent), reply.CacheStatus, err
+	if err == nil && reply.Code != providerRefusal && (reply.Code != b.code || !bytes.Contains(reply.Body, []byte(b.cause))) {
+		r.err = fmt.Errorf("status %d: %.200s", reply.Code, reply.Body)
 	}
 	return r
 }
@@ -140,14 +139,12 @@ func (b badBody) send(url, api string) result {
 func startStrictProvider(t *testing.T) (url string) {
 	provider := fake.New()
 	provider.Respond(answer)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Authorization") != "Bearer "+badTenant {
+	return rig.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if tenantOf(r.Header) != badTenant {
 			provider.ServeHTTP(w, r)
 			return
 		}
 		_, _ = io.CopyN(io.Discard, r.Body, megabyte) // a shorter body is refused too
 		http.Error(w, "unreadable", providerRefusal)
-	}))
-	t.Cleanup(server.Close)
-	return server.URL
+	})).URL
 }

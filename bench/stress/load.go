@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/reprise-proxy/reprise/bench/internal/rig"
 	"github.com/reprise-proxy/reprise/internal/launch"
 )
 
@@ -89,8 +90,7 @@ func (rs results) took(t *testing.T, quantile float64) time.Duration {
 	for _, r := range rs {
 		times = append(times, r.took)
 	}
-	slices.Sort(times)
-	return times[int(quantile*float64(len(times)-1))]
+	return rig.Quantile(times, quantile)
 }
 
 // mustBeRight holds every request to the provider's own answer.
@@ -99,8 +99,8 @@ func (rs results) mustBeRight(t *testing.T) {
 	if len(failed) > 0 {
 		t.Log("the first failure:", failed[0].err)
 	}
-	atLeast(t, "requests", len(rs), 1)
-	atMost(t, "failed", len(failed), 0)
-	atMost(t, "with another tenant's answer", len(rs.where(func(r result) bool { return r.crossed })), 0)
-	atMost(t, "with another question's answer", len(rs.where(func(r result) bool { return r.wrong })), 0)
+	rig.Row("requests", rig.AtLeast(t, len(rs), 1))
+	rig.Row("failed", rig.AtMost(t, len(failed), 0))
+	rig.Row("with another tenant's answer", rig.AtMost(t, len(rs.where(func(r result) bool { return r.crossed })), 0))
+	rig.Row("with another question's answer", rig.AtMost(t, len(rs.where(func(r result) bool { return r.wrong })), 0))
 }

@@ -1,63 +1,54 @@
-// Command stress puts the built binary through outages, crowds and bad input,
-// prints each figure beside its target, and exits with 1 if it misses one. It
-// needs Linux, with redis-server and prlimit on PATH.
+// Command stress puts the built binary through outages, crowds, bad input and
+// a large index. It needs Linux, with redis-server and prlimit on PATH.
 package main
 
 import (
 	"flag"
-	"fmt"
-	"os"
-	"slices"
-	"strings"
 	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/reprise-proxy/reprise/bench/internal/rig"
+	"github.com/reprise-proxy/reprise/internal/launch"
 )
 
 var (
-	binary    = flag.String("binary", "bin/reprise", "the binary to run")
-	qdrantURL = flag.String("qdrant", "", "a real Qdrant's gRPC `URL`, such as http://127.0.0.1:6334, in place of the stand-in")
-	only      = flag.String("only", "", "run only these `scenarios`, separated by commas: "+strings.Join(names(), ", "))
+	qdrantURL   = flag.String("qdrant", "", "a real Qdrant's gRPC `URL`, such as http://127.0.0.1:6334, in place of the stand-in")
+	entries     = flag.Int("entries", 100_000, "entries in the largest index")
+	streamCount = flag.Int("streams", 5000, "streams to hold open")
 )
 
-// The scenarios run as tests, so that they share the tests' servers and clean-up.
-var scenarios = []testing.InternalTest{
-	{Name: "faults", F: eachDependencyFails},
-	{Name: "hung", F: allDependenciesHang},
-	{Name: "startup", F: downAtStartUp},
-	{Name: "burst", F: burstOverReplicas},
-	{Name: "streams", F: manyOpenStreams},
-	{Name: "limits", F: badInput},
-}
-
-func names() (list []string) {
-	for _, scenario := range scenarios {
-		list = append(list, scenario.Name)
-	}
-	return list
-}
+const (
+	megabyte                  = 1e6
+	memoryLimit rig.Megabytes = 1000
+)
 
 func main() {
-	flag.Parse()
-	chosen, err := choose(*only)
-	if err == nil {
-		err = os.Setenv("TEST_REQUIRE_ALL", "1") // a missing program must not pass as a skip
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "stress:", err)
-		os.Exit(1)
-	}
-	testing.Main(func(_, _ string) (bool, error) { return true, nil }, chosen, nil, nil)
+	rig.Main(
+		rig.Part{Name: "faults", Run: eachDependencyFails},
+		rig.Part{Name: "hung", Run: allDependenciesHang},
+		rig.Part{Name: "startup", Run: downAtStartUp},
+		rig.Part{Name: "burst", Run: burstOverReplicas},
+		rig.Part{Name: "streams", Run: manyOpenStreams},
+		rig.Part{Name: "limits", Run: badInput},
+		rig.Part{Name: "index", Run: indexAtScale},
+	)
 }
 
-func choose(list string) (chosen []testing.InternalTest, err error) {
-	if list == "" {
-		return scenarios, nil
+// startEnglish runs the binary with the embedded stores and the English model.
+func startEnglish(t *testing.T, providerURL string) *launch.Server {
+	server := rig.Start(t, *rig.Binary, providerURL, "REPRISE_EMBEDDER=local-english")
+	require.Equal(t, 1.0, rig.Metric(t, server, `reprise_dependency_up{dependency="embedder"}`), "the English model did not load")
+	return server
+}
+
+// timeUntil polls done, and returns how long it took to hold. It gives up
+// once the limit has passed.
+func timeUntil(limit time.Duration, done func() bool) time.Duration {
+	start := time.Now()
+	for !done() && time.Since(start) <= limit {
+		time.Sleep(100 * time.Millisecond)
 	}
-	for name := range strings.SplitSeq(list, ",") {
-		i := slices.Index(names(), name)
-		if i < 0 {
-			return nil, fmt.Errorf("-only: no scenario %q among %s", name, strings.Join(names(), ", "))
-		}
-		chosen = append(chosen, scenarios[i])
-	}
-	return chosen, nil
+	return time.Since(start)
 }

@@ -2,24 +2,18 @@ package main
 
 import (
 	"bytes"
-	"context"
 	"crypto/sha256"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"net/http"
 	"strings"
 	"time"
 
+	"github.com/reprise-proxy/reprise/bench/internal/rig"
 	"github.com/reprise-proxy/reprise/internal/fake"
 )
 
-const model = "gpt-4o-mini"
-
-var (
-	chatAPIs = []string{fake.Chat, fake.Responses, fake.Anthropic}
-	client   = &http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{MaxIdleConnsPerHost: 64}}
-)
+var chatAPIs = []string{fake.Chat, fake.Responses, fake.Anthropic}
 
 // question is one request. Its right answer depends on tenant and topic alone.
 type question struct {
@@ -64,9 +58,14 @@ func answerTo(tenant, text string) string {
 	return signature(tenant) + fmt.Sprintf("It works by way of %x.", digest[:8])
 }
 
-// answer is the provider's side: the key names the tenant.
+// tenantOf returns a request's key, which names its tenant.
+func tenantOf(header http.Header) string {
+	return strings.TrimPrefix(header.Get("Authorization"), "Bearer ") + header.Get("X-Api-Key")
+}
+
+// answer is the provider's side.
 func answer(req *fake.Request) fake.Reply {
-	return fake.Reply{Text: answerTo(strings.TrimPrefix(req.Header.Get("Authorization"), "Bearer "), req.Question)}
+	return fake.Reply{Text: answerTo(tenantOf(req.Header), req.Question)}
 }
 
 // result is what became of a question.
@@ -85,45 +84,20 @@ func (r result) isHit(kind string) bool {
 
 func (q question) ask(url string, headers ...string) result {
 	r := result{sent: time.Now()}
-	req := post(context.Background(), url, q.api, q.tenant, bytes.NewReader(fake.Body(q.api, model, q.stream, "", q.text())))
+	req := rig.Post(url, q.api, q.tenant, bytes.NewReader(fake.Body(q.api, rig.Model, q.stream, "", q.text())))
 	for _, header := range headers {
 		name, value, _ := strings.Cut(header, ": ")
 		req.Header.Set(name, value)
 	}
-	reply, body, err := fetch(client, req)
+	reply, err := rig.Send(req)
 	if r.took, r.err = time.Since(r.sent), err; err != nil {
 		return r
 	}
-	r.status = reply.header.Get("Cache-Status")
-	text, err := fake.ReadText(q.api, body)
+	r.status = reply.CacheStatus
+	text, err := fake.ReadText(q.api, reply.Body)
 	if r.err = err; err == nil {
 		r.crossed = !strings.HasPrefix(text, signature(q.tenant))
 		r.wrong = !r.crossed && text != answerTo(q.tenant, q.text())
 	}
 	return r
-}
-
-func post(ctx context.Context, url, api, tenant string, body io.Reader) *http.Request {
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, url+fake.Path(api), body)
-	if err != nil {
-		panic(err) // the URLs are those of running servers
-	}
-	req.Header.Set("Authorization", "Bearer "+tenant)
-	req.Header.Set("Content-Type", "application/json")
-	return req
-}
-
-type head struct {
-	code   int
-	header http.Header
-}
-
-func fetch(c *http.Client, req *http.Request) (head, []byte, error) {
-	resp, err := c.Do(req)
-	if err != nil {
-		return head{}, nil, err
-	}
-	defer resp.Body.Close()
-	body, err := io.ReadAll(resp.Body)
-	return head{resp.StatusCode, resp.Header}, body, err
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -16,14 +15,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/reprise-proxy/reprise/bench/internal/rig"
 	"github.com/reprise-proxy/reprise/internal/fake"
 	"github.com/reprise-proxy/reprise/internal/launch"
 )
 
 const (
-	streamCount = 5000
-	holdTime    = 5 * time.Second
-	drainLimit  = 90 * time.Second
+	holdTime   = 5 * time.Second
+	drainLimit = 90 * time.Second
 	// pace is the time between events, and between a slow reader's reads.
 	pace = 2 * time.Second
 
@@ -32,10 +31,6 @@ const (
 	longEvery  = 500
 	longWords  = 30_000
 	shortWords = 40
-
-	// The stored answers and the runtime's records of ended goroutines stay.
-	heapAllowance     = 40 // megabytes
-	residentAllowance = 80 // megabytes
 )
 
 // crowd is the clients and the provider of many streams, which all stay open
@@ -52,11 +47,7 @@ type crowd struct {
 
 func manyOpenStreams(t *testing.T) {
 	c := &crowd{client: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}, hangUp: make(chan struct{}), finish: make(chan struct{})}
-	provider := fake.New()
-	provider.StopRecording()
-	provider.Respond(c.respond)
-	upstream := httptest.NewServer(provider)
-	t.Cleanup(upstream.Close)
+	upstream := rig.Provider(t, c.respond)
 	server := startEnglish(t, upstream.URL)
 	c.url = server.URL
 
@@ -65,31 +56,29 @@ func manyOpenStreams(t *testing.T) {
 		require.NoError(t, newQuestion("reader").ask(server.URL).err)
 	}
 	// Idle connections hold goroutines until they time out, which is no leak.
-	closeIdle := func() { client.CloseIdleConnections(); upstream.CloseClientConnections() }
+	closeIdle := func() { rig.Client.CloseIdleConnections(); upstream.CloseClientConnections() }
 	closeIdle()
 	collectGarbage(t, server)
-	before := scrape(t, server)
+	before := footprintOf(t, server)
 
-	heading("%d open streams with slow readers and hang-ups, English model", streamCount)
+	rig.Table(fmt.Sprintf("%d open streams with slow readers and hang-ups, English model", *streamCount))
 	ctx, cancel := context.WithTimeout(t.Context(), 2*drainLimit)
 	defer cancel()
 	staying := c.open(ctx)
 	time.Sleep(holdTime)
-	held := scrape(t, server)
-	atLeast(t, "open at once", held.value("reprise_requests_in_flight"), streamCount)
-	note("goroutines then", held.value("go_goroutines"))
+	inFlight := func() int { return int(rig.Metric(t, server, "reprise_requests_in_flight")) }
+	rig.Row("open at once", rig.AtLeast(t, inFlight(), *streamCount))
 
 	close(c.hangUp)
-	atMost(t, fmt.Sprintf("%d hang-ups noticed after", streamCount-staying), timeUntil(recoveryLimit, func() bool {
-		return scrape(t, server).value("reprise_requests_in_flight") <= float64(staying)
-	}), recoveryLimit)
+	noticed := timeUntil(recoveryLimit, func() bool { return inFlight() <= staying })
+	rig.Row(fmt.Sprintf("%d hang-ups noticed after", *streamCount-staying), rig.AtMost(t, noticed, recoveryLimit))
 	close(c.finish)
 	c.reading.Wait()
 	if err := c.failure.Load(); err != nil {
 		t.Error("the first failure:", *err)
 	}
-	atLeast(t, "whole and right answers among the rest", int(c.complete.Load()), staying)
-	atMost(t, "peak resident memory, MB", peakMegabytes(t, server), memoryLimit)
+	rig.Row("whole and right answers among the rest", rig.AtLeast(t, int(c.complete.Load()), staying))
+	rig.Row("peak resident memory", rig.AtMost(t, rig.UsageOf(t, server.Process).Peak, memoryLimit))
 
 	closeIdle()
 	backToBaseline(t, server, before)
@@ -109,7 +98,7 @@ func (c *crowd) respond(req *fake.Request) fake.Reply {
 	if !req.Stream {
 		return answer(req)
 	}
-	tenant := strings.TrimPrefix(req.Header.Get("Authorization"), "Bearer ")
+	tenant := tenantOf(req.Header)
 	return fake.Reply{Text: streamedAnswer(tenant, req.Question), BeforeEvent: func(n int) {
 		var next <-chan time.Time
 		switch {
@@ -132,7 +121,7 @@ func (c *crowd) open(ctx context.Context) (staying int) {
 	const atOnce = 100
 	opening := make(chan struct{}, atOnce)
 	var opened sync.WaitGroup
-	for i := range streamCount {
+	for i := range *streamCount {
 		q := newQuestion("reader")
 		q.api, q.stream = chatAPIs[i%len(chatAPIs)], true
 		if i%longEvery == i/longEvery {
@@ -155,7 +144,7 @@ func (c *crowd) open(ctx context.Context) (staying int) {
 }
 
 func (c *crowd) follow(ctx context.Context, q question, stays bool, begun func()) error {
-	resp, err := c.client.Do(post(ctx, c.url, q.api, q.tenant, bytes.NewReader(fake.Body(q.api, model, true, "", q.text()))))
+	resp, err := c.client.Do(rig.Post(c.url, q.api, q.tenant, bytes.NewReader(fake.Body(q.api, rig.Model, true, "", q.text()))).WithContext(ctx))
 	begun()
 	if err != nil {
 		return err
@@ -196,42 +185,44 @@ func readSlowly(dst io.Writer, src io.Reader, until <-chan struct{}) error {
 	}
 }
 
-func backToBaseline(t *testing.T, server *launch.Server, before samples) {
-	const (
-		goroutines = "go_goroutines"
-		resident   = "process_resident_memory_bytes"
-		// The next collection is due at twice what the last one left alive.
-		twiceLiveHeap = "go_memstats_next_gc_bytes"
-		// A scrape and the embedder's workers may be under way.
-		goroutineAllowance = 5
-	)
-	heading("Afterwards, against the baseline")
-	var after samples
+// footprint is what a leak would make grow.
+type footprint struct {
+	goroutines     float64
+	heap, resident rig.Megabytes
+}
+
+func footprintOf(t *testing.T, server *launch.Server) footprint {
+	// The next collection is due at twice what the last one left alive.
+	heap := rig.Metric(t, server, "go_memstats_next_gc_bytes") / 2 / megabyte
+	return footprint{rig.Metric(t, server, "go_goroutines"), rig.Megabytes(heap), rig.UsageOf(t, server.Process).Resident}
+}
+
+func backToBaseline(t *testing.T, server *launch.Server, before footprint) {
+	// A scrape and the embedder's workers may be under way. The stored answers
+	// and the runtime's records of ended goroutines stay.
+	limit := footprint{before.goroutines + 5, before.heap + 40, before.resident + 80}
+	var after footprint
 	timeUntil(45*time.Second, func() bool {
 		collectGarbage(t, server)
 		time.Sleep(time.Second)
-		after = scrape(t, server)
-		return after.value(goroutines) <= before.value(goroutines)+goroutineAllowance &&
-			after.megabytes(resident) <= before.megabytes(resident)+residentAllowance &&
-			after.megabytes(twiceLiveHeap)/2 <= before.megabytes(twiceLiveHeap)/2+heapAllowance
+		after = footprintOf(t, server)
+		return after.goroutines <= limit.goroutines && after.heap <= limit.heap && after.resident <= limit.resident
 	})
-	compare := func(what string, was, is, allowance float64) {
-		atMost(t, fmt.Sprintf("%s (%.0f before)", what, was), is, was+allowance)
-	}
-	compare("goroutines", before.value(goroutines), after.value(goroutines), goroutineAllowance)
-	compare("live heap, MB", before.megabytes(twiceLiveHeap)/2, after.megabytes(twiceLiveHeap)/2, heapAllowance)
-	compare("resident memory, MB", before.megabytes(resident), after.megabytes(resident), residentAllowance)
+	rig.Table("What the streams left behind", "", "before", "after")
+	rig.Row("goroutines", before.goroutines, rig.AtMost(t, after.goroutines, limit.goroutines))
+	rig.Row("live heap", before.heap, rig.AtMost(t, after.heap, limit.heap))
+	rig.Row("resident memory", before.resident, rig.AtMost(t, after.resident, limit.resident))
 }
 
 // collectGarbage has the server allocate until it has collected twice, which
 // also empties its pools. Left idle, it would take four minutes to do so.
 func collectGarbage(t *testing.T, server *launch.Server) {
-	const collections = "go_gc_duration_seconds_count"
+	collections := func() float64 { return rig.Metric(t, server, "go_gc_duration_seconds_count") }
 	notJSON := make([]byte, 4*megabyte)
-	for first := scrape(t, server).value(collections); scrape(t, server).value(collections) < first+2; {
-		req := post(t.Context(), server.URL, fake.Chat, "reader", bytes.NewReader(notJSON))
+	for first := collections(); collections() < first+2; {
+		req := rig.Post(server.URL, fake.Chat, "reader", bytes.NewReader(notJSON))
 		req.Close = true
-		_, _, err := fetch(client, req)
+		_, err := rig.Send(req)
 		require.NoError(t, err)
 	}
 }
