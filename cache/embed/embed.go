@@ -22,7 +22,31 @@ const (
 // vector instructions, which takes GOEXPERIMENT=simd.
 const SIMD = bert.SIMD
 
-const recentBytes = 4 << 20
+// Width is the length of a local model's vector, and of a token's state.
+const Width = bert.Width
+
+// Token is a piece of a text, as a local model reads it.
+type Token struct {
+	ID int
+	// Text is the token's part of the text, after the model's Unicode
+	// normalisation. It is empty for the start and end marks.
+	Text string
+}
+
+// Encoding is all that one forward pass yields. Callers share it, and must not change it.
+type Encoding struct {
+	Vector cache.Vector
+	Tokens []Token // with the start and end marks
+	// Word, Middle and Last hold Width values for each token, token after token:
+	// its row of the vocabulary, and the outputs of the middle and the last layer.
+	Word, Middle, Last []float32
+}
+
+// The bounds on the memory of recent vectors, and of recent encodings.
+const (
+	recentBytes         = 4 << 20
+	recentEncodingBytes = 16 << 20
+)
 
 // newRecent returns a bounded memory of vectors by their text.
 func newRecent() *otter.Cache[string, cache.Vector] {

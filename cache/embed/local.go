@@ -7,7 +7,11 @@ import (
 	"io"
 	"log/slog"
 	"runtime"
+	"slices"
+	"strings"
 	"sync"
+
+	"github.com/maypok86/otter/v2"
 
 	"github.com/reprise-proxy/reprise/cache"
 )
@@ -45,9 +49,13 @@ type Local struct {
 	isEnglish func(string) bool
 	slots     []*slot // English first
 	queue     *queue
+	vectors   *otter.Cache[string, cache.Vector]
+	encodings *otter.Cache[encodingKey, *Encoding]
 	stop      context.CancelFunc
-	keepers   sync.WaitGroup
+	loaders   sync.WaitGroup
 }
+
+type encodingKey struct{ model, text string }
 
 var _ cache.Embedder = (*Local)(nil)
 
@@ -62,12 +70,16 @@ func NewLocal(o LocalOptions) *Local {
 
 func newLocal(o LocalOptions, load loadFunc, cores int) *Local {
 	ctx, stop := context.WithCancel(context.Background())
-	l := &Local{isEnglish: o.IsEnglish, queue: newQueue(cores), stop: stop}
+	l := &Local{isEnglish: o.IsEnglish, queue: newQueue(ctx, cores), stop: stop, vectors: newRecent()}
+	l.encodings = otter.Must(&otter.Options[encodingKey, *Encoding]{
+		MaximumWeight: recentEncodingBytes,
+		Weigher:       func(k encodingKey, e *Encoding) uint32 { return uint32(2*len(k.text) + 3*4*len(e.Last)) },
+	})
 	var previous *slot
 	for _, s := range o.specs() {
 		current, after := newSlot(s, load, o.logger()), previous
 		l.slots = append(l.slots, current)
-		l.keepers.Go(func() {
+		l.loaders.Go(func() {
 			if after != nil {
 				<-after.tried
 			}
@@ -78,41 +90,66 @@ func newLocal(o LocalOptions, load loadFunc, cores int) *Local {
 	return l
 }
 
-// Embed returns cache.ErrBusy rather than miss the deadline of ctx. A call
-// without a deadline is background work: it waits for a model's first try at
-// loading, and gives way to calls that have one.
+// Embed returns the vector of Encode. Vectors are remembered for longer than encodings.
 func (l *Local) Embed(ctx context.Context, text string) (cache.Vector, error) {
 	if len(text) > maxTextBytes {
 		return cache.Vector{}, cache.ErrUnembeddable
 	}
-	if vector, ok := l.queue.recent.GetIfPresent(text); ok {
+	if vector, ok := l.vectors.GetIfPresent(text); ok {
 		return vector, nil
 	}
-	_, urgent := ctx.Deadline()
-	slot := l.slots[0]
-	if english, _ := slot.get(); urgent && english != nil && l.queue.sheds(english, text) {
-		return cache.Vector{}, cache.ErrBusy
+	encoding, err := l.Encode(ctx, text)
+	if err != nil {
+		return cache.Vector{}, err
 	}
-	if l.isEnglish != nil && !l.isEnglish(text) {
-		if len(l.slots) == 1 {
-			return cache.Vector{}, cache.ErrUnembeddable
-		}
-		slot = l.slots[1]
+	l.vectors.Set(strings.Clone(text), encoding.Vector)
+	return encoding.Vector, nil
+}
+
+// Encode runs the model for the text's language, as EncodeWith does.
+func (l *Local) Encode(ctx context.Context, text string) (*Encoding, error) {
+	if len(text) <= maxTextBytes && l.isEnglish != nil && !l.isEnglish(text) {
+		return l.EncodeWith(ctx, Multilingual, text)
 	}
-	if !urgent {
+	return l.EncodeWith(ctx, English, text)
+}
+
+// EncodeWith runs the named model, unless it has just done so for this text.
+// It returns cache.ErrBusy if the queue is full or the deadline of ctx passes.
+// A call without a deadline is background work: it waits for a model's first
+// try at loading, and gives way to calls that have one.
+func (l *Local) EncodeWith(ctx context.Context, model, text string) (*Encoding, error) {
+	i := slices.IndexFunc(l.slots, func(s *slot) bool { return s.spec.name == model })
+	if i < 0 || len(text) > maxTextBytes {
+		return nil, cache.ErrUnembeddable
+	}
+	slot, key := l.slots[i], encodingKey{model, strings.Clone(text)}
+	if encoding, ok := l.encodings.GetIfPresent(key); ok {
+		return encoding, nil
+	}
+	if _, urgent := ctx.Deadline(); !urgent {
 		if err := slot.wait(ctx); err != nil {
-			return cache.Vector{}, err
+			return nil, err
 		}
 	}
 	engine, err := slot.get()
 	if err != nil {
-		return cache.Vector{}, err
+		return nil, err
 	}
-	ids, err := engine.tokenize(text)
+	tokens, err := engine.tokenize(text)
 	if err != nil {
-		return cache.Vector{}, err
+		return nil, err
 	}
-	return l.queue.embed(ctx, engine, text, ids)
+	return l.queue.do(ctx, len(tokens)*engine.layers, func() (*Encoding, error) {
+		if encoding, ok := l.encodings.GetIfPresent(key); ok {
+			return encoding, nil // an equal text was ahead in the queue
+		}
+		encoding, err := engine.encode(tokens)
+		if err == nil {
+			l.encodings.Set(key, encoding)
+		}
+		return encoding, err
+	})
 }
 
 // Wait returns Health once each model has loaded or failed its first try, or
@@ -138,7 +175,9 @@ func (l *Local) Health() error {
 
 // Close fails the calls that are queued, stops downloads and frees the models.
 func (l *Local) Close() {
-	l.queue.close()
 	l.stop()
-	l.keepers.Wait()
+	l.queue.workers.Wait()
+	l.loaders.Wait()
+	l.vectors.InvalidateAll()
+	l.encodings.InvalidateAll()
 }

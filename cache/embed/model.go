@@ -44,8 +44,8 @@ func (s spec) files() []modelFile { return []modelFile{s.tokenizer, s.weights} }
 // model is a loaded model. All but Close is safe for concurrent use.
 type model interface {
 	// tokenize returns cache.ErrUnembeddable for a text that encode would misread.
-	tokenize(text string) ([]int, error)
-	encode(texts [][]int, cores int) ([][]float32, error)
+	tokenize(text string) ([]Token, error)
+	encode(tokens []Token) (bert.States, error)
 	io.Closer
 }
 
@@ -70,13 +70,17 @@ func loadMiniLM(s spec, vocabulary, weights *checkedFile) (*miniLM, error) {
 	return &miniLM{tokenizer, encoder, weights}, nil
 }
 
-func (m *miniLM) encode(texts [][]int, cores int) ([][]float32, error) {
-	vectors, err := m.encoder.Encode(texts, cores)
+func (m *miniLM) encode(tokens []Token) (bert.States, error) {
+	ids := make([]int, len(tokens))
+	for i, token := range tokens {
+		ids[i] = token.ID
+	}
+	states, err := m.encoder.Encode(ids)
 	// The encoder has just read word embeddings from the file.
 	if m.weights.changed() {
-		return nil, errChanged
+		return bert.States{}, errChanged
 	}
-	return vectors, err
+	return states, err
 }
 
 func (m *miniLM) Close() error { return m.weights.Close() }

@@ -88,9 +88,13 @@ func TestVectorsMatchPython(t *testing.T) {
 		want := make([]float32, len(r.Vector)/4)
 		_, err := binary.Decode(r.Vector, binary.LittleEndian, want)
 		require.NoError(t, err)
-		got, err := realEngine(t, r.Model).encode([][]int{r.IDs}, 2)
+		tokens := make([]Token, len(r.IDs))
+		for i, id := range r.IDs {
+			tokens[i].ID = id
+		}
+		got, err := realEngine(t, r.Model).encode(tokens)
 		require.NoError(t, err)
-		assert.InDelta(t, 1, cosine(want, got[0].Values), 1e-5, "%s: %q", r.Model, r.Text)
+		assert.InDelta(t, 1, cosine(want, got.Vector.Values), 1e-5, "%s: %q", r.Model, r.Text)
 	}
 }
 
@@ -114,7 +118,29 @@ func TestEachModelServesItsLanguage(t *testing.T) {
 	}
 }
 
-func TestB04_TextPastTheWindowIsUnembeddable(t *testing.T) {
+func TestAnEncodingHasEachTokensTextAndStates(t *testing.T) {
+	for text, want := range map[string][]string{
+		"Is my IBAN valid?":       {"", "Is", "my", "IB", "AN", "valid", "?", ""},
+		"¿Dónde está mi tarjeta?": {"", "¿", "D", "ón", "de", "está", "mi", "tarjeta", "?", ""},
+	} {
+		vector, err := realModels(t).Embed(t.Context(), text)
+		require.NoError(t, err)
+		e, err := realModels(t).Encode(t.Context(), text)
+		require.NoError(t, err)
+		assert.Equal(t, vector, e.Vector)
+		var pieces []string
+		for _, token := range e.Tokens {
+			pieces = append(pieces, strings.TrimSpace(token.Text))
+		}
+		assert.Equal(t, want, pieces)
+		for _, states := range [][]float32{e.Word, e.Middle, e.Last} {
+			assert.Len(t, states, len(e.Tokens)*Width)
+		}
+		assert.NotEqual(t, e.Middle, e.Last)
+	}
+}
+
+func TestTextPastTheWindowIsUnembeddable(t *testing.T) {
 	for _, s := range (LocalOptions{}).specs() {
 		e := realEngine(t, s.name)
 		full := strings.Repeat("the ", s.maxTokens-2)

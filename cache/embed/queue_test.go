@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -22,77 +21,57 @@ import (
 var slow = strings.Repeat("x", 1000)
 
 func TestEqualTextsCostOnePass(t *testing.T) {
-	withRig(t, 2, func(r *rig) {
+	withRig(t, 1, func(r *rig) {
 		for range 5 {
 			r.start("same", time.Second)
 		}
 		r.calls.Wait()
 		require.NoError(r.t, r.ask("same", time.Second))
-		assert.Equal(r.t, [][]string{{"same"}}, r.batches())
+		_, err := r.Encode(r.t.Context(), "same")
+		require.NoError(r.t, err)
+		assert.Equal(r.t, []string{"same"}, r.passes())
 	})
 }
 
-func TestWaitingQuestionsShareAPassOfTheirOwnModel(t *testing.T) {
-	withRig(t, 1, func(r *rig) {
-		filling := strings.Repeat("y", batchTokens)
-		for _, text := range []string{slow, "one", "二", "three", filling} {
-			r.start(text, time.Second)
-		}
-		assert.Equal(r.t, [][]string{{slow}, {"one", "three"}, {filling}}, r.batches())
-	})
-}
-
-func TestBackgroundWorkYieldsUnlessARequestWaitsForIt(t *testing.T) {
+func TestBackgroundWorkYieldsToRequests(t *testing.T) {
 	withRig(t, 1, func(r *rig) {
 		r.start(slow, 0)
 		r.start("later", 0)
 		r.start("wanted", 0)
 		r.start("urgent", time.Second)
 		r.start("wanted", time.Second)
-		assert.Equal(r.t, [][]string{{slow}, {"urgent", "wanted"}, {"later"}}, r.batches())
+		assert.Equal(r.t, []string{slow, "urgent", "wanted", "later"}, r.passes())
 	})
 }
 
-func TestBackgroundWorkLeavesHalfOfTheCores(t *testing.T) {
+func TestBackgroundWorkUsesEveryIdleCore(t *testing.T) {
 	withRig(t, 4, func(r *rig) {
 		start := time.Now()
-		for i := range 6 {
+		for i := range 8 {
 			r.start(fmt.Sprint(i, slow[1:]), 0)
 		}
-		assert.NoError(r.t, r.ask("urgent", time.Millisecond))
 		r.calls.Wait()
-		assert.Equal(r.t, 300*time.Millisecond, time.Since(start))
+		assert.Equal(r.t, 200*time.Millisecond, time.Since(start))
 	})
 }
 
-func TestOnlyAPassThatIsAloneGetsEveryCore(t *testing.T) {
-	withRig(t, 4, func(r *rig) {
-		r.start(slow, time.Second)
-		r.start("second", time.Second)
-		r.calls.Wait()
-		assert.Equal(r.t, []fakePass{{[]string{"second"}, 1}, {[]string{slow}, 4}}, r.english.take())
-	})
-}
-
-func TestACallThatCannotBeServedInTimeIsRefusedAtOnce(t *testing.T) {
+func TestAFullQueueRefusesRequestsAtOnceAndRecovers(t *testing.T) {
 	withRig(t, 1, func(r *rig) {
-		r.start(slow, time.Second)
-		start := time.Now()
-		assert.ErrorIs(r.t, r.ask("hurry", 50*time.Millisecond), cache.ErrBusy)
+		const textBytes = 20
+		r.start(slow, 0)
+		for i := range maxCostPerCore / (textBytes * englishSpec.layers) {
+			r.start(fmt.Sprintf("%0*d", textBytes, i), time.Second)
+		}
+		start, extra := time.Now(), strings.Repeat("y", textBytes)
+		assert.ErrorIs(r.t, r.ask(extra, time.Second), cache.ErrBusy)
 		assert.Zero(r.t, time.Since(start))
-		assert.Equal(r.t, [][]string{{slow}}, r.batches())
+		r.start("background work waits", 0)
+		r.calls.Wait()
+		assert.NoError(r.t, r.ask(extra, time.Second))
 	})
 }
 
-func TestAnIdleEmbedderPreparesWhatItHadToRefuse(t *testing.T) {
-	withRig(t, 1, func(r *rig) {
-		assert.ErrorIs(r.t, r.ask(slow, 50*time.Millisecond), cache.ErrBusy)
-		time.Sleep(time.Second)
-		assert.NoError(r.t, r.ask(slow, 50*time.Millisecond))
-	})
-}
-
-func TestB33_ADeadlineThatPassesInTheQueueIsBusyAndCostsNoPass(t *testing.T) {
+func TestADeadlineThatPassesInTheQueueIsBusyAndCostsNoPass(t *testing.T) {
 	withRig(t, 1, func(r *rig) {
 		release := make(chan struct{})
 		r.english.fault = func(string) error { <-release; return nil }
@@ -102,11 +81,11 @@ func TestB33_ADeadlineThatPassesInTheQueueIsBusyAndCostsNoPass(t *testing.T) {
 		assert.Equal(r.t, 50*time.Millisecond, time.Since(start))
 		close(release)
 		time.Sleep(time.Second)
-		assert.Equal(r.t, [][]string{{"stuck"}}, r.batches())
+		assert.Equal(r.t, []string{"stuck"}, r.passes())
 	})
 }
 
-func TestACallerWhoLeavesDoesNotTakeTheSharedPassAlong(t *testing.T) {
+func TestACallerWhoLeavesDoesNotFailAnEqualCall(t *testing.T) {
 	withRig(t, 1, func(r *rig) {
 		r.start(slow, 0)
 		ctx, cancel := context.WithCancel(r.t.Context())
@@ -117,95 +96,20 @@ func TestACallerWhoLeavesDoesNotTakeTheSharedPassAlong(t *testing.T) {
 		synctest.Wait()
 		r.start("shared", 0)
 		cancel()
-		assert.Equal(r.t, [][]string{{slow}, {"shared"}}, r.batches())
+		assert.Equal(r.t, []string{slow, "shared"}, r.passes())
 	})
 }
 
-func TestTheQueueIsBoundedAndCloseEmptiesIt(t *testing.T) {
+func TestCloseFailsTheQueuedCalls(t *testing.T) {
 	withRig(t, 1, func(r *rig) {
 		r.start(slow, 0)
-		for i := range maxQueued {
-			r.calls.Go(func() { assert.ErrorIs(r.t, r.ask(fmt.Sprint(i), 0), errClosed) })
+		for i := range 10 {
+			r.calls.Go(func() { assert.ErrorIs(r.t, r.ask(fmt.Sprint(i), time.Duration(i%2)*time.Second), errClosed) })
 		}
 		synctest.Wait()
-		assert.ErrorIs(r.t, r.ask("one too many", 0), cache.ErrBusy)
 		r.Close()
-		assert.ErrorIs(r.t, r.ask(slow, 0), errClosed)
+		assert.ErrorIs(r.t, r.ask("late", 0), errClosed)
 	})
-}
-
-func TestTheWorseTheOverloadTheLessOfTheCoresItTakesAndItEndsWithTheFlood(t *testing.T) {
-	const cores, textBytes = 2, 20
-	withRig(t, cores, func(r *rig) {
-		asked := 0
-		// offer returns the share of the cores that was used, and the share of calls that were served.
-		offer := func(timesCapacity float64) (used, served float64) {
-			gap := time.Duration(float64(textBytes*tokenTime/cores) / timesCapacity)
-			var ok atomic.Int64
-			r.english.take()
-			for range time.Second / 2 / gap {
-				asked++
-				text := fmt.Sprintf("%0*d", textBytes, asked)
-				r.calls.Go(func() {
-					if r.ask(text, 50*time.Millisecond) == nil {
-						ok.Add(1)
-					}
-				})
-				time.Sleep(gap)
-			}
-			embedded := len(slices.Concat(r.batches()...))
-			return float64(time.Duration(embedded)*textBytes*tokenTime) / float64(cores*time.Second/2), float64(ok.Load()) / float64(time.Second/2/gap)
-		}
-		// Text that is shed is weighed by its bytes, and the rig has a token for each.
-		for _, c := range []struct{ timesCapacity, least, most float64 }{{1.2, 0.95, 1.2}, {40, 0.01, 0.03}, {12, 0.1, 0.3}} {
-			offer(c.timesCapacity)
-			used, _ := offer(c.timesCapacity)
-			assert.True(r.t, c.least < used && used < c.most, "%v at %v times the capacity", used, c.timesCapacity)
-		}
-		offer(0.9)
-		used, served := offer(0.9)
-		assert.InDelta(r.t, 0.9, used, 0.01)
-		assert.Equal(r.t, 1.0, served)
-	})
-}
-
-func TestUnderOverloadATextIsRefusedWithoutBeingTokenized(t *testing.T) {
-	withRig(t, 1, func(r *rig) {
-		for i := range 5 {
-			r.start(fmt.Sprint(i, slow), time.Minute)
-		}
-		assert.ErrorIs(r.t, r.ask("first refusal", time.Millisecond), cache.ErrBusy)
-		r.start("spends the share", time.Minute)
-		before := r.english.tokenized.Load()
-		assert.ErrorIs(r.t, r.ask("second refusal", time.Millisecond), cache.ErrBusy)
-		assert.Equal(r.t, before, r.english.tokenized.Load())
-		assert.NoError(r.t, r.ask("background", 0))
-	})
-}
-
-func TestAFloodEndsTheWaitOfThoseWhoAreQueuedButABurstDoesNot(t *testing.T) {
-	const patience, queued = 90 * time.Millisecond, 30
-	for _, floodGoesOn := range []bool{false, true} {
-		withRig(t, 1, func(r *rig) {
-			var served atomic.Int64
-			for i := range 10 * queued {
-				r.calls.Go(func() {
-					if r.ask(fmt.Sprintf("%020d", i), patience) == nil {
-						served.Add(1)
-					}
-				})
-				synctest.Wait()
-			}
-			start := time.Now()
-			for i := 0; floodGoesOn && time.Since(start) < patience*2/3; i++ {
-				time.Sleep(time.Millisecond)
-				r.calls.Go(func() { _ = r.ask(fmt.Sprint(i, slow), patience) })
-			}
-			r.calls.Wait()
-			assert.Equal(r.t, floodGoesOn, time.Since(start) <= patience*2/3, time.Since(start))
-			assert.Equal(r.t, floodGoesOn, served.Load() < queued, served.Load())
-		})
-	}
 }
 
 func TestEveryCallGetsItsOwnVectorOrBusyByItsDeadline(t *testing.T) {

@@ -3,72 +3,55 @@ package embed
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/reprise-proxy/reprise/cache/embed/internal/bert"
 )
 
 const tokenTime = 100 * time.Microsecond
 
 // fakeModel has a token for each byte, and takes tokenTime for each.
 type fakeModel struct {
-	mu        sync.Mutex
-	passes    []fakePass
-	fault     func(text string) error
-	tokenized atomic.Int64
+	mu     sync.Mutex
+	passes []string
+	fault  func(text string) error
 }
 
-type fakePass struct {
-	texts []string
-	cores int
-}
-
-func (m *fakeModel) tokenize(text string) (ids []int, _ error) {
-	m.tokenized.Add(1)
+func (m *fakeModel) tokenize(text string) (tokens []Token, _ error) {
 	for _, b := range []byte(text) {
-		ids = append(ids, int(b))
+		tokens = append(tokens, Token{ID: int(b)})
 	}
-	return ids, nil
+	return tokens, nil
 }
 
-func (m *fakeModel) encode(texts [][]int, cores int) (vectors [][]float32, _ error) {
-	p := fakePass{cores: cores}
-	for _, ids := range texts {
-		var text []byte
-		for _, id := range ids {
-			text = append(text, byte(id))
-		}
-		if m.fault != nil {
-			if err := m.fault(string(text)); err != nil {
-				return nil, err
-			}
-		}
-		p.texts, vectors = append(p.texts, string(text)), append(vectors, fakeValues(string(text)))
-		time.Sleep(tokenTime * time.Duration(len(ids)))
+func (m *fakeModel) encode(tokens []Token) (bert.States, error) {
+	var text []byte
+	for _, token := range tokens {
+		text = append(text, byte(token.ID))
 	}
+	if m.fault != nil {
+		if err := m.fault(string(text)); err != nil {
+			return bert.States{}, err
+		}
+	}
+	time.Sleep(tokenTime * time.Duration(len(tokens)))
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.passes = append(m.passes, p)
-	return vectors, nil
+	m.passes = append(m.passes, string(text))
+	return bert.States{Last: fakeValues(string(text))}, nil
 }
 
 func (m *fakeModel) Close() error { return nil }
 
-// take returns the passes that have ended since the last call.
-func (m *fakeModel) take() (passes []fakePass) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	passes, m.passes = m.passes, nil
-	return passes
-}
-
-func fakeValues(text string) (values []float32) {
-	for _, b := range []byte(text) {
-		values = append(values, float32(b))
+func fakeValues(text string) []float32 {
+	values := make([]float32, Width)
+	for i, b := range []byte(text) {
+		values[i%Width] += float32(b)
 	}
 	return values
 }
@@ -92,8 +75,6 @@ func withRig(t *testing.T, cores int, test func(*rig)) {
 		}, cores)
 		defer r.Close()
 		require.NoError(t, r.Wait(t.Context()))
-		r.english.take()
-		r.multilingual.take()
 		test(r)
 		r.calls.Wait()
 	})
@@ -121,11 +102,10 @@ func (r *rig) start(text string, patience time.Duration) {
 	synctest.Wait()
 }
 
-// batches waits for all calls, and returns the English model's passes.
-func (r *rig) batches() (texts [][]string) {
+// passes waits for all calls, and returns the texts that the English model has run on.
+func (r *rig) passes() []string {
 	r.calls.Wait()
-	for _, p := range r.english.take() {
-		texts = append(texts, p.texts)
-	}
-	return texts
+	r.english.mu.Lock()
+	defer r.english.mu.Unlock()
+	return r.english.passes
 }

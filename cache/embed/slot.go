@@ -88,10 +88,7 @@ func (s *slot) serve(ctx context.Context) (err error) {
 		return err
 	}
 	defer m.Close()
-	e := &engine{name: s.spec.name, model: m, stale: make(chan struct{}, 1)}
-	if err := e.warmUp(); err != nil {
-		return err
-	}
+	e := &engine{spec: s.spec, model: m, stale: make(chan struct{}, 1)}
 	s.state.Store(&slotState{engine: e})
 	s.log.Info("embedding model ready", "took", time.Since(start).Round(time.Millisecond))
 	debug.FreeOSMemory() // loading leaves more garbage than model
@@ -104,24 +101,21 @@ func (s *slot) serve(ctx context.Context) (err error) {
 	}
 }
 
-// engine is a model in service. It never panics.
+// engine is a loaded model whose panics become errors.
 type engine struct {
-	name  string
+	spec
 	model model
 	stale chan struct{} // asks the slot to load the model again
-	// perToken is the time that a pass takes for each token, lately. The
-	// queue's lock guards it.
-	perToken time.Duration
 }
 
-func (e *engine) tokenize(text string) (ids []int, err error) {
+func (e *engine) tokenize(text string) (tokens []Token, err error) {
 	defer catchPanic(&err)
 	return e.model.tokenize(text)
 }
 
-func (e *engine) encode(texts [][]int, cores int) (vectors []cache.Vector, err error) {
+func (e *engine) encode(tokens []Token) (_ *Encoding, err error) {
 	defer catchPanic(&err)
-	means, err := e.model.encode(texts, cores)
+	states, err := e.model.encode(tokens)
 	if errors.Is(err, errChanged) {
 		select {
 		case e.stale <- struct{}{}:
@@ -131,35 +125,9 @@ func (e *engine) encode(texts [][]int, cores int) (vectors []cache.Vector, err e
 	if err != nil {
 		return nil, err
 	}
-	vectors = make([]cache.Vector, len(texts))
-	for i := range vectors {
-		if vectors[i], err = unitVector(e.name, means[i]); err != nil {
-			return nil, err
-		}
-	}
-	return vectors, nil
-}
-
-// warmUp proves that the model runs, and takes the first measure of its speed.
-func (e *engine) warmUp() error {
-	ids, err := e.tokenize("How long does it take to answer a question of the usual length?")
+	vector, err := unitVector(e.name, states.Mean())
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var times [3]time.Duration
-	for i := range times {
-		start := time.Now()
-		if _, err := e.encode([][]int{ids}, 1); err != nil {
-			return err
-		}
-		times[i] = time.Since(start)
-	}
-	e.perToken = min(times[0], times[1], times[2]) / time.Duration(len(ids))
-	return nil
-}
-
-// observe folds a pass into perToken. One stalled pass moves it little.
-func (e *engine) observe(took time.Duration, tokens int) {
-	sample := min(took/time.Duration(tokens), 3*e.perToken+time.Microsecond)
-	e.perToken += (sample - e.perToken) / 8
+	return &Encoding{Vector: vector, Tokens: tokens, Word: states.Word, Middle: states.Middle, Last: states.Last}, nil
 }

@@ -62,16 +62,23 @@ func cleanInvisible(text string) string {
 	}, text)
 }
 
-func (t *tokenizer) tokenize(text string) ([]int, error) {
+func (t *tokenizer) tokenize(text string) ([]Token, error) {
 	if len(text) > t.maxTokens*maxTokenBytes || !utf8.ValidString(text) {
 		return nil, cache.ErrUnembeddable
 	}
-	text = t.normalize(text)
-	tokens := t.pieces.EncodeWithAnnotations(text)
-	if len(tokens.IDs) > t.maxTokens || t.mostlyUnknown(text, tokens) {
+	text = strings.Clone(t.normalize(text)) // or a token may keep a whole request alive
+	pieces := t.pieces.EncodeWithAnnotations(text)
+	if len(pieces.IDs) > t.maxTokens || t.mostlyUnknown(text, pieces) {
 		return nil, cache.ErrUnembeddable
 	}
-	return tokens.IDs, nil
+	tokens := make([]Token, len(pieces.IDs))
+	for i, span := range pieces.Spans {
+		tokens[i].ID = pieces.IDs[i]
+		if 0 <= span.Start && span.Start < span.End && span.End <= len(text) {
+			tokens[i].Text = text[span.Start:span.End]
+		}
+	}
+	return tokens, nil
 }
 
 // mostlyUnknown counts characters as well as tokens, since one unknown token

@@ -111,24 +111,19 @@ func randomModel(t *testing.T) []byte {
 	return slices.Concat(binary.LittleEndian.AppendUint64(nil, uint64(len(encoded))), encoded, data)
 }
 
-func TestNeitherBatchNorCoresChangeAVector(t *testing.T) {
+func TestEarlierTextsDoNotChangeAResult(t *testing.T) {
 	e, err := Load(bytes.NewReader(randomModel(t)), 1, testTokens)
 	require.NoError(t, err)
-	e.layers = append(e.layers, e.layers[0], e.layers[0])
-	random := rand.New(rand.NewPCG(1, 2))
-	var texts [][]int
-	var alone [][]float32
-	for _, n := range []int{1, 13, 2, 33, 6} {
-		texts = append(texts, random.Perm(testWords)[:n])
-		vectors, err := e.Encode(texts[len(texts)-1:], 1)
+	e.layers = append(e.layers, e.layers[0])
+	words := rand.New(rand.NewPCG(1, 2)).Perm(testWords)
+	first := map[int]States{}
+	for _, n := range []int{1, 2, 6, 13, 33, 13, 6, 2, 1} {
+		states, err := e.Encode(words[:n])
 		require.NoError(t, err)
-		require.NotContains(t, alone, vectors[0])
-		alone = append(alone, vectors[0])
-	}
-	for _, cores := range []int{1, 2, 64} {
-		together, err := e.Encode(texts, cores)
-		require.NoError(t, err)
-		assert.Equal(t, alone, together)
+		if before, ok := first[n]; ok {
+			assert.Equal(t, before, states)
+		}
+		first[n] = states
 	}
 }
 
@@ -144,19 +139,7 @@ func TestBadFilesAndTokensAreErrors(t *testing.T) {
 	e, err := Load(bytes.NewReader(file), 1, testTokens)
 	require.NoError(t, err)
 	for _, ids := range [][]int{{}, {-1}, {testWords}, make([]int, testTokens+1)} {
-		_, err := e.Encode([][]int{ids}, 2)
+		_, err := e.Encode(ids)
 		assert.Error(t, err, ids)
 	}
-}
-
-func TestAWorkerThatPanicsDoesNotStrandTheOthers(t *testing.T) {
-	var steps [3]int
-	err := lockstep(len(steps), 5, func(worker, step int) {
-		if worker == 1 && step == 2 {
-			panic("broken")
-		}
-		steps[worker]++
-	})
-	assert.ErrorContains(t, err, "broken")
-	assert.Equal(t, [3]int{5, 2, 5}, steps)
 }

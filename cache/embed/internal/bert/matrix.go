@@ -30,8 +30,3 @@ func (m matrix) row(i int) []float32 { return m.values[i*m.stride:][:m.stride] }
 func (m matrix) from(row, column int) matrix {
 	return matrix{m.values[row*m.stride+column:], m.stride}
 }
-
-// slice returns the rows from first up to end.
-func (m matrix) slice(first, end int) matrix {
-	return matrix{m.values[first*m.stride : end*m.stride], m.stride}
-}

@@ -3,166 +3,107 @@ package bert
 import (
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 )
 
-// minPartRows is the least work that is worth waking a core for.
-const minPartRows = 6
-
-// pass is the working memory of one Encode. Its matrices have a row for each
-// token, text after text.
-type pass struct {
-	texts [][]int
-	state matrix
-	// One layer's queries, keys and values are read while the next one's are written.
-	projected [2]matrix
-	parts     []*part
-	raw       [4 * Width]byte
+// States holds what the encoder computed for a text. Each field has Width
+// values for each token, token after token.
+type States struct {
+	Word   []float32 // the token's row of the vocabulary, before position and norm
+	Middle []float32 // the output of the first half of the layers
+	Last   []float32 // the output of the last layer
 }
 
-// part is one core's share of a pass: the rows from first up to end. Parts meet
-// once in a layer, where attention reads the rows of the others.
-type part struct {
-	first, end              int
+// Mean returns the mean of the tokens' last states, not normalised.
+func (s States) Mean() []float32 {
+	mean, last := make([]float32, Width), matrix{s.Last, Width}
+	for token := range last.rows() {
+		add(mean, last.row(token))
+	}
+	for i := range mean {
+		mean[i] /= float32(last.rows())
+	}
+	return mean
+}
+
+// pass is the working memory of one Encode. Its matrices have a row for each token.
+type pass struct {
+	projected               matrix // queries, keys and values, side by side
 	context, change, hidden matrix
-	keys, scores            matrix // of one head and one text
+	keys, scores            matrix // of one head
 	scratch                 quantized
+	raw                     [4 * Width]byte
 }
 
 var passes = sync.Pool{New: func() any { return new(pass) }}
 
-// Encode returns the mean of each text's token vectors, not normalised. The
-// texts share one pass over the weights, which uses up to the given number of
-// cores. Neither the other texts nor the cores affect a result.
-func (e *Encoder) Encode(texts [][]int, cores int) ([][]float32, error) {
+// Encode runs the model on one text, on the calling goroutine.
+func (e *Encoder) Encode(ids []int) (States, error) {
+	if len(ids) == 0 || len(ids)*Width > len(e.positions) {
+		return States{}, fmt.Errorf("cannot encode %d tokens", len(ids))
+	}
 	p := passes.Get().(*pass)
 	defer passes.Put(p)
-	parts := p.reset(texts, cores)
-	if err := e.lookUp(p); err != nil {
-		return nil, err
-	}
-	err := lockstep(len(parts), len(e.layers)+1, func(worker, i int) {
-		t := parts[worker]
-		state := p.state.slice(t.first, t.end)
-		if i > 0 {
-			t.attend(texts, p.projected[(i-1)%2])
-			t.update(state, &e.layers[i-1])
+	p.projected.resize(len(ids), 3*Width)
+	p.context.resize(len(ids), Width)
+	p.change.resize(len(ids), Width)
+	p.hidden.resize(len(ids), hiddenWidth)
+
+	words := matrix{make([]float32, len(ids)*Width), Width}
+	for token, id := range ids {
+		if err := e.words.read(words.row(token), p.raw[:], id); err != nil {
+			return States{}, fmt.Errorf("read a word's embedding: %w", err)
 		}
-		if i < len(e.layers) {
-			e.layers[i].queryKeyValue.apply(p.projected[i%2].slice(t.first, t.end), state, &t.scratch)
-		}
-	})
-	if err != nil {
-		return nil, err
 	}
-	return p.means(), nil
+	states := States{Word: words.values, Last: slices.Clone(words.values)}
+	state := matrix{states.Last, Width}
+	addAndNormRows(state, matrix{e.positions, Width}, e.norm)
+	for i := range e.layers {
+		if i == len(e.layers)/2 {
+			states.Middle = slices.Clone(state.values)
+		}
+		p.runLayer(state, &e.layers[i])
+	}
+	return states, nil
 }
 
-// reset sizes the pass for texts, and divides their rows into parts.
-func (p *pass) reset(texts [][]int, cores int) []*part {
-	p.texts = texts
-	rows := 0
-	for _, ids := range texts {
-		rows += len(ids)
+func (p *pass) runLayer(state matrix, l *layer) {
+	l.queryKeyValue.apply(p.projected, state, &p.scratch)
+	for head := 0; head < Width; head += headWidth {
+		p.attend(head)
 	}
-	p.state.resize(rows, Width)
-	p.projected[0].resize(rows, 3*Width)
-	p.projected[1].resize(rows, 3*Width)
-
-	count, tiles := max(1, min(cores, rows/minPartRows)), (rows+tileRows-1)/tileRows
-	for len(p.parts) < count {
-		p.parts = append(p.parts, new(part))
-	}
-	for i, t := range p.parts[:count] {
-		t.first, t.end = i*tiles/count*tileRows, min((i+1)*tiles/count*tileRows, rows)
-		t.context.resize(t.end-t.first, Width)
-		t.change.resize(t.end-t.first, Width)
-		t.hidden.resize(t.end-t.first, hiddenWidth)
-	}
-	return p.parts[:count]
+	l.mix.apply(p.change, p.context, &p.scratch)
+	addAndNormRows(state, p.change, l.attentionNorm)
+	l.expand.apply(p.hidden, state, &p.scratch)
+	gelu(p.hidden.values)
+	l.contract.apply(p.change, p.hidden, &p.scratch)
+	addAndNormRows(state, p.change, l.outputNorm)
 }
 
-func (e *Encoder) lookUp(p *pass) error {
-	row := 0
-	for _, ids := range p.texts {
-		if len(ids) == 0 || len(ids)*Width > len(e.positions) {
-			return fmt.Errorf("cannot encode %d tokens", len(ids))
-		}
-		for position, id := range ids {
-			state := p.state.row(row)
-			if err := e.words.read(state, p.raw[:], id); err != nil {
-				return fmt.Errorf("read a word's embedding: %w", err)
-			}
-			addAndNorm(state, e.positions[position*Width:][:Width], e.norm)
-			row++
-		}
-	}
-	return nil
-}
-
-// attend fills the part's context. Each token attends to its own text.
-func (t *part) attend(texts [][]int, projected matrix) {
-	end := 0
-	for _, ids := range texts {
-		first := end
-		end += len(ids)
-		if from, to := max(first, t.first), min(end, t.end); from < to {
-			for head := 0; head < Width; head += headWidth {
-				t.attendHead(t.context.from(from-t.first, head), projected.slice(from, to), projected.slice(first, end), head)
-			}
-		}
-	}
-}
-
-// attendHead takes projected rows: those that ask, and the whole text's.
-func (t *part) attendHead(dst, asking, text matrix, head int) {
-	rows, n := asking.rows(), text.rows()
+// attend fills the context of the head that starts at a column.
+func (p *pass) attend(head int) {
+	n := p.projected.rows()
 	padded := (n + panelWidth - 1) / panelWidth * panelWidth
-	t.keys.resize(headWidth, padded)
-	t.scores.resize(rows, padded)
-	clear(t.keys.values)
+	p.keys.resize(headWidth, padded)
+	p.scores.resize(n, padded)
+	clear(p.keys.values)
 	for token := range n {
-		for i, key := range text.row(token)[Width+head:][:headWidth] {
-			t.keys.values[i*padded+token] = key * (1 / (4 * math.Sqrt2)) // 1/√headWidth
+		for i, key := range p.projected.row(token)[Width+head:][:headWidth] {
+			p.keys.values[i*padded+token] = key * (1 / (4 * math.Sqrt2)) // 1/√headWidth
 		}
 	}
 	for column := 0; column < padded; column += panelWidth {
-		multiplyPanel(t.scores.from(0, column), asking.from(0, head), t.keys.from(0, column), rows, headWidth)
+		multiplyPanel(p.scores.from(0, column), p.projected.from(0, head), p.keys.from(0, column), n, headWidth)
 	}
-	for row := range rows {
-		softmax(t.scores.row(row), n)
+	for row := range n {
+		softmax(p.scores.row(row), n)
 	}
-	multiplyPanel(dst, t.scores, text.from(0, 2*Width+head), rows, n)
+	multiplyPanel(p.context.from(0, head), p.scores, p.projected.from(0, 2*Width+head), n, n)
 }
 
-// update is what follows attention in a layer.
-func (t *part) update(state matrix, l *layer) {
-	l.mix.apply(t.change, t.context, &t.scratch)
-	t.addChange(state, l.attentionNorm)
-	l.expand.apply(t.hidden, state, &t.scratch)
-	gelu(t.hidden.values)
-	l.contract.apply(t.change, t.hidden, &t.scratch)
-	t.addChange(state, l.outputNorm)
-}
-
-func (t *part) addChange(state matrix, n norm) {
+func addAndNormRows(state, change matrix, n norm) {
 	for row := range state.rows() {
-		addAndNorm(state.row(row), t.change.row(row), n)
+		addAndNorm(state.row(row), change.row(row), n)
 	}
-}
-
-func (p *pass) means() [][]float32 {
-	means := make([][]float32, len(p.texts))
-	row := 0
-	for text, ids := range p.texts {
-		mean, share := make([]float32, Width), 1/float32(len(ids))
-		for range ids {
-			for i, value := range p.state.row(row) {
-				mean[i] += value * share
-			}
-			row++
-		}
-		means[text] = mean
-	}
-	return means
 }
