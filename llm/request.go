@@ -42,6 +42,15 @@ type Request struct {
 	Uncacheable string
 	// Structured is set when the output must follow a schema or be JSON.
 	Structured bool
+	// OutputSchema is the JSON Schema that the output must satisfy, which is {}
+	// in JSON mode. It is nil where the output need not be JSON.
+	OutputSchema []byte
+	// StrictTools holds the name and the arguments' schema of each strict tool.
+	StrictTools []Field
+	// Linked is set when one of the Messages that Parse read is Linked.
+	Linked bool
+	// Greedy is set when the temperature is given as 0.
+	Greedy bool
 	// SignedReasoning is set when the request holds reasoning that the
 	// provider has bound to its prefix, or can produce some.
 	SignedReasoning bool

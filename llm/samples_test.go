@@ -168,7 +168,7 @@ func (s sample) responses(rng *rand.Rand) (body, stream string) {
 		item(`{"id":"rs_FIRST","type":"reasoning","encrypted_content":"e","summary":[{"type":"summary_text","text":`+quote(s.reasoning)+`}]}`, "reasoning_summary_text", s.reasoning)
 	}
 	if s.text != "" {
-		item(message+`{"type":"output_text","annotations":[{"type":"url_citation","url":"u"}],"text":`+quote(s.text)+`}]}`, "output_text", s.text)
+		item(message+`{"type":"output_text","annotations":[{"type":"file_citation","file_id":"file_1"}],"text":`+quote(s.text)+`}]}`, "output_text", s.text)
 	}
 	if s.refusal != "" {
 		item(message+`{"type":"refusal","refusal":`+quote(s.refusal)+`}]}`, "refusal", s.refusal)

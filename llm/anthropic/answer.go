@@ -38,6 +38,7 @@ func (f Format) ParseAnswer(body []byte) (*llm.Answer, error) {
 		answer.Unstorable = "unfinished"
 	}
 	wire.Refuse(answer, root.Get("container").IsSet(), "container")
+	wire.RefuseSearched(answer, root)
 	var blocks [][]byte
 	var whole strings.Builder // with the blank blocks, which cannot be sent back
 	for block := range root.Get("content").All() {
@@ -45,6 +46,7 @@ func (f Format) ParseAnswer(body []byte) (*llm.Answer, error) {
 		case kind.Is("thinking") || kind.Is("redacted_thinking"):
 			answer.ExactOnly = true
 		case kind.Is("text"):
+			wire.RefuseSearched(answer, block)
 			text := block.Get("text").Text()
 			whole.WriteString(text)
 			if strings.TrimSpace(text) == "" {

@@ -40,6 +40,7 @@ func readMember(req *llm.Request, member rawjson.Value) bool {
 	case "tools":
 		return wire.ReadTools(req, member, func(tool rawjson.Value) string {
 			wire.Pass(req, !runsInClient(tool), "server_tool")
+			wire.ReadStrictTool(req, tool, "input_schema")
 			return tool.Get("name").Text()
 		})
 	case "max_tokens":
@@ -50,9 +51,9 @@ func readMember(req *llm.Request, member rawjson.Value) bool {
 	case "mcp_servers":
 		wire.Pass(req, !member.IsEmpty(), "server_tool")
 	case "output_config":
-		req.Structured = req.Structured || member.Get("format").IsSet()
+		wire.ReadOutputFormat(req, member.Get("format"))
 	case "output_format":
-		req.Structured = req.Structured || member.IsSet()
+		wire.ReadOutputFormat(req, member)
 	}
 	return false
 }

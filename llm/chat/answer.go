@@ -49,6 +49,7 @@ func (f Format) ParseAnswer(body []byte) (*llm.Answer, error) {
 		answer.Unstorable = "unfinished"
 	}
 	wire.Refuse(answer, root.Get("choices").Len() > 1, "choices")
+	wire.RefuseSearched(answer, root, choice, message)
 	wire.Refuse(answer, message.Get("audio").IsSet(), "audio")
 	wire.Refuse(answer, !root.Get("moderation").IsEmpty(), "moderation")
 	wire.Refuse(answer, !message.Get("tool_calls").IsArray() && !message.Get("tool_calls").IsEmpty(), "shape")

@@ -65,17 +65,30 @@ func readMember(req *llm.Request, member rawjson.Value) bool {
 			wire.Pass(req, modality.Text() == "audio", "audio")
 		}
 	case "response_format":
-		req.Structured = req.Structured || member.IsSet() && !member.Get("type").Is("text")
+		wire.ReadOutputFormat(req, member)
 	case "json_schema", "grammar", "structured_outputs", "guided_json", "guided_regex", "guided_choice", "guided_grammar":
-		req.Structured = req.Structured || !member.IsEmpty() // llama.cpp and vLLM
+		readConstraint(req, member)
 	}
 	return false
+}
+
+// readConstraint reads the members with which llama.cpp and vLLM constrain the output.
+func readConstraint(req *llm.Request, member rawjson.Value) {
+	req.Structured = req.Structured || !member.IsEmpty()
+	switch name := string(member.Name()); {
+	case member.IsEmpty():
+	case name == "json_schema" || name == "guided_json":
+		wire.DemandJSON(req, member)
+	case member.Get("json").IsSet() || member.Get("json_object").IsTrue():
+		wire.DemandJSON(req, member.Get("json"))
+	}
 }
 
 func readTools(req *llm.Request, list rawjson.Value) bool {
 	return wire.ReadTools(req, list, func(tool rawjson.Value) string {
 		kind := tool.Get("type")
 		wire.Pass(req, kind.IsSet() && !kind.Is("function") && !kind.Is("custom"), "server_tool")
+		wire.ReadStrictTool(req, tool.Get("function"), "parameters")
 		return calledTool(tool).Get("name").Text()
 	})
 }

@@ -2,6 +2,7 @@ package responses
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/reprise-proxy/reprise/llm"
@@ -33,7 +34,9 @@ func (f Format) ParseAnswer(body []byte) (*llm.Answer, error) {
 	wire.Refuse(answer, reason.Is("content_filter"), "content_filter")
 	wire.Refuse(answer, !root.Get("status").Is("completed") || reason.IsSet(), "unfinished")
 	wire.Refuse(answer, !root.Get("moderation").IsEmpty(), "moderation")
+	wire.RefuseSearched(answer, root)
 	for item := range root.Get("output").All() {
+		wire.RefuseSearched(answer, slices.Collect(item.Get("content").All())...)
 		switch item.Get("type").Text() {
 		case "message", "function_call", "custom_tool_call":
 		case "reasoning", "compaction":

@@ -43,7 +43,7 @@ func readMember(req *llm.Request, member rawjson.Value) bool {
 		return member.IsString() && wire.ReadSystem(req, member, readPart)
 	case "tools":
 		return wire.ReadTools(req, member, func(tool rawjson.Value) string {
-			wire.Pass(req, !runsInClient(tool), "server_tool")
+			readTool(req, tool)
 			return tool.Get("name").Text()
 		})
 	case "store":
@@ -61,8 +61,7 @@ func readMember(req *llm.Request, member rawjson.Value) bool {
 	case "prompt":
 		wire.Pass(req, member.IsSet(), "prompt")
 	case "text":
-		format := member.Get("format")
-		req.Structured = format.IsSet() && !format.Get("type").Is("text")
+		wire.ReadOutputFormat(req, member.Get("format"))
 	case "include":
 		req.SignedReasoning = req.SignedReasoning || bytes.Contains(member.Raw(), []byte("reasoning.encrypted_content"))
 	}
@@ -90,17 +89,14 @@ func isReference(item rawjson.Value) bool {
 	return kind.Is("item_reference") || !kind.IsSet() && !item.Get("role").IsSet() && item.Get("id").IsSet()
 }
 
-func runsInClient(tool rawjson.Value) bool {
+// readTool passes a request unless the tool, or all in its namespace, run in the client.
+func readTool(req *llm.Request, tool rawjson.Value) {
 	kind := tool.Get("type")
-	if !kind.Is("namespace") {
-		return kind.Is("function") || kind.Is("custom")
-	}
+	wire.Pass(req, !kind.Is("function") && !kind.Is("custom") && !kind.Is("namespace"), "server_tool")
+	wire.ReadStrictTool(req, tool, "parameters")
 	for inner := range tool.Get("tools").All() {
-		if !runsInClient(inner) {
-			return false
-		}
+		readTool(req, inner)
 	}
-	return true
 }
 
 // ParseMessage implements llm.Format.

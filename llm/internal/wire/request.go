@@ -66,6 +66,7 @@ func ParseRequest(format llm.Format, body []byte, own func(*llm.Request, rawjson
 	if namesUser {
 		readIdentity(req, root)
 	}
+	req.Linked = slices.ContainsFunc(req.Messages, llm.Message.Linked)
 	// Decoding maps all broken characters to one, so what is decoded for a key
 	// must have none.
 	question, _ := req.Question()
@@ -82,6 +83,7 @@ func readCommon(req *llm.Request, member rawjson.Value) bool {
 	case "temperature":
 		temperature, isNumber := member.Float()
 		Pass(req, temperature > 1 || member.IsSet() && !isNumber, "temperature")
+		req.Greedy = isNumber && temperature == 0
 	case "moderation":
 		Pass(req, member.IsSet(), "moderation")
 	case "stream":
