@@ -48,6 +48,14 @@ func replay(t *testing.T, name string, conns int, withPeer bool) {
 		url := startChild(t, cmd)
 		caches = append(caches, &cache{name: "GPTCache", url: url, process: cmd.Process})
 	}
+	// The first questions make each cache load what it needs, and are not timed.
+	const untimed = 20
+	require.GreaterOrEqual(t, len(list), untimed+rounds, "too few questions")
+	for _, c := range caches {
+		contender{c.url, smallChat.template(""), eachOnce(list[:untimed]), anyOutcome}.exhaust(t, 1)
+	}
+	list = list[untimed:]
+	time.Sleep(2 * time.Second)
 	for _, c := range caches {
 		c.cpu = -rig.UsageOf(t, c.process).CPU
 	}

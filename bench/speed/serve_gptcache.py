@@ -4,7 +4,7 @@ usage: serve_gptcache.py UPSTREAM_URL DATA_FOLDER
 
 Prints its URL. The settings are GPTCache's defaults (ONNX Runtime, SQLite, FAISS) with the
 model in int8, less work that would count against it: padding, token counting, printing
-prompts, and threads that spin while they wait.
+prompts, and further threads, which double the processor time of a short question.
 """
 
 import os
@@ -31,7 +31,7 @@ class MiniLM:
         tokenizer.padding = None
         self.tokenizer = tokenizer.compile()
         options = onnxruntime.SessionOptions()
-        options.add_session_config_entry("session.force_spinning_stop", "1")
+        options.intra_op_num_threads = 1
         model = hf_hub_download(MODEL, "onnx/model_quantized.onnx")
         self.session = onnxruntime.InferenceSession(model, options)
 

@@ -17,17 +17,15 @@ import (
 // indexAtScale grows one partition of the embedded store tenfold, twice. At
 // each size it restarts the server, and rewords questions from the whole range.
 func indexAtScale(t *testing.T) {
-	const (
-		probes = 200
-		// linearLimit is how much a cost may grow with ten times the entries and
-		// still count as linear. Small sizes fit in the processor's caches.
-		linearLimit = 15
-	)
+	// linearLimit is how much a cost may grow with ten times the entries and
+	// still count as linear. Small sizes fit in the processor's caches.
+	const linearLimit = 15
+	probes := min(200, *entries/100)
 	require.GreaterOrEqual(t, *entries, 100, "-entries")
 	provider, folder := rig.Provider(t, answer), t.TempDir()
 	start := func() *launch.Server {
 		return rig.Start(t, *rig.Binary, provider.URL, "REPRISE_DATA_DIR="+folder, "REPRISE_MAX_SIZE=100GB",
-			"REPRISE_EMBEDDER=local-english", "REPRISE_SIMILARITY_THRESHOLD=0.9")
+			"REPRISE_EMBEDDER=local-english", "REPRISE_SIMILARITY_THRESHOLD=0.9", "REPRISE_AUDIT_EVERY=0")
 	}
 	rig.Table("The embedded index, with all entries in one partition", "entries", "found", "wrong", "median semantic hit", "ready after", "resident")
 	var lastHit, lastReady time.Duration
@@ -44,7 +42,7 @@ func indexAtScale(t *testing.T) {
 		for n := range probes {
 			asked = append(asked, storedQuestion(n*size/probes).reword().ask(server.URL, "Cache-Control: no-store"))
 		}
-		found := rig.AtLeast(t, rig.Share(asked.hits("semantic"))/probes, 0.98)
+		found := rig.AtLeast(t, rig.Share(asked.hits("semantic"))/rig.Share(probes), 0.98)
 		wrong := rig.AtMost(t, len(asked.where(func(r result) bool { return r.wrong || r.err != nil })), 0)
 		hit, resident := asked.took(t, 0.5), rig.UsageOf(t, server.Process).Resident
 		if stored == 0 {

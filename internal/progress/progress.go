@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strconv"
 	"sync"
 	"time"
+
+	"github.com/dustin/go-humanize"
 )
 
 // Line reports on one task. A terminal gets one line that is redrawn; a log
@@ -16,6 +19,7 @@ type Line struct {
 	out      io.Writer
 	label    string
 	total    int
+	format   func(int) string
 	terminal bool
 	now      func() time.Time
 
@@ -27,7 +31,20 @@ type Line struct {
 // Start begins a task of total steps, or of an unknown number if that is 0.
 func Start(out io.Writer, label string, total int) *Line {
 	now := time.Now()
-	return &Line{out: out, label: label, total: total, terminal: isTerminal(out), now: time.Now, started: now, drawn: now}
+	return &Line{out: out, label: label, total: total, format: strconv.Itoa, terminal: isTerminal(out), now: time.Now, started: now, drawn: now}
+}
+
+// StartBytes begins a task whose steps are bytes.
+func StartBytes(out io.Writer, label string, total int) *Line {
+	l := Start(out, label, total)
+	l.format = func(n int) string { return humanize.Bytes(uint64(n)) }
+	return l
+}
+
+// Write counts bytes as done.
+func (l *Line) Write(chunk []byte) (int, error) {
+	l.Add(len(chunk))
+	return len(chunk), nil
 }
 
 func isTerminal(out io.Writer) bool {
@@ -40,10 +57,13 @@ func isTerminal(out io.Writer) bool {
 }
 
 // Step counts one step as done.
-func (l *Line) Step() {
+func (l *Line) Step() { l.Add(1) }
+
+// Add counts so many more steps as done.
+func (l *Line) Add(steps int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.done++
+	l.done += steps
 	pause := 3 * time.Second
 	if l.terminal {
 		pause = 200 * time.Millisecond
@@ -68,12 +88,12 @@ func (l *Line) End() {
 }
 
 func (l *Line) draw() {
-	text := fmt.Sprintf("%s: %d", l.label, l.done)
+	text := l.label + ": " + l.format(l.done)
 	if l.total > 0 {
-		text += fmt.Sprintf(" of %d", l.total)
+		text += " of " + l.format(l.total)
 	}
-	if l.done < l.total {
-		left := l.drawn.Sub(l.started) / time.Duration(l.done) * time.Duration(l.total-l.done)
+	if 0 < l.done && l.done < l.total {
+		left := time.Duration(float64(l.drawn.Sub(l.started)) * float64(l.total-l.done) / float64(l.done))
 		text += fmt.Sprintf(", about %s left", left.Round(time.Second))
 	}
 	if l.terminal {
