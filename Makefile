@@ -7,8 +7,9 @@ DATA ?= $(wildcard ../shared/data)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 DISTFLAGS ?= -trimpath
 FUZZTIME ?= 1m
+PEER ?= $(HOME)/.cache/reprise-peer
 
-.PHONY: build run test fuzz lint bench bench-quality bench-prefix stress dist
+.PHONY: build run test fuzz lint bench bench-peer bench-quality bench-prefix stress dist
 
 build:
 	CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/reprise ./cmd/reprise
@@ -30,7 +31,12 @@ lint:
 	golangci-lint run
 
 bench: build
-	CGO_ENABLED=0 go run ./bench/speed $(ARGS)
+	CGO_ENABLED=0 go run ./bench/speed -data '$(DATA)' $(ARGS)
+
+bench-peer: build
+	python3 -m venv '$(PEER)'
+	'$(PEER)/bin/pip' install --quiet -r bench/speed/requirements.txt
+	CGO_ENABLED=0 go run ./bench/speed -data '$(DATA)' -gptcache '$(PEER)/bin/python' -only semantic $(ARGS)
 
 bench-quality: build
 	CGO_ENABLED=0 go run ./bench/quality -data '$(DATA)' $(ARGS)

@@ -40,8 +40,9 @@ func storeFile(cmd *cobra.Command, path string, send func(io.Reader, func(admin.
 			if line == nil {
 				line = progress.Start(cmd.ErrOrStderr(), "Indexing", p.Total)
 			}
-			for ; shown < p.Done; shown++ {
-				line.Step()
+			if p.Done > shown {
+				line.Add(p.Done - shown)
+				shown = p.Done
 			}
 		})
 		if line != nil {
