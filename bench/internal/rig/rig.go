@@ -68,7 +68,7 @@ func Main(parts ...Part) {
 // Run runs a piece of a part, such as one row, unless -only leaves it out.
 // What the piece starts is stopped when it ends.
 func Run(t *testing.T, name string, run func(*testing.T)) {
-	path := append(strings.Split(t.Name(), "/")[1:], name)
+	path := strings.Split(t.Name()+"/"+name, "/")[1:]
 	chosen := len(only) == 0
 	for name := range only {
 		wanted := strings.Split(name, "/")
