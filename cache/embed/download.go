@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,6 +23,12 @@ const (
 )
 
 var errStalled = errors.New("the hub stopped sending")
+
+// offline reads HF_HUB_OFFLINE, or its older name, as huggingface_hub does.
+func offline() bool {
+	value := cmp.Or(os.Getenv("HF_HUB_OFFLINE"), os.Getenv("TRANSFORMERS_OFFLINE"))
+	return slices.Contains([]string{"1", "ON", "YES", "TRUE"}, strings.ToUpper(value))
+}
 
 // download puts a file at target whole and checked, or not at all. Processes
 // that share the folder take turns, and only the first one downloads.

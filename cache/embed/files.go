@@ -10,8 +10,11 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"os/user"
 	"path"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -19,26 +22,56 @@ import (
 // libraries look too.
 func DefaultModelDir() string {
 	if dir := cmp.Or(os.Getenv("HF_HUB_CACHE"), os.Getenv("HUGGINGFACE_HUB_CACHE")); dir != "" {
-		return dir
+		return expandPath(dir)
 	}
 	if dir := os.Getenv("HF_HOME"); dir != "" {
-		return filepath.Join(dir, "hub")
+		return filepath.Join(expandPath(dir), "hub")
 	}
-	home, _ := os.UserHomeDir() // without one, the working directory serves
-	return filepath.Join(cmp.Or(os.Getenv("XDG_CACHE_HOME"), filepath.Join(home, ".cache")), "huggingface", "hub")
+	return filepath.Join(expandPath(cmp.Or(os.Getenv("XDG_CACHE_HOME"), "~/.cache")), "huggingface", "hub")
+}
+
+var variable = regexp.MustCompile(`\$\w+|\$\{\w+\}`)
+
+// expandPath replaces a leading ~ or ~user, and the variables that are set, as
+// huggingface_hub does.
+func expandPath(dir string) string {
+	first, rest, _ := strings.Cut(filepath.ToSlash(dir), "/")
+	if first == "~" {
+		home, _ := os.UserHomeDir() // without one, the working directory serves
+		dir = filepath.Join(home, rest)
+	} else if name, ok := strings.CutPrefix(first, "~"); ok {
+		if account, err := user.Lookup(name); err == nil {
+			dir = filepath.Join(account.HomeDir, rest)
+		}
+	}
+	return variable.ReplaceAllStringFunc(dir, func(reference string) string {
+		if value, ok := os.LookupEnv(strings.Trim(reference, "${}")); ok {
+			return value
+		}
+		return reference
+	})
 }
 
 // OnDisk reports whether the models' files are there and of the right size.
 func OnDisk(o LocalOptions) bool {
-	for _, s := range o.specs() {
-		dir, _ := o.folder(s)
-		for _, f := range s.files() {
-			if info, err := os.Stat(filepath.Join(dir, f.name)); err != nil || info.Size() != f.size {
-				return false
-			}
+	return !slices.ContainsFunc(o.specs(), func(s spec) bool { return !o.onDisk(s) })
+}
+
+func (o LocalOptions) onDisk(s spec) bool {
+	dir, _ := o.folder(s)
+	for _, f := range s.files() {
+		if info, err := os.Stat(filepath.Join(dir, f.name)); err != nil || info.Size() != f.size {
+			return false
 		}
 	}
 	return true
+}
+
+// onDemand reports whether a model is left alone until a text needs it. That
+// spares users who ask only in English the larger download.
+func (o LocalOptions) onDemand(s spec) bool {
+	_, plain := o.folder(s)
+	return s.name != English && !plain && !o.onDisk(s)
 }
 
 // Pull downloads whatever the models lack or have damaged, and loads nothing.
@@ -78,6 +111,9 @@ func (o LocalOptions) open(ctx context.Context, s spec, f modelFile) (*checkedFi
 	file, err := f.open(target)
 	if err == nil || plain {
 		return file, err
+	}
+	if offline() {
+		return nil, fmt.Errorf("%w; HF_HUB_OFFLINE forbids a download", err)
 	}
 	if !errors.Is(err, fs.ErrNotExist) {
 		o.logger().Warn("replacing a model's file", "error", err)

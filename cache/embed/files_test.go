@@ -42,6 +42,7 @@ func startHub(t *testing.T, handler http.HandlerFunc) *atomic.Int64 {
 	}))
 	t.Cleanup(hub.Close)
 	t.Setenv("HF_ENDPOINT", hub.URL+"/")
+	t.Setenv("HF_HUB_OFFLINE", "0")
 	return &requests
 }
 
@@ -157,6 +158,19 @@ func TestAPlainFolderIsCheckedButNeverDownloadedOver(t *testing.T) {
 	assert.Zero(t, requests.Load())
 }
 
+func TestOfflineModeUsesTheDiskAndNeverTheHub(t *testing.T) {
+	requests, dir := startHub(t, serveTiny), t.TempDir()
+	for _, value := range []string{"1", "true", "Yes", "ON"} {
+		t.Setenv("HF_HUB_OFFLINE", value)
+		assert.ErrorContains(t, pullTiny(t.Context(), dir), "HF_HUB_OFFLINE")
+	}
+	assert.Zero(t, requests.Load())
+	t.Setenv("HF_HUB_OFFLINE", "0")
+	require.NoError(t, pullTiny(t.Context(), dir))
+	t.Setenv("HF_HUB_OFFLINE", "1")
+	assert.NoError(t, pullTiny(t.Context(), dir))
+}
+
 func TestCloseStopsADownload(t *testing.T) {
 	started := make(chan struct{})
 	startHub(t, func(_ http.ResponseWriter, r *http.Request) {
@@ -203,10 +217,16 @@ func TestDefaultModelDirFollowsHuggingFace(t *testing.T) {
 	for _, s := range settings {
 		t.Setenv(s.variable, "")
 	}
+	t.Setenv("TEST_DISK", "disk")
 	home, _ := os.UserHomeDir()
 	assert.Equal(t, filepath.Join(home, ".cache/huggingface/hub"), DefaultModelDir())
 	for _, s := range settings { // each overrides those before it
-		t.Setenv(s.variable, s.variable)
-		assert.Equal(t, filepath.Join(s.variable, s.suffix), DefaultModelDir())
+		for value, want := range map[string]string{
+			s.variable: s.variable, "~": home, "~/" + s.variable: filepath.Join(home, s.variable), "a/~/b": "a/~/b",
+			"~no-such-user/a": "~no-such-user/a", "$TEST_DISK/${TEST_DISK}/$TEST_UNSET": "disk/disk/$TEST_UNSET",
+		} {
+			t.Setenv(s.variable, value)
+			assert.Equal(t, filepath.Join(want, s.suffix), DefaultModelDir())
+		}
 	}
 }

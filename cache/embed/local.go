@@ -25,6 +25,9 @@ type LocalOptions struct {
 	EnglishOnly bool
 	// IsEnglish picks the model for a text. Without it, all text is English.
 	IsEnglish func(string) bool
+	// Serving is for a process with clients. There no request waits for a model
+	// to load, and no call at all for one that is downloaded on demand.
+	Serving bool
 	// Logger and Progress, which gets a download's progress lines, may be nil.
 	Logger   *slog.Logger
 	Progress io.Writer
@@ -47,6 +50,7 @@ var errClosed = errors.New("the embedder is closed")
 // Local embeds with the English and the multilingual model.
 type Local struct {
 	isEnglish func(string) bool
+	serving   bool
 	slots     []*slot // English first
 	queue     *queue
 	vectors   *otter.Cache[string, cache.Vector]
@@ -61,6 +65,7 @@ var _ cache.Embedder = (*Local)(nil)
 
 // NewLocal returns at once. The models are downloaded and loaded in the
 // background, English first, and one that fails is tried again with backoff.
+// A multilingual model that is not on disk waits for the first text that needs it.
 func NewLocal(o LocalOptions) *Local {
 	if !SIMD {
 		o.logger().Warn("this build has no SIMD, so embedding is many times slower; build with GOEXPERIMENT=simd")
@@ -70,18 +75,18 @@ func NewLocal(o LocalOptions) *Local {
 
 func newLocal(o LocalOptions, load loadFunc, cores int) *Local {
 	ctx, stop := context.WithCancel(context.Background())
-	l := &Local{isEnglish: o.IsEnglish, queue: newQueue(ctx, cores), stop: stop, vectors: newRecent()}
+	l := &Local{isEnglish: o.IsEnglish, serving: o.Serving, queue: newQueue(ctx, cores), stop: stop, vectors: newRecent()}
 	l.encodings = otter.Must(&otter.Options[encodingKey, *Encoding]{
 		MaximumWeight: recentEncodingBytes,
 		Weigher:       func(k encodingKey, e *Encoding) uint32 { return uint32(2*len(k.text) + 3*4*len(e.Last)) },
 	})
 	var previous *slot
 	for _, s := range o.specs() {
-		current, after := newSlot(s, load, o.logger()), previous
+		current, after := newSlot(s, o.onDemand(s), load, o.logger()), previous
 		l.slots = append(l.slots, current)
 		l.loaders.Go(func() {
 			if after != nil {
-				<-after.tried
+				<-after.tried.done
 			}
 			current.keepLoaded(ctx)
 		})
@@ -116,8 +121,7 @@ func (l *Local) Encode(ctx context.Context, text string) (*Encoding, error) {
 
 // EncodeWith runs the named model, unless it has just done so for this text.
 // It returns cache.ErrBusy if the queue is full or the deadline of ctx passes.
-// A call without a deadline is background work: it waits for a model's first
-// try at loading, and gives way to calls that have one.
+// A call without a deadline is background work: it gives way to calls that have one.
 func (l *Local) EncodeWith(ctx context.Context, model, text string) (*Encoding, error) {
 	i := slices.IndexFunc(l.slots, func(s *slot) bool { return s.spec.name == model })
 	if i < 0 || len(text) > maxTextBytes {
@@ -127,12 +131,7 @@ func (l *Local) EncodeWith(ctx context.Context, model, text string) (*Encoding, 
 	if encoding, ok := l.encodings.GetIfPresent(key); ok {
 		return encoding, nil
 	}
-	if _, urgent := ctx.Deadline(); !urgent {
-		if err := slot.wait(ctx); err != nil {
-			return nil, err
-		}
-	}
-	engine, err := slot.get()
+	engine, err := l.engineOf(ctx, slot)
 	if err != nil {
 		return nil, err
 	}
@@ -152,12 +151,26 @@ func (l *Local) EncodeWith(ctx context.Context, model, text string) (*Encoding, 
 	})
 }
 
-// Wait returns Health once each model has loaded or failed its first try, or
-// the error of ctx if that ends first.
+// engineOf waits for the model's first try at loading, unless that would stall clients.
+func (l *Local) engineOf(ctx context.Context, s *slot) (*engine, error) {
+	s.wanted.set()
+	_, request := ctx.Deadline()
+	if waits := !l.serving || !request && !s.onDemand; waits && s.tried.wait(ctx) != nil {
+		return nil, contextError(ctx)
+	}
+	e, err := s.get()
+	if err != nil && l.serving && !request && s.onDemand {
+		err = errors.Join(err, cache.ErrBusy) // so the entry is offered again, even if this download has failed
+	}
+	return e, err
+}
+
+// Wait returns Health once each model that is wanted has loaded or failed its
+// first try, or the error of ctx if that ends first.
 func (l *Local) Wait(ctx context.Context) error {
 	for _, s := range l.slots {
-		if err := s.wait(ctx); err != nil {
-			return err
+		if s.wanted.isSet() && s.tried.wait(ctx) != nil {
+			return ctx.Err()
 		}
 	}
 	return l.Health()
@@ -167,8 +180,9 @@ func (l *Local) Wait(ctx context.Context) error {
 func (l *Local) Health() error {
 	var errs []error
 	for _, s := range l.slots {
-		_, err := s.get()
-		errs = append(errs, err)
+		if _, err := s.get(); s.wanted.isSet() {
+			errs = append(errs, err)
+		}
 	}
 	return errors.Join(errs...)
 }

@@ -2,6 +2,7 @@ package embed
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -47,7 +48,7 @@ func TestAModelWhoseFileChangedIsLoadedAgain(t *testing.T) {
 func TestWhileAModelLoadsRequestsAreBusyAndBackgroundWorkWaits(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := &rig{t: t}
-		r.Local = newLocal(LocalOptions{IsEnglish: isASCII}, func(context.Context, spec) (model, error) {
+		r.Local = newLocal(bothAtStart(t), func(context.Context, spec) (model, error) {
 			time.Sleep(time.Minute)
 			return new(fakeModel), nil
 		}, 1)
@@ -67,7 +68,7 @@ func TestAFailedModelIsNamedAndRetriedWithBackoff(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		start, r := time.Now(), &rig{t: t}
 		var tries []time.Duration
-		r.Local = newLocal(LocalOptions{IsEnglish: isASCII}, func(_ context.Context, s spec) (model, error) {
+		r.Local = newLocal(bothAtStart(t), func(_ context.Context, s spec) (model, error) {
 			if s.name == English {
 				if tries = append(tries, time.Since(start)); len(tries) < 4 {
 					panic("no network")
@@ -99,5 +100,58 @@ func TestEnglishOnlyRefusesOtherText(t *testing.T) {
 		defer r.Close()
 		assert.ErrorIs(t, r.ask("質問", 0), cache.ErrUnembeddable)
 		assert.NoError(t, r.ask("question", 0))
+	})
+}
+
+// slowHub takes a minute over the multilingual model, and fails as often as told.
+func slowHub(loads *atomic.Int64, failures int64) loadFunc {
+	return func(_ context.Context, s spec) (model, error) {
+		if s.name == Multilingual {
+			try := loads.Add(1)
+			time.Sleep(time.Minute)
+			if try <= failures {
+				return nil, errors.New("no network")
+			}
+		}
+		return new(fakeModel), nil
+	}
+}
+
+func TestAServerFetchesTheMultilingualModelOnFirstNeedAndNothingWaits(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var loads atomic.Int64
+		r := &rig{t: t, Local: newLocal(LocalOptions{ModelDir: t.TempDir(), IsEnglish: isASCII, Serving: true}, slowHub(&loads, 1), 1)}
+		defer r.Close()
+		assert.NoError(t, r.Wait(t.Context()))
+		assert.NoError(t, r.ask("question", time.Second))
+		time.Sleep(time.Hour)
+		assert.Zero(t, loads.Load())
+
+		start := time.Now()
+		assert.ErrorIs(t, r.ask("質問", time.Hour), cache.ErrBusy)
+		assert.ErrorIs(t, r.ask("質問", 0), cache.ErrBusy)
+		assert.Zero(t, time.Since(start))
+		assert.ErrorContains(t, r.Health(), Multilingual+": still loading")
+		assert.NoError(t, r.ask("another question", time.Second))
+
+		assert.ErrorContains(t, r.Wait(t.Context()), "no network")
+		assert.NotErrorIs(t, r.ask("質問", time.Hour), cache.ErrBusy)
+		assert.ErrorIs(t, r.ask("質問", 0), cache.ErrBusy, "an entry must be offered again")
+
+		time.Sleep(2 * time.Minute)
+		assert.NoError(t, r.Health())
+		assert.NoError(t, r.ask("質問", time.Second))
+	})
+}
+
+func TestACommandWaitsForTheMultilingualModelOnFirstNeed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var loads atomic.Int64
+		r := &rig{t: t, Local: newLocal(LocalOptions{ModelDir: t.TempDir(), IsEnglish: isASCII}, slowHub(&loads, 0), 1)}
+		defer r.Close()
+		assert.NoError(t, r.ask("question", 0))
+		assert.Zero(t, loads.Load())
+		assert.ErrorIs(t, r.ask("質問", time.Second), cache.ErrBusy)
+		assert.NoError(t, r.ask("質問", 0))
 	})
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/reprise-proxy/reprise/cache"
+	"github.com/reprise-proxy/reprise/cache/embed/internal/bert"
 	"github.com/reprise-proxy/reprise/internal/testenv"
 )
 
@@ -83,8 +84,11 @@ func TestTokenIDsMatchPython(t *testing.T) {
 	}
 }
 
-func TestVectorsMatchPython(t *testing.T) {
+func checkVectors(t *testing.T, e *engine, tolerance float64) {
 	for _, r := range references(t) {
+		if r.Model != e.name {
+			continue
+		}
 		want := make([]float32, len(r.Vector)/4)
 		_, err := binary.Decode(r.Vector, binary.LittleEndian, want)
 		require.NoError(t, err)
@@ -92,10 +96,24 @@ func TestVectorsMatchPython(t *testing.T) {
 		for i, id := range r.IDs {
 			tokens[i].ID = id
 		}
-		got, err := realEngine(t, r.Model).encode(tokens)
+		got, err := e.encode(tokens)
 		require.NoError(t, err)
-		assert.InDelta(t, 1, cosine(want, got.Vector.Values), 1e-5, "%s: %q", r.Model, r.Text)
+		assert.InDelta(t, 1, cosine(want, got.Vector.Values), tolerance, "%s: %q", r.Model, r.Text)
 	}
+}
+
+func TestFloatVectorsMatchPython(t *testing.T) {
+	for _, s := range (LocalOptions{}).specs() {
+		weights := realEngine(t, s.name).model.(*miniLM).weights
+		encoder, err := bert.LoadFloat(weights, s.layers, s.maxTokens)
+		require.NoError(t, err)
+		checkVectors(t, &engine{spec: s, model: &miniLM{encoder: encoder, weights: weights}}, 1e-5)
+	}
+}
+
+func TestEightBitVectorsAreCloseToPythons(t *testing.T) {
+	checkVectors(t, realEngine(t, English), 5e-3)
+	checkVectors(t, realEngine(t, Multilingual), 1e-3)
 }
 
 func TestEachModelServesItsLanguage(t *testing.T) {

@@ -2,6 +2,8 @@ package embed
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -64,10 +66,17 @@ type rig struct {
 	calls                 sync.WaitGroup
 }
 
+// bothAtStart gives the multilingual model a folder, so that it is not left until it is needed.
+func bothAtStart(t *testing.T) LocalOptions {
+	dir := t.TempDir()
+	require.NoError(t, os.MkdirAll(filepath.Join(dir, Multilingual), 0o700))
+	return LocalOptions{ModelDir: dir, IsEnglish: isASCII, Serving: true}
+}
+
 func withRig(t *testing.T, cores int, test func(*rig)) {
 	synctest.Test(t, func(t *testing.T) {
 		r := &rig{t: t}
-		r.Local = newLocal(LocalOptions{IsEnglish: isASCII}, func(_ context.Context, s spec) (model, error) {
+		r.Local = newLocal(bothAtStart(t), func(_ context.Context, s spec) (model, error) {
 			if s.name == English {
 				return &r.english, nil
 			}

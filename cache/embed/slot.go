@@ -22,12 +22,13 @@ type loadFunc func(context.Context, spec) (model, error)
 
 // slot keeps one model loaded, or knows why it is not.
 type slot struct {
-	spec      spec
-	load      loadFunc
-	log       *slog.Logger
-	state     atomic.Pointer[slotState]
-	tried     chan struct{} // closed after the first try
-	markTried func()
+	spec     spec
+	onDemand bool // is not loaded until a text needs it
+	load     loadFunc
+	log      *slog.Logger
+	state    atomic.Pointer[slotState]
+
+	wanted, tried event // loading has been asked for; its first try has ended
 }
 
 type slotState struct {
@@ -35,10 +36,41 @@ type slotState struct {
 	err    error
 }
 
-func newSlot(s spec, load loadFunc, log *slog.Logger) *slot {
-	tried := make(chan struct{})
-	slot := &slot{spec: s, load: load, log: log.With("model", s.name), tried: tried, markTried: sync.OnceFunc(func() { close(tried) })}
+// event happens once.
+type event struct {
+	done chan struct{}
+	set  func()
+}
+
+func newEvent() event {
+	done := make(chan struct{})
+	return event{done, sync.OnceFunc(func() { close(done) })}
+}
+
+func (e event) wait(ctx context.Context) error {
+	select {
+	case <-e.done:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (e event) isSet() bool {
+	select {
+	case <-e.done:
+		return true
+	default:
+		return false
+	}
+}
+
+func newSlot(s spec, onDemand bool, load loadFunc, log *slog.Logger) *slot {
+	slot := &slot{spec: s, onDemand: onDemand, load: load, log: log.With("model", s.name), wanted: newEvent(), tried: newEvent()}
 	slot.fail(fmt.Errorf("still loading: %w", cache.ErrBusy))
+	if !onDemand {
+		slot.wanted.set()
+	}
 	return slot
 }
 
@@ -51,26 +83,18 @@ func (s *slot) fail(err error) {
 	s.state.Store(&slotState{err: fmt.Errorf("%s: %w", s.spec.name, err)})
 }
 
-func (s *slot) wait(ctx context.Context) error {
-	select {
-	case <-s.tried:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-// keepLoaded runs until ctx ends.
+// keepLoaded loads the model once it is wanted, and again after each failure, until ctx ends.
 func (s *slot) keepLoaded(ctx context.Context) {
-	defer s.markTried()
+	defer s.tried.set()
 	defer s.fail(errClosed)
+	_ = s.wanted.wait(ctx) // the loop sees that ctx has ended
 	for pause := firstRetry; ctx.Err() == nil; pause = min(2*pause, lastRetry) {
 		err := s.serve(ctx)
 		if ctx.Err() != nil {
 			return
 		}
 		s.fail(err)
-		s.markTried()
+		s.tried.set()
 		s.log.Warn("the embedding model is unavailable, so its questions get exact hits only", "error", err, "retry_in", pause)
 		select {
 		case <-time.After(pause):
@@ -92,7 +116,7 @@ func (s *slot) serve(ctx context.Context) (err error) {
 	s.state.Store(&slotState{engine: e})
 	s.log.Info("embedding model ready", "took", time.Since(start).Round(time.Millisecond))
 	debug.FreeOSMemory() // loading leaves more garbage than model
-	s.markTried()
+	s.tried.set()
 	select {
 	case <-e.stale:
 		return errChanged

@@ -39,6 +39,16 @@ type norm struct{ gain, bias []float32 }
 // Load reads a safetensors file, for texts of up to maxTokens. The file must
 // stay open and unchanged while the encoder is in use.
 func Load(file io.ReaderAt, layers, maxTokens int) (*Encoder, error) {
+	return load(file, layers, maxTokens, newDense)
+}
+
+// LoadFloat is Load without rounding the weights to 8 bits. It is several times
+// slower, and is the reference that the rounding is measured against.
+func LoadFloat(file io.ReaderAt, layers, maxTokens int) (*Encoder, error) {
+	return load(file, layers, maxTokens, newFloatDense)
+}
+
+func load(file io.ReaderAt, layers, maxTokens int, build func(matrix, []float32) dense) (*Encoder, error) {
 	w, err := openWeights(file)
 	if err != nil {
 		return nil, err
@@ -56,11 +66,11 @@ func Load(file io.ReaderAt, layers, maxTokens int) (*Encoder, error) {
 		name := fmt.Sprintf("encoder.layer.%d.", i)
 		self := name + "attention.self."
 		e.layers = append(e.layers, layer{
-			queryKeyValue: w.dense(Width, Width, self+"query", self+"key", self+"value"),
-			mix:           w.dense(Width, Width, name+"attention.output.dense"),
+			queryKeyValue: w.dense(build, Width, Width, self+"query", self+"key", self+"value"),
+			mix:           w.dense(build, Width, Width, name+"attention.output.dense"),
 			attentionNorm: w.norm(name + "attention.output.LayerNorm"),
-			expand:        w.dense(Width, hiddenWidth, name+"intermediate.dense"),
-			contract:      w.dense(hiddenWidth, Width, name+"output.dense"),
+			expand:        w.dense(build, Width, hiddenWidth, name+"intermediate.dense"),
+			contract:      w.dense(build, hiddenWidth, Width, name+"output.dense"),
 			outputNorm:    w.norm(name + "output.LayerNorm"),
 		})
 	}

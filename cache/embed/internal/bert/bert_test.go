@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func randomMatrix(random *rand.Rand, rows, columns int, spread float64) matrix {
-	m := matrix{make([]float32, rows*columns), columns}
+func randomMatrix(random *rand.Rand, rows, columns int, spread float64) (m matrix) {
+	m.resize(rows, columns)
 	for i := range m.values {
 		m.values[i] = float32(random.NormFloat64() * spread)
 	}
@@ -28,8 +28,9 @@ func dot(a, b []float32) (sum float64) {
 	return sum
 }
 
-// checkDense compares a layer with the definition of one.
-func checkDense(t *testing.T, build func(weights matrix, bias []float32) dense) {
+// checkDense compares a layer with the definition of one. The tolerance is a
+// share of the largest product that rows of those lengths could have.
+func checkDense(t *testing.T, tolerance float64, build func(weights matrix, bias []float32) dense) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, in := range []int{Width, hiddenWidth} {
 		weights, bias := randomMatrix(random, 2*panelWidth, in, 1), randomMatrix(random, 1, 2*panelWidth, 1).values
@@ -40,20 +41,19 @@ func checkDense(t *testing.T, build func(weights matrix, bias []float32) dense) 
 			clear(src.values[:2*in])
 			src.row(1)[rows] = 500 * float32(1-rows%2*2)
 			copy(src.row(2), weights.row(rows))
-			layer.apply(dst, src, new(quantized))
+			layer.apply(dst, src, new(scratch))
 			for row := range rows {
 				for out, b := range bias {
 					x, w := src.row(row), weights.row(out)
-					require.InDelta(t, dot(x, w)+float64(b), dst.row(row)[out], 1e-4*math.Sqrt(dot(x, x)*dot(w, w))+1e-6)
+					require.InDelta(t, dot(x, w)+float64(b), dst.row(row)[out], tolerance*math.Sqrt(dot(x, x)*dot(w, w))+1e-6)
 				}
 			}
 		}
 	}
 }
 
-func TestDenseLayersMultiply(t *testing.T) {
-	checkDense(t, newDense)
-	checkDense(t, func(weights matrix, bias []float32) dense { return newFloatDense(weights, bias) })
+func TestTheFloatLayerMultiplies(t *testing.T) {
+	checkDense(t, 1e-4, newFloatDense)
 }
 
 func TestGELUFollowsItsDefinition(t *testing.T) {
@@ -69,15 +69,21 @@ func TestGELUFollowsItsDefinition(t *testing.T) {
 func TestSoftmaxFollowsItsDefinitionAtAnyLength(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for n := 1; n <= 2*panelWidth; n++ {
-		x := randomMatrix(random, 1, 2*panelWidth, float64(n%3*100+1)).values
-		got := slices.Clone(x)
-		softmax(got, n)
-		top, sum := float64(slices.Max(x[:n])), 0.0
-		for _, v := range x[:n] {
-			sum += math.Exp(float64(v) - top)
-		}
-		for i, v := range x[:n] {
-			require.InDelta(t, math.Exp(float64(v)-top)/sum, got[i], 1e-5)
+		scores := randomMatrix(random, n, panelWidth, float64(n%3*100+1))
+		got := matrix{slices.Clone(scores.values), panelWidth}
+		softmax(got)
+		for column := range panelWidth {
+			var x []float64
+			for row := range n {
+				x = append(x, float64(scores.row(row)[column]))
+			}
+			top, sum := slices.Max(x), 0.0
+			for _, v := range x {
+				sum += math.Exp(v - top)
+			}
+			for row, v := range x {
+				require.InDelta(t, math.Exp(v-top)/sum, got.row(row)[column], 1e-5)
+			}
 		}
 	}
 }

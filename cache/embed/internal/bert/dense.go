@@ -3,32 +3,24 @@ package bert
 // dense is a linear layer.
 type dense interface {
 	// apply sets each row of dst to the layer's output for that row of src.
-	apply(dst, src matrix, scratch *quantized)
+	apply(dst, src matrix, s *scratch)
 }
 
-// quantized holds rows as 16-bit integers, two to a word: value i of a row in
-// the low half, and value i+len/2 in the high half.
-type quantized struct {
-	pairs []int32
-	units []float32           // for each row, the value that 1 stands for
-	sums  [][panelWidth]int32 // the rows times one panel
-}
-
-// floatDense runs on any processor. Its weights lie panel after panel, in the
+// floatDense is for processors without an 8-bit kernel. Its weights lie panel after panel, in the
 // order in which a pass reads them.
 type floatDense struct {
 	weights, bias []float32
 }
 
 // newFloatDense takes a row of weights for each output.
-func newFloatDense(weights matrix, bias []float32) floatDense {
+func newFloatDense(weights matrix, bias []float32) dense {
 	return floatDense{inPanels(weights.values, len(bias)), bias}
 }
 
-func (d floatDense) apply(dst, src matrix, _ *quantized) {
+func (d floatDense) apply(dst, src matrix, _ *scratch) {
 	rows, in := src.rows(), src.stride
 	for out := 0; out < len(d.bias); out += panelWidth {
-		multiplyPanel(dst.from(0, out), src, matrix{d.weights[out*in:], panelWidth}, rows, in)
+		multiply(dst.from(0, out), src.plain(), matrix{d.weights[out*in:], panelWidth}, rows, panelWidth, in)
 	}
 	for row := range rows {
 		add(dst.row(row), d.bias)
@@ -36,8 +28,8 @@ func (d floatDense) apply(dst, src matrix, _ *quantized) {
 }
 
 // inPanels transposes each run of panelWidth rows.
-func inPanels[T any](values []T, rows int) []T {
-	panels, columns := make([]T, len(values)), len(values)/rows
+func inPanels(values []float32, rows int) []float32 {
+	panels, columns := make([]float32, len(values)), len(values)/rows
 	for row := range rows {
 		panel := panels[row/panelWidth*panelWidth*columns:]
 		for i, value := range values[row*columns:][:columns] {

@@ -9,11 +9,14 @@ const SIMD = false
 
 // These do what their namesakes in kernels_simd.go do.
 
-func multiplyPanel(dst, a, b matrix, rows, depth int) {
-	for column := 0; column < panelWidth; column += 8 {
+func tileColumns() int { return 8 }
+
+func multiply(dst matrix, a view, b matrix, rows, columns, depth int) {
+	for column := 0; column < columns; column += 8 {
 		for row := range rows {
 			var s0, s1, s2, s3, s4, s5, s6, s7 float32
-			for k, x := range a.values[row*a.stride:][:depth] {
+			for k := range depth {
+				x := a.values[row*a.rowStep+k*a.columnStep]
 				at := k*b.stride + column
 				y := b.values[at : at+8]
 				s0, s1, s2, s3 = s0+x*y[0], s1+x*y[1], s2+x*y[2], s3+x*y[3]
@@ -52,17 +55,18 @@ func gelu(x []float32) {
 	}
 }
 
-func softmax(row []float32, n int) {
-	row = row[:n]
-	top, sum := row[0], float32(0)
-	for _, v := range row {
-		top = max(top, v)
-	}
-	for i, v := range row {
-		row[i] = float32(math.Exp(float64(v - top)))
-		sum += row[i]
-	}
-	for i := range row {
-		row[i] /= sum
+func softmax(m matrix) {
+	for column := range m.stride {
+		top, sum := m.values[column], float32(0)
+		for i := column; i < len(m.values); i += m.stride {
+			top = max(top, m.values[i])
+		}
+		for i := column; i < len(m.values); i += m.stride {
+			m.values[i] = float32(math.Exp(float64(m.values[i] - top)))
+			sum += m.values[i]
+		}
+		for i := column; i < len(m.values); i += m.stride {
+			m.values[i] /= sum
+		}
 	}
 }

@@ -10,21 +10,28 @@ import (
 // SIMD reports whether this build uses the processor's vector instructions.
 const SIMD = true
 
-// multiplyPanel sets rows × panelWidth cells of dst to the product of a, which
-// is rows × depth, and b, which is depth × panelWidth.
-func multiplyPanel(dst, a, b matrix, rows, depth int) {
+// tileColumns is how many columns multiply computes at once.
+func tileColumns() int {
+	var v simd.Float32s
+	return 2 * v.Len()
+}
+
+// multiply sets rows × columns cells of dst to the product of a, which is
+// rows × depth, and b, which is depth × columns. Columns come in whole tiles.
+func multiply(dst matrix, a view, b matrix, rows, columns, depth int) {
 	var zero simd.Float32s
 	lanes := zero.Len()
-	for column := 0; column < panelWidth; column += 2 * lanes {
+	for column := 0; column < columns; column += 2 * lanes {
 		for r0 := 0; r0 < rows; r0 += tileRows {
 			// A last tile that is short repeats its last row.
 			r1, r2, r3 := min(r0+1, rows-1), min(r0+2, rows-1), min(r0+3, rows-1)
-			a0, a1 := a.values[r0*a.stride:][:depth], a.values[r1*a.stride:][:depth]
-			a2, a3 := a.values[r2*a.stride:][:depth], a.values[r3*a.stride:][:depth]
+			n := (depth-1)*a.columnStep + 1
+			a0, a1 := a.values[r0*a.rowStep:][:n], a.values[r1*a.rowStep:][:n]
+			a2, a3 := a.values[r2*a.rowStep:][:n], a.values[r3*a.rowStep:][:n]
 			var left0, left1, left2, left3, right0, right1, right2, right3 simd.Float32s
 			at := column
-			for k := range a0 {
-				pair := b.values[at : at+2*lanes]
+			for k := uint(0); k < uint(n); k += uint(a.columnStep) {
+				pair := b.values[at : at+2*lanes : at+2*lanes]
 				at += b.stride
 				left, right := simd.LoadFloat32s(pair), simd.LoadFloat32s(pair[lanes:])
 				x := simd.BroadcastFloat32s(a0[k])
@@ -105,38 +112,34 @@ func gelu(x []float32) {
 	}
 }
 
-// softmax turns the first n values of a row of whole panels into weights that
-// add up to 1. It overwrites the rest.
-func softmax(row []float32, n int) {
-	top := row[0]
-	for _, v := range row[:n] {
-		if v > top {
-			top = v
-		}
-	}
-	var sum simd.Float32s
-	row = row[:(n+sum.Len()-1)/sum.Len()*sum.Len()]
-	for i := n; i < len(row); i++ {
-		row[i] = -math.MaxFloat32
-	}
+// softmax turns each column into weights that add up to 1. Columns come in whole tiles.
+func softmax(m matrix) {
 	// e^x is 2^whole · 2^fraction: the first goes into the exponent bits, and
 	// the second, with a fraction within ±½, is a short Taylor series.
 	const l = math.Ln2
 	c1, c2, c3 := simd.BroadcastFloat32s(l), simd.BroadcastFloat32s(l*l/2), simd.BroadcastFloat32s(l*l*l/6)
 	c4, c5 := simd.BroadcastFloat32s(l*l*l*l/24), simd.BroadcastFloat32s(l*l*l*l*l/120)
 	one, half, log2e := simd.BroadcastFloat32s(1), simd.BroadcastFloat32s(0.5), simd.BroadcastFloat32s(math.Log2E)
-	shift, floor := simd.BroadcastFloat32s(top), simd.BroadcastFloat32s(-40) // keeps clear of slow subnormal numbers
-	for i := 0; i < len(row); i += sum.Len() {
-		x := simd.LoadFloat32s(row[i:]).Sub(shift).Max(floor).Mul(log2e)
-		whole := x.Sub(half).ConvertToInt32()
-		f := x.Sub(whole.ConvertToFloat32())
-		power := c5.MulAdd(f, c4).MulAdd(f, c3).MulAdd(f, c2).MulAdd(f, c1).MulAdd(f, one)
-		power = power.ToBits().Add(whole.ShiftAllLeft(23).ToBits()).BitsToFloat32()
-		power.Store(row[i:])
-		sum = sum.Add(power)
-	}
-	scale := simd.BroadcastFloat32s(1 / total(sum))
-	for i := 0; i < len(row); i += sum.Len() {
-		simd.LoadFloat32s(row[i:]).Mul(scale).Store(row[i:])
+	floor := simd.BroadcastFloat32s(-40) // keeps clear of slow subnormal numbers
+	for first := 0; first < m.stride; first += one.Len() {
+		columns := m.values[first:]
+		top := simd.LoadFloat32s(columns)
+		for i := 0; i < len(columns); i += m.stride {
+			top = top.Max(simd.LoadFloat32s(columns[i:]))
+		}
+		var sum simd.Float32s
+		for i := 0; i < len(columns); i += m.stride {
+			x := simd.LoadFloat32s(columns[i:]).Sub(top).Max(floor).Mul(log2e)
+			whole := x.Sub(half).ConvertToInt32()
+			f := x.Sub(whole.ConvertToFloat32())
+			power := c5.MulAdd(f, c4).MulAdd(f, c3).MulAdd(f, c2).MulAdd(f, c1).MulAdd(f, one)
+			power = power.ToBits().Add(whole.ShiftAllLeft(23).ToBits()).BitsToFloat32()
+			power.Store(columns[i:])
+			sum = sum.Add(power)
+		}
+		scale := one.Div(sum)
+		for i := 0; i < len(columns); i += m.stride {
+			simd.LoadFloat32s(columns[i:]).Mul(scale).Store(columns[i:])
+		}
 	}
 }

@@ -2,11 +2,11 @@ package bert
 
 import "slices"
 
-// panelWidth is how many columns of a product a kernel computes in one call.
-// It is a whole number of vector pairs on every processor, and one head.
-const panelWidth = headWidth
+// panelWidth is how many outputs of a dense layer a kernel computes in one call.
+// It is a whole number of vector pairs on every processor.
+const panelWidth = 32
 
-// tileRows is how many rows the kernels multiply at once.
+// tileRows is how many rows the float kernel multiplies at once.
 const tileRows = 4
 
 // matrix holds rows that start stride values apart.
@@ -15,9 +15,10 @@ type matrix struct {
 	stride int
 }
 
-// resize reuses the memory, and leaves the values undefined.
+// resize reuses the memory, and leaves the values undefined. It keeps room for
+// one more row, since dense layers write rows in pairs.
 func (m *matrix) resize(rows, columns int) {
-	m.values, m.stride = resized(m.values, rows*columns), columns
+	m.values, m.stride = resized(m.values, (rows+1)*columns)[:rows*columns], columns
 }
 
 func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
@@ -30,3 +31,12 @@ func (m matrix) row(i int) []float32 { return m.values[i*m.stride:][:m.stride] }
 func (m matrix) from(row, column int) matrix {
 	return matrix{m.values[row*m.stride+column:], m.stride}
 }
+
+// view reads a matrix by rows or by columns: cell (i, k) is values[i*rowStep+k*columnStep].
+type view struct {
+	values              []float32
+	rowStep, columnStep int
+}
+
+func (m matrix) plain() view      { return view{m.values, m.stride, 1} }
+func (m matrix) transposed() view { return view{m.values, 1, m.stride} }

@@ -31,8 +31,8 @@ func (s States) Mean() []float32 {
 type pass struct {
 	projected               matrix // queries, keys and values, side by side
 	context, change, hidden matrix
-	keys, scores            matrix // of one head
-	scratch                 quantized
+	queries, scores         matrix // of one head
+	scratch                 scratch
 	raw                     [4 * Width]byte
 }
 
@@ -81,25 +81,25 @@ func (p *pass) runLayer(state matrix, l *layer) {
 	addAndNormRows(state, p.change, l.outputNorm)
 }
 
-// attend fills the context of the head that starts at a column.
+// attend fills the context of the head that starts at a column. Queries and
+// scores have a column for each asking token, so that one vector instruction
+// takes a step of the softmax for several tokens.
 func (p *pass) attend(head int) {
-	n := p.projected.rows()
-	padded := (n + panelWidth - 1) / panelWidth * panelWidth
-	p.keys.resize(headWidth, padded)
+	n, tile := p.projected.rows(), tileColumns()
+	padded := (n + tile - 1) / tile * tile
+	p.queries.resize(headWidth, padded)
 	p.scores.resize(n, padded)
-	clear(p.keys.values)
+	clear(p.queries.values)
 	for token := range n {
-		for i, key := range p.projected.row(token)[Width+head:][:headWidth] {
-			p.keys.values[i*padded+token] = key * (1 / (4 * math.Sqrt2)) // 1/√headWidth
+		column := p.queries.values[token:]
+		for i, query := range p.projected.row(token)[head:][:headWidth] {
+			column[i*padded] = query * (1 / (4 * math.Sqrt2)) // 1/√headWidth
 		}
 	}
-	for column := 0; column < padded; column += panelWidth {
-		multiplyPanel(p.scores.from(0, column), p.projected.from(0, head), p.keys.from(0, column), n, headWidth)
-	}
-	for row := range n {
-		softmax(p.scores.row(row), n)
-	}
-	multiplyPanel(p.context.from(0, head), p.scores, p.projected.from(0, 2*Width+head), n, n)
+	keys, values := p.projected.from(0, Width+head), p.projected.from(0, 2*Width+head)
+	multiply(p.scores, keys.plain(), p.queries, n, padded, headWidth)
+	softmax(p.scores)
+	multiply(p.context.from(0, head), p.scores.transposed(), values, n, headWidth, n)
 }
 
 func addAndNormRows(state, change matrix, n norm) {

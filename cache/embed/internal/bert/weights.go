@@ -86,13 +86,13 @@ func (t table) read(dst []float32, raw []byte, index int) error {
 }
 
 // dense reads the named linear layers as one, with their outputs side by side.
-func (w *weightFile) dense(in, out int, names ...string) dense {
+func (w *weightFile) dense(build func(matrix, []float32) dense, in, out int, names ...string) dense {
 	var weights, bias []float32
 	for _, name := range names {
 		weights = append(weights, w.read(name+".weight", out, in)...)
 		bias = append(bias, w.read(name+".bias", out)...)
 	}
-	return newDense(matrix{weights, in}, bias)
+	return build(matrix{weights, in}, bias)
 }
 
 func (w *weightFile) norm(name string) norm {

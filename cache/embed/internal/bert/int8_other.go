@@ -1,5 +1,7 @@
-//go:build !(goexperiment.simd && amd64)
+//go:build !amd64 && !arm64
 
 package bert
+
+type scratch struct{}
 
 func newDense(weights matrix, bias []float32) dense { return newFloatDense(weights, bias) }
