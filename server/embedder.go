@@ -30,7 +30,7 @@ func newEmbedder(cfg *config.Config, logger *slog.Logger, clients *traffic, onUs
 		})}
 	}
 	opts := LocalModels(cfg)
-	opts.Logger = logger
+	opts.Logger, opts.Serving = logger, logger != nil
 	local := embed.NewLocal(opts)
 	e := &Embedder{Embedder: eagerWhenIdle{local, clients}, local: local, Models: []string{embed.English}}
 	if !opts.EnglishOnly {
