@@ -28,7 +28,7 @@ func (s *Store) Begin(ctx context.Context, ref Ref, req *llm.Request, options Tu
 	}
 	t := &Turn{store: s, ref: ref, format: req.Format, model: req.Model, policy: options.Policy, key: clientID(options.Key), masked: masked}
 	t.system, t.input = splitSystem(rows)
-	t.question = lastMark(t.input)
+	t.question = lastFingerprint(t.input)
 	if err := t.claim(ctx); err != nil {
 		return nil, err
 	}
@@ -72,28 +72,18 @@ func (t *Turn) begin(tx tx, req *llm.Request) error {
 	return tx.insert(t.session, t.input)
 }
 
-// loadHistory reads what follows the cut, leaves in the input only what is new,
-// and gives that its place.
+// loadHistory reads the history, leaves in the input only what is new, and
+// numbers that.
 func (t *Turn) loadHistory(tx tx, h header) error {
-	if h.cutSeq > 0 && h.cutPolicy == t.policy {
-		c, err := tx.checkpoint(h)
-		if err != nil {
-			return err
-		}
-		t.From, t.digest, t.after = c.Cut, c.Digest, h.cutSeq
-	}
-	rows, err := tx.load(t.session, "seq > ?", t.after)
+	rows, err := t.loadSinceCut(tx, h)
 	if err != nil {
-		return err
-	}
-	if err := t.dropResent(tx, rows); err != nil {
 		return err
 	}
 	if rows, err = t.dropRetried(tx, rows); err != nil {
 		return err
 	}
-	t.history = inPrompt(rows)
-	t.history = t.history[:len(t.history)-len(t.replaces)]
+	t.history = slices.DeleteFunc(inPrompt(rows), func(r row) bool { return t.replaceFrom > 0 && r.seq >= t.replaceFrom })
+	t.Restored = t.From.Messages + len(t.history)
 	t.input = t.input[overlap(t.history, t.input):]
 
 	t.first = h.cutSeq + 1
@@ -106,6 +96,37 @@ func (t *Turn) loadHistory(tx tx, h header) error {
 		t.cut, t.reasoningFrom = new(checkpoint), t.first
 	}
 	return nil
+}
+
+// loadSinceCut returns the rows after the session's cut, or all of them if the cut
+// no longer holds. It takes from the input what the client has resent.
+func (t *Turn) loadSinceCut(tx tx, h header) ([]row, error) {
+	if h.cutPolicy == t.policy {
+		t.after = h.cutSeq
+	}
+	from := t.after
+	if slices.ContainsFunc(t.input, isAnswer) {
+		from = 0 // what is resent may lie before the cut
+	}
+	rows, err := tx.load(t.session, "seq > ?", from)
+	if err != nil {
+		return nil, err
+	}
+	history := inPrompt(rows)
+	kept, resent := align(history, t.input)
+	t.input = t.input[resent:]
+	if kept < len(history) {
+		t.replaceFrom = history[kept].seq
+		if kept == 0 || history[kept-1].seq <= t.after {
+			t.after = 0
+		}
+	}
+	if t.after == 0 {
+		return rows, nil
+	}
+	c, err := tx.checkpoint(h)
+	t.From, t.digest = c.Cut, c.Digest
+	return slices.DeleteFunc(rows, func(r row) bool { return r.seq <= t.after }), err
 }
 
 // loadSystem returns the request's system prompt as it came, or else the stored one.

@@ -18,7 +18,7 @@ type checkpoint struct {
 }
 
 func (t tx) checkpoint(h header) (c checkpoint, err error) {
-	data, err := t.unseal(h.cutState, h.id)
+	data, err := t.db.Unseal(h.cutState, h.id)
 	if err != nil {
 		return c, err
 	}
@@ -72,5 +72,5 @@ func (t *Turn) saveCut(tx tx) error {
 	if err != nil {
 		return err
 	}
-	return t.update(tx, "cut_policy = ?, cut_seq = ?, cut_state = ?", t.policy, t.cut.seq, tx.seal(tx.mask(state), t.session))
+	return t.update(tx, "cut_policy = ?, cut_seq = ?, cut_state = ?", t.policy, t.cut.seq, tx.db.Seal(tx.db.Mask(state), t.session))
 }

@@ -3,8 +3,10 @@ package session
 import (
 	"bytes"
 	"compress/gzip"
+	"database/sql"
 	"fmt"
 	"io"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,11 +20,12 @@ import (
 	"github.com/reprise-proxy/reprise/internal/seal"
 	"github.com/reprise-proxy/reprise/llm"
 	"github.com/reprise-proxy/reprise/llm/chat"
+	"github.com/reprise-proxy/reprise/session/responsestore"
 )
 
-// openFixture opens a database that an earlier version wrote. Such a file must
+// unpack returns the path of a database that an earlier version wrote. Such a file must
 // never be written anew: a later schema gets one of its own.
-func openFixture(t *testing.T, name string) rig {
+func unpack(t *testing.T, name string) string {
 	packed, err := os.ReadFile("testdata/" + name + ".db.gz")
 	require.NoError(t, err)
 	reader, err := gzip.NewReader(bytes.NewReader(packed))
@@ -31,17 +34,21 @@ func openFixture(t *testing.T, name string) rig {
 	require.NoError(t, err)
 	file := filepath.Join(t.TempDir(), "sessions.db")
 	require.NoError(t, os.WriteFile(file, data, 0o600))
+	return file
+}
+
+func openFixture(t *testing.T, address string) rig {
 	key, err := seal.ParseKey(strings.Repeat("ab", 32))
 	require.NoError(t, err)
 	return rig{t: t, ref: Ref{Owner{"tenant", "ann"}, "chat-1"}}.open(Options{
-		URL: "sqlite:" + file, Key: key, Formats: []llm.Format{chat.Format{}},
+		URL: address, Key: key, Formats: []llm.Format{chat.Format{}},
 		Now: func() time.Time { return time.Date(2027, 1, 2, 0, 0, 0, 0, time.UTC) },
 	})
 }
 
 // The file was written partly before and partly after a key was set.
 func TestDatabaseOfVersion1IsRead(t *testing.T) {
-	r := openFixture(t, "sessions-v1")
+	r := openFixture(t, "sqlite:"+unpack(t, "sessions-v1"))
 	assert.Equal(t, []string{system("kept"), u2, calls("x"), result("x", "1"), a2, u1, a1, user("kept"), assistant("kept")}, r.stored())
 	assert.JSONEq(t, `{"said":`+assistant("kept")+`}`, string(r.begin("key", user("kept")).Replay))
 	next := r.begin("", u3)
@@ -50,24 +57,112 @@ func TestDatabaseOfVersion1IsRead(t *testing.T) {
 	require.NoError(t, next.Commit(t.Context(), r.answer(a3)))
 
 	for _, id := range []string{"resp_a", "resp_b"} {
-		r.assertFinds(hit{id, fmt.Sprintf(`{"id":%q,"item":"%[1]s_1","call":"c%[1]sc"}`, id)})
-		require.NoError(t, r.DeleteResponse(t.Context(), "tenant", id))
+		found, err := r.Responses.Get(t.Context(), r.ref.Owner, id)
+		require.NoError(t, err)
+		assert.Equal(t, fmt.Sprintf(`{"id":%q,"item":"%[1]s_1","call":"c%[1]sc"}`, id), string(found.Body))
+		require.NoError(t, r.Responses.Delete(t.Context(), "tenant", id))
 	}
 	_, summary, err := r.Summaries(r.ref.Owner).Latest(t.Context(), []string{"digest"})
 	assert.Equal(t, []any{"kept", nil}, []any{summary, err})
 }
 
-func TestDatabaseOfVersion2IsRead(t *testing.T) {
-	r := openFixture(t, "sessions-v2")
-	const series = "resp_reprise1A2D3B23000GQ6C3AJ2NKLNLWPT"
-	r.assertLacks(series + "x0700000133772aaa") // it was deleted
-	for id, sent := range map[string]string{
-		"resp_reprise1A2D3B23000W3MRMGKNN5FALSN5": `[1798848000,"answer","call_7K2O6QJTROJXLI2N2O2UCZQS"]`,
-		series:                       `[1798848000,"answer","call_SSLYRUCGEFCG5NTCX6VXKBU4"]`,
-		series + "x07000002d73bf7f8": `[1798848007,"answer","call_Z3GSGTYJYRXTWGWRSJHCWTAI"]`,
-	} {
-		found, err := r.Response(t.Context(), r.ref.Owner, id)
+// fromVersion2 returns the address of a server's database that holds schema 2 and
+// the rows of the SQLite fixture.
+func fromVersion2(t *testing.T, kind string) string {
+	address := databases[kind](t)
+	driver, source := "pgx", address
+	if kind == "mysql" {
+		u, err := url.Parse(address)
 		require.NoError(t, err)
-		assert.Equal(t, sent, gjson.GetBytes(found.Body, "[created_at,output.0.content,output.1.call_id]").Raw)
+		driver, source = "mysql", fmt.Sprintf("%s@tcp(%s)%s?multiStatements=true", u.User, u.Host, u.Path)
+	}
+	server, err := sql.Open(driver, source)
+	require.NoError(t, err)
+	defer server.Close()
+	exec := func(query string, args ...any) {
+		_, err := server.ExecContext(t.Context(), query, args...)
+		require.NoError(t, err)
+	}
+	for _, name := range []string{"00001_create", "00002_series"} {
+		script, err := os.ReadFile("internal/sqldb/migrations/" + kind + "/" + name + ".sql")
+		require.NoError(t, err)
+		exec(string(script))
+	}
+	exec(`CREATE TABLE reprise_schema (id SERIAL PRIMARY KEY, version_id BIGINT NOT NULL, is_applied BOOLEAN NOT NULL, tstamp TIMESTAMP DEFAULT NOW());
+		INSERT INTO reprise_schema (version_id, is_applied) VALUES (0, TRUE), (1, TRUE), (2, TRUE)`)
+
+	fixture, err := sql.Open("sqlite", unpack(t, "sessions-v2"))
+	require.NoError(t, err)
+	defer fixture.Close()
+	for _, table := range []string{"response_contents", "responses", "deleted_responses"} {
+		for _, values := range readTable(t, fixture, table) {
+			places := strings.Split(strings.Repeat("?", len(values)), "")
+			for i := range places {
+				if kind == "postgres" {
+					places[i] = fmt.Sprint("$", i+1)
+				}
+			}
+			exec("INSERT INTO "+table+" VALUES ("+strings.Join(places, ",")+")", values...)
+		}
+	}
+	return address
+}
+
+func readTable(t *testing.T, db *sql.DB, table string) (all [][]any) {
+	rows, err := db.QueryContext(t.Context(), "SELECT * FROM "+table)
+	require.NoError(t, err)
+	defer rows.Close()
+	columns, err := rows.Columns()
+	require.NoError(t, err)
+	for rows.Next() {
+		values, targets := make([]any, len(columns)), make([]any, len(columns))
+		for i := range values {
+			targets[i] = &values[i]
+		}
+		require.NoError(t, rows.Scan(targets...))
+		all = append(all, values)
+	}
+	require.NoError(t, rows.Err())
+	return all
+}
+
+func TestIDsOfVersion2StillResolve(t *testing.T) {
+	t.Parallel()
+	for _, kind := range []string{"sqlite", "mysql", "postgres"} {
+		t.Run(kind, func(t *testing.T) {
+			address := "sqlite:" + unpack(t, "sessions-v2")
+			if kind != "sqlite" {
+				address = fromVersion2(t, kind)
+			}
+			r := openFixture(t, address)
+			lacks := func(id string) {
+				_, err := r.Responses.Get(t.Context(), r.ref.Owner, id)
+				assert.ErrorIs(t, err, responsestore.ErrNotFound, id)
+				assert.ErrorIs(t, r.Responses.Delete(t.Context(), "tenant", id), responsestore.ErrNotFound, id)
+			}
+			require.NoError(t, r.Health(t.Context()))
+			assert.Greater(t, r.Responses.Usage(t.Context()).Bytes, int64(2*512))
+
+			const series = "resp_reprise1A2D3B23000GQ6C3AJ2NKLNLWPT"
+			lacks(series + "x0700000133772aaa") // it was deleted
+			for _, neverGiven := range []string{"x", "x07000002", "x08000002d73bf7f8", "x07000003d73bf7f8", "x07000002d73bf7f80"} {
+				lacks(series + neverGiven)
+			}
+			for id, sent := range map[string]string{
+				"resp_reprise1A2D3B23000W3MRMGKNN5FALSN5": `[1798848000,"answer","call_7K2O6QJTROJXLI2N2O2UCZQS"]`,
+				series:                       `[1798848000,"answer","call_SSLYRUCGEFCG5NTCX6VXKBU4"]`,
+				series + "x07000002d73bf7f8": `[1798848007,"answer","call_Z3GSGTYJYRXTWGWRSJHCWTAI"]`,
+			} {
+				found, err := r.Responses.Get(t.Context(), r.ref.Owner, id)
+				require.NoError(t, err)
+				assert.Equal(t, sent, gjson.GetBytes(found.Body, "[created_at,output.0.content,output.1.call_id]").Raw)
+				require.NoError(t, r.Responses.Delete(t.Context(), "tenant", id))
+				lacks(id)
+			}
+
+			require.NoError(t, r.Close())
+			r = openFixture(t, address)
+			lacks(series)
+		})
 	}
 }

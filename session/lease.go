@@ -79,8 +79,8 @@ func (t *Turn) startRenewing() {
 }
 
 func (t *Turn) renew() {
-	err := t.store.call(t.client, func(tx tx) error {
-		return t.update(tx, "lease_until = ?", tx.now()+leaseTime.Milliseconds())
+	err := t.store.callInTurn(t.client, func(tx tx) error {
+		return t.update(tx, "lease_until = ?", tx.db.NowMilli()+leaseTime.Milliseconds())
 	})
 	if !errors.Is(err, ErrLost) && t.store.life.Err() == nil {
 		t.startRenewing()
@@ -90,22 +90,22 @@ func (t *Turn) renew() {
 // heldElsewhere reports whether another process is running a turn. A token of
 // this process is left over from a turn that could not reach the database.
 func (t tx) heldElsewhere(h header) bool {
-	return h.leaseUntil > t.now() && !strings.HasPrefix(h.leaseHolder, t.process)
+	return h.leaseUntil > t.db.NowMilli() && !strings.HasPrefix(h.leaseHolder, t.process)
 }
 
 // takeLease gives the session to token, or to nobody if that is empty. What an
 // earlier holder left pending is aborted.
 func (t tx) takeLease(h header, token string) error {
 	if h.leaseHolder != "" {
-		err := t.exec("UPDATE chat_messages SET status = ?, updated_at = ? WHERE session_id = ? AND seq > ? AND status = ?",
-			string(Aborted), t.now(), h.id, h.cutSeq, string(Pending))
+		err := t.Exec("UPDATE chat_messages SET status = ?, updated_at = ? WHERE session_id = ? AND seq > ? AND status = ?",
+			string(Aborted), t.db.NowMilli(), h.id, h.cutSeq, string(Pending))
 		if err != nil {
 			return err
 		}
 	}
 	var until int64
 	if token != "" {
-		until = t.now() + leaseTime.Milliseconds()
+		until = t.db.NowMilli() + leaseTime.Milliseconds()
 	}
-	return t.exec("UPDATE chat_sessions SET lease_holder = ?, lease_until = ? WHERE id = ?", token, until, h.id)
+	return t.Exec("UPDATE chat_sessions SET lease_holder = ?, lease_until = ? WHERE id = ?", token, until, h.id)
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/reprise-proxy/reprise/llm"
+	"github.com/reprise-proxy/reprise/session/internal/sqldb"
 )
 
 // Add appends messages to a session without asking a model, and returns how
@@ -47,7 +48,7 @@ func (t tx) isRepeat(h header, rows []row, key sql.NullString) (bool, error) {
 	if err != nil || len(earlier) == 0 {
 		return false, err
 	}
-	if _, rest := splitSystem(rows); !containsAll(setOf(marksOf(earlier...)), rest) {
+	if _, rest := splitSystem(rows); !containsAll(setOf(fingerprints(earlier...)), rest) {
 		return false, errKeyReused
 	}
 	return true, nil
@@ -92,7 +93,7 @@ func (t tx) addSystem(session string, system []row, next int64) error {
 	if err != nil || sameRows(stored, system) {
 		return err
 	}
-	if err := t.retireReasoning(session, next); err != nil {
+	if err := t.invalidateReasoning(session, next); err != nil {
 		return err
 	}
 	return t.replaceSystem(session, system)
@@ -133,7 +134,7 @@ func (s *Store) Read(ctx context.Context, ref Ref, page Page) (records []Record,
 	}
 	query := `SELECT session_id, native, format, seq, status, client_message_id, token_count, created_at FROM chat_messages
 		WHERE session_id = (SELECT id FROM chat_sessions WHERE tenant = ? AND end_user = ? AND name = ?)`
-	args := ref.args(ref.ID)
+	args := ref.Args(ref.ID)
 	if page.After != 0 {
 		query, args = query+" AND seq > ?", append(args, page.After)
 	}
@@ -146,7 +147,7 @@ func (s *Store) Read(ctx context.Context, ref Ref, page Page) (records []Record,
 	}
 	size := 0
 	err = s.call(ctx, func(tx tx) error {
-		return tx.each(query+" LIMIT ?", append(args, page.Limit+1), func(rows *sql.Rows) error {
+		return tx.Each(query+" LIMIT ?", append(args, page.Limit+1), func(rows *sql.Rows) error {
 			if more = len(records) == page.Limit || size > maxPageBytes; more {
 				return nil
 			}
@@ -169,7 +170,7 @@ func (s *Store) scanRecord(rows *sql.Rows) (r Record, err error) {
 		return r, err
 	}
 	r.ClientID, r.Created = key.String, time.UnixMilli(created)
-	r.Message, err = s.unseal(r.Message, session)
+	r.Message, err = s.db.Unseal(r.Message, session)
 	return r, err
 }
 
@@ -179,7 +180,7 @@ func (s *Store) Clear(ctx context.Context, ref Ref) error {
 		return err
 	}
 	return s.call(ctx, func(tx tx) error {
-		return tx.exec("DELETE FROM chat_sessions WHERE tenant = ? AND end_user = ? AND name = ?", ref.args(ref.ID)...)
+		return tx.Exec("DELETE FROM chat_sessions WHERE tenant = ? AND end_user = ? AND name = ?", ref.Args(ref.ID)...)
 	})
 }
 
@@ -193,8 +194,8 @@ type Info struct {
 // whether there are more.
 func (s *Store) List(ctx context.Context, owner Owner, after string, limit int) (sessions []Info, more bool, err error) {
 	err = s.call(ctx, func(tx tx) error {
-		return tx.each("SELECT name, created_at, updated_at FROM chat_sessions WHERE tenant = ? AND end_user = ? AND name > ? ORDER BY name LIMIT ?",
-			owner.args(name(after), limit+1), func(rows *sql.Rows) error {
+		return tx.Each("SELECT name, created_at, updated_at FROM chat_sessions WHERE tenant = ? AND end_user = ? AND name > ? ORDER BY name LIMIT ?",
+			owner.Args(sqldb.Name(after), limit+1), func(rows *sql.Rows) error {
 				var id string
 				var created, updated int64
 				err := rows.Scan(&id, &created, &updated)

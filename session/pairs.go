@@ -8,14 +8,14 @@ import (
 	"github.com/reprise-proxy/reprise/llm"
 )
 
-// exchange is rows[start:end]: an answer and the tool results that follow it,
+// toolRound is rows[start:end]: an answer and the tool results that follow it,
 // from results on. Either half may be empty.
-type exchange struct{ start, results, end int }
+type toolRound struct{ start, results, end int }
 
-func exchanges(rows []row) iter.Seq[exchange] {
-	return func(yield func(exchange) bool) {
+func toolRounds(rows []row) iter.Seq[toolRound] {
+	return func(yield func(toolRound) bool) {
 		for i := 0; i < len(rows); {
-			e := exchange{start: i}
+			e := toolRound{start: i}
 			for i < len(rows) && isAnswer(rows[i]) {
 				i++
 			}
@@ -34,8 +34,8 @@ func exchanges(rows []row) iter.Seq[exchange] {
 }
 
 // unpaired returns the ids of the calls without a result, and of the results
-// without a call. Ids need only be unique within one exchange.
-func (e exchange) unpaired(rows []row) (calls, results []string) {
+// without a call. Ids need only be unique within one round.
+func (e toolRound) unpaired(rows []row) (calls, results []string) {
 	made := callIDs(rows[e.start:e.results], llm.ToolCall)
 	if len(made) == 0 && e.results == e.end {
 		return nil, nil
@@ -55,7 +55,7 @@ func (e exchange) unpaired(rows []row) (calls, results []string) {
 // checkPairs refuses tool results, from rows[first] on, that answer no open
 // call. With whole set it also refuses results for only some of the calls.
 func checkPairs(rows []row, first int, whole bool) error {
-	for e := range exchanges(rows) {
+	for e := range toolRounds(rows) {
 		if e.end <= first || e.results == e.end {
 			continue
 		}
@@ -72,12 +72,12 @@ func checkPairs(rows []row, first int, whole bool) error {
 	return nil
 }
 
-// withoutUnpaired returns rows as a provider accepts them. Of an exchange whose
+// withoutUnpaired returns rows as a provider accepts them. Of a round whose
 // calls were not all answered, or whose answer is empty, only the words remain.
 func withoutUnpaired(rows []row) []row {
 	kept := make([]row, 0, len(rows))
 	done := 0
-	for e := range exchanges(rows) {
+	for e := range toolRounds(rows) {
 		calls, results := e.unpaired(rows)
 		if len(calls)+len(results) == 0 && slices.ContainsFunc(rows[e.start:e.results], saysSomething) {
 			continue

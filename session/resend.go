@@ -1,172 +1,200 @@
 package session
 
 import (
-	"crypto/sha256"
+	"bytes"
 	"slices"
-	"strings"
 
-	"github.com/reprise-proxy/reprise/llm"
+	"github.com/reprise-proxy/reprise/prompt/budget"
 )
 
-// mark identifies a part across the changes that clients make when they send
-// a message back: other spacing, added nulls, another API's shape.
-type mark [sha256.Size]byte
+// align compares a request's messages with a session's history, which a client
+// may resend whole, in part, or with changes. The conversation that the client
+// means is history[:kept], then input[resent:].
+//
+// Input without an answer is all new. Otherwise the client's version of the
+// conversation counts from the first place where it differs.
+func align(history, input []row) (kept, resent int) {
+	answered := len(input)
+	for answered > 0 && (!isAnswer(input[answered-1]) || len(fingerprints(input[answered-1])) == 0) {
+		answered--
+	}
+	if answered == 0 || len(history) == 0 {
+		return len(history), 0
+	}
+	held, sent := newTranscript(history), newTranscript(input)
+	earlier := sent.parts[:sent.partsBefore(answered)]
+	end, found := held.find(earlier)
+	if !found {
+		start, edited := held.findEdited(sent.parts[:sent.partsBefore(lastAnswered(input))])
+		if !edited {
+			return len(history), 0
+		}
+		return agree(held, sent, start, 0)
+	}
 
-func marksOf(rows ...row) (marks []mark) {
-	for _, r := range rows {
-		for _, p := range r.Parts {
-			var text string
-			switch p.Kind {
-			case llm.Text, llm.Refusal, llm.Image:
-				text = strings.TrimSpace(p.Text())
-			case llm.ToolCall:
-				text = "call " + p.CallID + " " + p.ToolName
-			case llm.ToolResult:
-				text = "result " + p.CallID + " " + p.Text()
-			case llm.Other:
-				text = string(p.Raw)
-			}
-			if text == "" {
-				continue
-			}
-			speaker := "<"
-			if r.Role == llm.Assistant {
-				speaker = ">"
-			}
-			marks = append(marks, sha256.Sum256([]byte(speaker+text)))
+	kept = held.rowsThrough(end)
+	rest := history[kept:]
+	if slices.ContainsFunc(rest, isAnswer) {
+		// The client went back, to change a question or to have it answered again.
+		return agree(held, sent, held.partsBefore(kept), len(earlier))
+	}
+	// Messages that await an answer stay, unless the provider failed on them and
+	// the client has sent others in their place.
+	kept = len(history)
+	if overlap(rest, input[answered:]) == 0 {
+		for kept > len(history)-len(rest) && history[kept-1].status == Unanswered {
+			kept--
 		}
 	}
-	return marks
+	return kept, answered
 }
 
-func lastMark(rows []row) mark {
-	for _, r := range slices.Backward(rows) {
-		if marks := marksOf(r); len(marks) > 0 {
-			return marks[len(marks)-1]
+// lastAnswered returns the number of rows up to the last answer that a question
+// follows. An answer at the very end is the start of one, for the model to go on with.
+func lastAnswered(rows []row) int {
+	n := len(rows)
+	for n > 0 && isAnswer(rows[n-1]) {
+		n--
+	}
+	for n > 0 && !isAnswer(rows[n-1]) {
+		n--
+	}
+	return n
+}
+
+// agree follows both transcripts from the given parts for as long as they are
+// equal, and returns how many whole rows of each lie before the first difference.
+func agree(held, sent transcript, i, j int) (heldRows, sentRows int) {
+	heldRows, sentRows = held.rowsThrough(i), sent.rowsThrough(j)
+	for i < len(held.parts) && j < len(sent.parts) && held.parts[i] == sent.parts[j] {
+		if i, j = i+1, j+1; held.endsRow(i) && sent.endsRow(j) {
+			heldRows, sentRows = held.rowsThrough(i), sent.rowsThrough(j)
 		}
 	}
-	return mark{}
+	return heldRows, sentRows
 }
 
-func isAnswer(r row) bool { return r.Role == llm.Assistant }
+// transcript is rows as a list of their parts, since APIs divide the same parts
+// into messages in different ways.
+type transcript struct {
+	rows  []row
+	parts []fingerprint
+	// rowOf holds the index in rows of each part.
+	rowOf []int
+}
 
-// endings returns, for each answer, its last part with the part before that.
-// An answer alone may be as common as "OK"; the pair seldom is.
-func endings(rows []row) [][2]mark {
-	pairs := make([][2]mark, len(rows))
-	var last [2]mark
+func newTranscript(rows []row) transcript {
+	t := transcript{rows: rows}
 	for i, r := range rows {
-		for _, m := range marksOf(r) {
-			last = [2]mark{last[1], m}
-			if isAnswer(r) {
-				pairs[i] = last
+		for _, f := range fingerprints(r) {
+			t.parts, t.rowOf = append(t.parts, f), append(t.rowOf, i)
+		}
+	}
+	return t
+}
+
+// partsBefore returns the number of parts in the first n rows.
+func (t transcript) partsBefore(n int) int {
+	parts, _ := slices.BinarySearch(t.rowOf, n)
+	return parts
+}
+
+// rowsThrough returns the number of rows that hold the first n parts.
+func (t transcript) rowsThrough(n int) int {
+	if n == 0 {
+		return 0
+	}
+	return t.rowOf[n-1] + 1
+}
+
+// endsRow reports whether the first n parts are whole rows.
+func (t transcript) endsRow(n int) bool { return t.partsBefore(t.rowsThrough(n)) == n }
+
+// find returns the end of the last place where t holds all of parts in their
+// order. Gaps are allowed, since a client may leave out tool calls, or not know
+// of messages that were added through the API.
+func (t transcript) find(parts []fingerprint) (end int, found bool) {
+	if len(parts) == 1 {
+		// An answer alone may be as common as "OK", so it must be the latest.
+		end = len(t.parts)
+		for end > 0 && !isAnswer(t.rows[t.rowOf[end-1]]) {
+			end--
+		}
+		return end, end > 0 && t.parts[end-1] == parts[0]
+	}
+	if at := bytes.LastIndex(joinFingerprints(t.parts), joinFingerprints(parts)); at >= 0 {
+		return at/len(fingerprint{}) + len(parts), true
+	}
+	for i, part := range slices.Backward(t.parts) {
+		if part == parts[len(parts)-1] {
+			if end, parts = max(end, i+1), parts[:len(parts)-1]; len(parts) == 0 {
+				return end, true
 			}
 		}
 	}
-	return pairs
+	return 0, false
 }
 
-// dropResent takes from the input what the session holds already. rows are
-// those after the cut.
-func (t *Turn) dropResent(tx tx, rows []row) error {
-	if !slices.ContainsFunc(t.input, isAnswer) {
-		return nil
+func joinFingerprints(parts []fingerprint) (joined []byte) {
+	for _, part := range parts {
+		joined = append(joined, part[:]...)
 	}
-	history := inPrompt(rows)
-	inHistory, inInput := findResent(history, t.input)
-	if inInput == 0 && t.after > 0 {
-		all, err := tx.load(t.session, "seq > 0")
-		if err != nil {
-			return err
-		}
-		history = inPrompt(all)
-		inHistory, inInput = findResent(history, t.input)
-	}
-	if inInput == 0 {
-		return nil
-	}
-	t.input = t.input[inInput:]
-	// The whole conversation but for its last answer asks for that one again.
-	if answer := answerTo(history[inHistory:], t.input); answer != nil && history[inHistory].seq > t.after {
-		t.replaces, t.input = answer, nil
-	}
-	return nil
+	return joined
 }
 
-// findResent looks for the last answer in input that history holds too. It
-// returns how many rows of each end with it, or zeros.
-func findResent(history, input []row) (inHistory, inInput int) {
-	known := map[[2]mark]int{}
-	var latest [2]mark
-	for i, ending := range endings(history) {
-		if ending != [2]mark{} {
-			known[ending], latest = i+1, ending
+// maxCandidates bounds two searches that would be quadratic.
+const maxCandidates = 64
+
+// findEdited returns where a stretch of t starts of which parts are a changed or
+// longer version, or false if they are another conversation.
+func (t transcript) findEdited(parts []fingerprint) (start int, found bool) {
+	held := setOf(t.parts)
+	isHeld := func(f fingerprint) bool { return held[f] }
+	first := slices.IndexFunc(parts, isHeld)
+	if first < 0 {
+		return 0, false
+	}
+	// Most clients resend from the beginning. Another start must fit better.
+	best, candidates := t.matches(0, parts), 0
+	for i, part := range slices.Backward(t.parts) {
+		if part == parts[first] && i > first && candidates < maxCandidates {
+			if n := t.matches(i-first, parts); n > best {
+				start, best = i-first, n
+			}
+			candidates++
 		}
 	}
-	if latest != [2]mark{} {
-		// A client that resends only a few messages may start with the answer.
-		known[[2]mark{{}, latest[1]}] = known[latest]
+	// If the first message is the changed one, its whole turn is replaced.
+	for start > 0 && (!t.endsRow(start) || first > 0 && !budget.OpensTurn(t.rows[t.rowOf[start]].Message)) {
+		start--
 	}
-	for i, ending := range slices.Backward(endings(input)) {
-		if n := known[ending]; n > 0 {
-			return n, i + 1
+	shared, replaced := len(parts)-len(slices.DeleteFunc(slices.Clone(parts), isHeld)), len(t.parts)-start
+	// One shared part, such as "yes", is no reason to drop much of the history.
+	return start, 2*shared >= min(len(parts), replaced) && (shared > 1 || start == 0 || replaced <= len(parts))
+}
+
+// matches counts the places at which t, from start on, and parts are equal.
+func (t transcript) matches(start int, parts []fingerprint) (n int) {
+	for i := range min(len(parts), len(t.parts)-start) {
+		if parts[i] == t.parts[start+i] {
+			n++
 		}
 	}
-	return 0, 0
+	return n
 }
 
 // overlap returns how many of input's first rows are history's last ones,
 // added but not answered yet.
 func overlap(history, input []row) int {
 	start := len(history)
-	for start > 0 && !isAnswer(history[start-1]) && len(history)-start < min(len(input), maxOverlap) {
+	for start > 0 && !isAnswer(history[start-1]) && len(history)-start < min(len(input), maxCandidates) {
 		start--
 	}
 	for ; start < len(history); start++ {
 		n := len(history) - start
-		if marks := marksOf(history[start:]...); len(marks) > 0 && slices.Equal(marks, marksOf(input[:n]...)) {
+		if parts := fingerprints(history[start:]...); len(parts) > 0 && slices.Equal(parts, fingerprints(input[:n]...)) {
 			return n
 		}
 	}
 	return 0
-}
-
-// maxOverlap bounds a search that is quadratic.
-const maxOverlap = 64
-
-// answerTo returns the answer that makes up the rest of rows, if they start
-// with input.
-func answerTo(rows, input []row) []row {
-	if len(input) == 0 || len(rows) <= len(input) || !slices.Equal(marksOf(rows[:len(input)]...), marksOf(input...)) {
-		return nil
-	}
-	answer := rows[len(input):]
-	if slices.ContainsFunc(answer, func(r row) bool { return !isAnswer(r) }) {
-		return nil
-	}
-	return answer
-}
-
-// containsAll reports whether input says again all that turn did.
-func containsAll(input map[mark]bool, turn []row) bool {
-	return !slices.ContainsFunc(marksOf(turn...), func(m mark) bool { return !input[m] })
-}
-
-func callIDs(rows []row, kind llm.PartKind) (ids []string) {
-	for _, r := range rows {
-		for _, p := range r.Parts {
-			if p.Kind == kind {
-				ids = append(ids, p.CallID)
-			}
-		}
-	}
-	return ids
-}
-
-func setOf[T comparable](items []T) map[T]bool {
-	set := make(map[T]bool, len(items))
-	for _, item := range items {
-		set[item] = true
-	}
-	return set
 }

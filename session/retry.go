@@ -8,11 +8,14 @@ import (
 	"slices"
 
 	"github.com/reprise-proxy/reprise/llm"
+	"github.com/reprise-proxy/reprise/session/internal/sqldb"
 )
 
 var errKeyReused = &InputError{"idempotency_key_reused", "this Idempotency-Key was already used for another message of the session"}
 
-func clientID(key string) sql.NullString { return sql.NullString{String: name(key), Valid: key != ""} }
+func clientID(key string) sql.NullString {
+	return sql.NullString{String: sqldb.Name(key), Valid: key != ""}
+}
 
 // savedReply is kept with a turn that has a key, for a retry that comes late.
 type savedReply struct {
@@ -28,7 +31,7 @@ func (t *Turn) findKey(tx tx, h header) error {
 		return nil
 	}
 	var reply []byte
-	err := tx.row("SELECT reply FROM chat_messages WHERE session_id = ? AND client_message_id = ? AND reply IS NOT NULL", t.session, t.key).Scan(&reply)
+	err := tx.Row("SELECT reply FROM chat_messages WHERE session_id = ? AND client_message_id = ? AND reply IS NOT NULL", t.session, t.key).Scan(&reply)
 	if errors.Is(err, sql.ErrNoRows) {
 		return t.dropAttemptWithKey(tx, h)
 	}
@@ -39,7 +42,7 @@ func (t *Turn) findKey(tx tx, h header) error {
 }
 
 func (t *Turn) replay(data []byte) error {
-	data, err := t.store.unseal(data, t.session)
+	data, err := t.store.db.Unseal(data, t.session)
 	if err != nil {
 		return err
 	}
@@ -59,7 +62,7 @@ func (t *Turn) dropAttemptWithKey(tx tx, h header) error {
 	if err != nil || len(attempt) == 0 {
 		return err
 	}
-	if lastMark(attempt) != t.question {
+	if lastFingerprint(attempt) != t.question {
 		return errKeyReused
 	}
 	next, err := tx.nextSeq(h)
@@ -74,7 +77,7 @@ func (t *Turn) dropAttemptWithKey(tx tx, h header) error {
 	case status == Unanswered && !isLast:
 		// It moves to the end, and later answers were signed with it in their prompt.
 		t.reasoningFrom = next
-		if err := tx.retireReasoning(t.session, next); err != nil {
+		if err := tx.invalidateReasoning(t.session, next); err != nil {
 			return err
 		}
 	}
@@ -87,7 +90,7 @@ func (t *Turn) dropRetried(tx tx, rows []row) (_ []row, err error) {
 	if len(rows) == 0 || rows[len(rows)-1].status == Complete {
 		return rows, nil
 	}
-	said, results := setOf(marksOf(t.input...)), setOf(callIDs(t.input, llm.ToolResult))
+	said, results := setOf(fingerprints(t.input...)), setOf(callIDs(t.input, llm.ToolResult))
 	for end := len(rows); end > 0 && rows[end-1].status != Complete && err == nil; {
 		start := end - 1
 		for start > 0 && rows[start-1].turn == rows[start].turn && rows[start-1].status != Complete {
@@ -114,5 +117,5 @@ func (t *Turn) dropAttempt(tx tx, attempt []row) error {
 	if !t.key.Valid {
 		t.key = attempt[0].clientID
 	}
-	return tx.exec("DELETE FROM chat_messages WHERE session_id = ? AND seq BETWEEN ? AND ?", t.session, attempt[0].seq, attempt[len(attempt)-1].seq)
+	return tx.Exec("DELETE FROM chat_messages WHERE session_id = ? AND seq BETWEEN ? AND ?", t.session, attempt[0].seq, attempt[len(attempt)-1].seq)
 }

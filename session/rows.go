@@ -10,6 +10,7 @@ import (
 
 	"github.com/reprise-proxy/reprise/llm"
 	"github.com/reprise-proxy/reprise/prompt/budget"
+	"github.com/reprise-proxy/reprise/session/internal/sqldb"
 )
 
 // Status says what became of a message's turn.
@@ -22,7 +23,7 @@ const (
 	Pending    Status = "pending"    // the turn is running
 	Aborted    Status = "aborted"    // the client left, or the process ended
 	Rejected   Status = "rejected"   // the request was refused as invalid
-	Replaced   Status = "replaced"   // the client asked for this answer again, or sent another result
+	Replaced   Status = "replaced"   // the client sent another version, or asked for this answer again
 )
 
 func (s Status) inPrompt() bool { return s == Complete || s == Unanswered }
@@ -53,14 +54,14 @@ type header struct {
 
 // lock creates the session if need be, and holds it until the transaction ends.
 func (t tx) lock(ref Ref) (h header, err error) {
-	now := t.now()
-	err = t.exec("INSERT INTO chat_sessions (tenant, end_user, name, id, created_at, updated_at) VALUES (?, ?, ?, ?, ?, ?)"+
-		t.db.dialect.orUpdate("tenant, end_user, name", "updated_at"), ref.args(ref.ID, uuid.NewV7().String(), now, now)...)
+	now := t.db.NowMilli()
+	err = t.Exec("INSERT INTO chat_sessions (tenant, end_user, name, id, created_at, updated_at) VALUES (?, ?, ?, ?, ?, ?)"+
+		t.db.OrUpdate("tenant, end_user, name", "updated_at"), ref.Args(ref.ID, uuid.NewV7().String(), now, now)...)
 	if err != nil {
 		return h, err
 	}
-	err = t.row(`SELECT id, cut_policy, cut_seq, cut_state, reasoning_from, lease_holder, lease_until
-		FROM chat_sessions WHERE tenant = ? AND end_user = ? AND name = ?`, ref.args(ref.ID)...).
+	err = t.Row(`SELECT id, cut_policy, cut_seq, cut_state, reasoning_from, lease_holder, lease_until
+		FROM chat_sessions WHERE tenant = ? AND end_user = ? AND name = ?`, ref.Args(ref.ID)...).
 		Scan(&h.id, &h.cutPolicy, &h.cutSeq, &h.cutState, &h.reasoningFrom, &h.leaseHolder, &h.leaseUntil)
 	return h, err
 }
@@ -68,27 +69,27 @@ func (t tx) lock(ref Ref) (h header, err error) {
 // nextSeq never returns a number at or before the cut, where it would not be read.
 func (t tx) nextSeq(h header) (int64, error) {
 	var last sql.NullInt64
-	err := t.row("SELECT MAX(seq) FROM chat_messages WHERE session_id = ?", h.id).Scan(&last)
+	err := t.Row("SELECT MAX(seq) FROM chat_messages WHERE session_id = ?", h.id).Scan(&last)
 	return max(last.Int64, h.cutSeq) + 1, err
 }
 
-// retireReasoning keeps signed reasoning before a message out of later prompts.
-func (t tx) retireReasoning(session string, before int64) error {
-	return t.exec("UPDATE chat_sessions SET reasoning_from = ? WHERE id = ?", before, session)
+// invalidateReasoning keeps signed reasoning before a message out of later prompts.
+func (t tx) invalidateReasoning(session string, before int64) error {
+	return t.Exec("UPDATE chat_sessions SET reasoning_from = ? WHERE id = ?", before, session)
 }
 
 // load returns a session's rows that meet a condition, in order.
 func (t tx) load(session, condition string, args ...any) (rows []row, err error) {
 	query := "SELECT seq, turn, status, client_message_id, format, top_level, native FROM chat_messages WHERE session_id = ? AND " +
 		condition + " ORDER BY seq"
-	err = t.each(query, append([]any{session}, args...), func(result *sql.Rows) error {
+	err = t.Each(query, append([]any{session}, args...), func(result *sql.Rows) error {
 		var r row
 		var native []byte
 		var topLevel bool
 		if err := result.Scan(&r.seq, &r.turn, (*string)(&r.status), &r.clientID, &r.format, &topLevel, &native); err != nil {
 			return err
 		}
-		if native, err = t.unseal(native, session); err != nil {
+		if native, err = t.db.Unseal(native, session); err != nil {
 			return err
 		}
 		if r.Message, err = t.parse(r.format, native, topLevel); err != nil {
@@ -130,7 +131,7 @@ func (s *Store) newRows(format llm.Format, model string, messages []llm.Message)
 		if m.Role == "" {
 			return nil, false, &InputError{"invalid_message", "a message must be an object with a known role"}
 		}
-		saved := s.mask(native(m))
+		saved := s.db.Mask(native(m))
 		masked = masked || !bytes.Equal(saved, native(m))
 		if m.Role != llm.System {
 			saved = withoutMarkers(saved, markerDepth)
@@ -159,27 +160,24 @@ const batchRows, batchBytes = 50, 1 << 20
 func (t tx) insert(session string, rows []row) error {
 	const columns = `INSERT INTO chat_messages (session_id, seq, turn, role, content, tool_name, tool_call_id, token_count,
 		status, client_message_id, format, top_level, native, reply, created_at, updated_at) VALUES `
-	now := t.now()
+	now := t.db.NowMilli()
 	for len(rows) > 0 {
 		var args []any
 		n := 0
 		for size := 0; n < min(len(rows), batchRows) && size < batchBytes; n++ {
 			r := rows[n]
 			tool := toolPart(r.Message)
-			args = append(args, session, r.seq, r.turn, string(r.Role), t.readable(r.Message), name(tool.ToolName), name(tool.CallID),
-				r.tokens, string(r.status), r.clientID, r.format, r.TopLevel, t.seal(native(r.Message), session), r.reply, now, now)
+			args = append(args, session, r.seq, r.turn, string(r.Role), t.readable(r.Message), sqldb.Name(tool.ToolName), sqldb.Name(tool.CallID),
+				r.tokens, string(r.status), r.clientID, r.format, r.TopLevel, t.db.Seal(native(r.Message), session), r.reply, now, now)
 			size += len(r.Raw)
 		}
-		if err := t.exec(columns+list("("+list("?", len(args)/n)+")", n), args...); err != nil {
+		if err := t.Exec(columns+sqldb.List("("+sqldb.List("?", len(args)/n)+")", n), args...); err != nil {
 			return err
 		}
 		rows = rows[n:]
 	}
 	return nil
 }
-
-// list repeats item n times, with commas.
-func list(item string, n int) string { return strings.Repeat(item+", ", n-1) + item }
 
 func toolPart(m llm.Message) llm.Part {
 	for _, p := range m.Parts {
@@ -192,7 +190,7 @@ func toolPart(m llm.Message) llm.Part {
 
 // readable returns the text of the content column, which only operators read.
 func (s *Store) readable(m llm.Message) string {
-	if s.options.Key != nil {
+	if s.db.Key != nil {
 		return ""
 	}
 	var texts []string
@@ -207,19 +205,25 @@ func (s *Store) readable(m llm.Message) string {
 
 // setStatus changes the messages from one sequence number to another.
 func (t tx) setStatus(session string, status Status, from, to int64) error {
-	return t.exec("UPDATE chat_messages SET status = ?, updated_at = ? WHERE session_id = ? AND seq BETWEEN ? AND ?",
-		string(status), t.now(), session, from, to)
+	return t.Exec("UPDATE chat_messages SET status = ?, updated_at = ? WHERE session_id = ? AND seq BETWEEN ? AND ?",
+		string(status), t.db.NowMilli(), session, from, to)
+}
+
+// replaceRange takes the messages from one sequence number to another out of later prompts.
+func (t tx) replaceRange(session string, from, to int64) error {
+	return t.Exec("UPDATE chat_messages SET status = ?, updated_at = ? WHERE session_id = ? AND seq BETWEEN ? AND ? AND status IN (?, ?)",
+		string(Replaced), t.db.NowMilli(), session, from, to, string(Complete), string(Unanswered))
 }
 
 func (t tx) replaceSystem(session string, system []row) error {
-	if err := t.exec("DELETE FROM chat_messages WHERE session_id = ? AND seq < 0", session); err != nil {
+	if err := t.Exec("DELETE FROM chat_messages WHERE session_id = ? AND seq < 0", session); err != nil {
 		return err
 	}
 	number(system, -int64(len(system)), 0, Complete, sql.NullString{})
 	return t.insert(session, system)
 }
 
-// splitSystem parts the system prompt from the conversation.
+// splitSystem separates the system prompt from the conversation.
 func splitSystem(rows []row) (system, rest []row) {
 	i := 0
 	for i < len(rows) && rows[i].Role == llm.System {

@@ -1,43 +1,39 @@
 // Package session is conversation memory: it saves each turn and restores the
-// history for the next. It also keeps the hits of the Responses API, which get
-// ids of Reprise's own. It knows no HTTP.
+// history for the next. It knows no HTTP.
 package session
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
-	"database/sql"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"errors"
-	"fmt"
 	"log/slog"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
 	"uuid"
 
-	"github.com/maypok86/otter/v2"
-	"github.com/sony/gobreaker/v2"
-	"golang.org/x/sync/singleflight"
-
+	"github.com/reprise-proxy/reprise/internal/breaker"
 	"github.com/reprise-proxy/reprise/internal/seal"
 	"github.com/reprise-proxy/reprise/llm"
+	"github.com/reprise-proxy/reprise/session/internal/sqldb"
+	"github.com/reprise-proxy/reprise/session/responsestore"
 )
 
-const (
-	// callTimeout bounds a request's wait for the database.
-	callTimeout = 8 * time.Second
-	// optionalTimeout does so where the request can go on without it.
-	optionalTimeout  = time.Second
-	migrationTimeout = 2 * time.Minute
-)
+// Memory is the address of a database that ends with the process.
+const Memory = sqldb.Memory
 
 // Errors that are the caller's to handle. Beside these and *InputError, an
 // error means that the database could not be used.
 var (
-	ErrBusy     = errors.New("another turn is running in this session")
-	ErrLost     = errors.New("the session was cleared, or a retry took over this turn")
-	ErrNotFound = errors.New("not found")
+	ErrBusy = errors.New("another turn is running in this session")
+	ErrLost = errors.New("the session was cleared, or a retry took over this turn")
 )
+
+// ErrDamaged reports a SQLite file that is not a whole database.
+var ErrDamaged = sqldb.ErrDamaged
 
 // InputError reports a request that was refused and has changed nothing.
 type InputError struct {
@@ -46,6 +42,9 @@ type InputError struct {
 }
 
 func (e *InputError) Error() string { return e.Message }
+
+// lenient reads what providers accept.
+var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
 // Options configure a Store.
 type Options struct {
@@ -59,8 +58,10 @@ type Options struct {
 	Mask bool
 	// Retention is how long an idle session is kept. Zero is for ever.
 	Retention time.Duration
-	// HitTimeout bounds a wait in KeepHit. Zero is a second.
-	HitTimeout time.Duration
+	// HitTimeout, MaxBytes and TenantShare go to responsestore.Options.
+	HitTimeout  time.Duration
+	MaxBytes    int64
+	TenantShare float64
 	// Now and Logger default to the real clock and slog's default.
 	Now    func() time.Time
 	Logger *slog.Logger
@@ -69,22 +70,19 @@ type Options struct {
 // Store keeps sessions in a SQL database. It is safe for concurrent use, also
 // by several processes.
 type Store struct {
+	// Responses holds the ids of Responses hits, in the same database.
+	Responses *responsestore.Store
+
 	options Options
-	db      database
-	keeper  *sql.Conn
+	db      *sqldb.DB
 	formats map[string]llm.Format
-	// process starts the lease tokens of this Store; running maps them to turns.
+	// process is this Store's id among replicas. Its lease tokens start with it.
 	process string
+	// running maps each Ref to the Turn that holds it in this process.
 	running sync.Map
-
-	// These serve KeepHit.
-	salt          string
-	knownContents *otter.Cache[content, struct{}]
-	series        openSeries
-
-	ready     atomic.Bool
-	preparing singleflight.Group
-	breaker   *gobreaker.CircuitBreaker[struct{}]
+	// summaryBreaker guards the calls that a request can do without.
+	summaryBreaker *breaker.Breaker
+	notShared      atomic.Bool
 
 	life       context.Context
 	stop       context.CancelFunc
@@ -94,29 +92,32 @@ type Store struct {
 // Open returns at once, and fails only for a malformed URL. The database is
 // reached and migrated in the background, and again on use until that works.
 func Open(options Options) (*Store, error) {
-	db, err := openDatabase(options.URL)
-	if err != nil {
-		return nil, err
-	}
 	if options.Now == nil {
 		options.Now = time.Now
 	}
-	if options.Logger == nil {
-		options.Logger = slog.Default()
+	options.Logger = cmp.Or(options.Logger, slog.Default())
+	db, err := sqldb.Open(sqldb.Options{URL: options.URL, Key: options.Key, Masked: options.Mask, Now: options.Now})
+	if err != nil {
+		return nil, err
 	}
 	s := &Store{options: options, db: db, formats: map[string]llm.Format{}, process: uuid.New().String()}
 	for _, format := range options.Formats {
 		s.formats[format.Name()] = format
 	}
-	s.breaker = gobreaker.NewCircuitBreaker[struct{}](gobreaker.Settings{
-		Timeout:     2 * time.Second,
-		ReadyToTrip: func(counts gobreaker.Counts) bool { return counts.ConsecutiveFailures >= 3 },
+	s.Responses, err = responsestore.Open(db, responsestore.Options{
+		MaxBytes: options.MaxBytes, TenantShare: options.TenantShare, Lifetime: s.responseLifetime(),
+		Timeout: options.HitTimeout, Shared: s.Shared, Logger: options.Logger,
 	})
-	s.salt = rand.Text()
-	s.knownContents = otter.Must(&otter.Options[content, struct{}]{MaximumSize: maxKnownContents})
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	s.summaryBreaker = breaker.New(breaker.Options{
+		Name: "summaries", Timeout: time.Second, Probe: db.Health, Logger: options.Logger,
+		IsFault: func(error) bool { return true }, OnFault: func(string) {},
+	})
 	s.life, s.stop = context.WithCancel(context.Background())
+	s.background.Go(func() { s.summaryBreaker.Watch(s.life) })
 	s.background.Go(s.sweepRegularly)
-	s.background.Go(s.endSeriesRegularly)
 	return s, nil
 }
 
@@ -124,63 +125,62 @@ func Open(options Options) (*Store, error) {
 func (s *Store) Close() error {
 	s.stop()
 	s.background.Wait()
-	ctx, cancel := context.WithTimeout(context.Background(), optionalTimeout)
-	defer cancel()
-	_ = s.endSeries(ctx, anySeries) // nothing is lost if this fails
-	<-s.preparing.DoChan("", func() (any, error) { return nil, s.life.Err() })
-	if s.keeper != nil {
-		s.keeper.Close()
-	}
-	return s.db.Close()
+	return errors.Join(s.Responses.Close(), s.db.Close())
 }
 
 // Health reports why the database cannot be used now, or nil.
 func (s *Store) Health(ctx context.Context) error {
-	if err := s.await(ctx); err != nil {
+	if err := cmp.Or(s.db.Health(ctx), s.Shared()); err != nil {
 		return err
 	}
-	return s.db.PingContext(ctx)
+	return s.Responses.Health(ctx)
 }
 
-// await waits for the schema. Callers share one attempt, which outlives them.
-func (s *Store) await(ctx context.Context) error {
-	if s.ready.Load() {
-		return nil
+// CheckURL reports whether Open would accept address.
+func CheckURL(address string) error {
+	db, err := sqldb.Open(sqldb.Options{URL: address})
+	if err != nil {
+		return err
 	}
-	attempt := s.preparing.DoChan("", func() (any, error) {
-		if s.ready.Load() {
-			return nil, nil
-		}
-		ctx, cancel := context.WithTimeout(s.life, migrationTimeout)
-		defer cancel()
-		err := s.prepare(ctx)
-		s.ready.Store(err == nil)
-		return nil, err
-	})
-	select {
-	case result := <-attempt:
-		return result.Err
-	case <-ctx.Done():
-		return fmt.Errorf("open the session database: %w", ctx.Err())
-	}
+	return db.Close()
 }
 
-func (s *Store) now() int64 { return s.options.Now().UnixMilli() }
-
-// sealedMark starts encrypted data. What is stored in the clear is JSON, which
-// cannot start with it, so a key can be introduced on an existing database.
-const sealedMark = 1
-
-func (s *Store) seal(data []byte, label string) []byte {
-	if s.options.Key == nil {
-		return data
+// Check opens and migrates a database as a Store would, and reports its trouble.
+// It does not create the SQLite file of the responses, which might get the wrong owner.
+func Check(ctx context.Context, address string) error {
+	db, err := sqldb.Open(sqldb.Options{URL: address})
+	if err != nil {
+		return err
 	}
-	return s.options.Key.Seal([]byte{sealedMark}, data, []byte(label))
+	defer db.Close()
+	path := db.SplitPath(responsestore.Name)
+	if err := db.Health(ctx); err != nil || !exists(path) {
+		return err
+	}
+	return Check(ctx, "sqlite:"+path)
 }
 
-func (s *Store) unseal(data []byte, label string) ([]byte, error) {
-	if len(data) == 0 || data[0] != sealedMark {
-		return data, nil
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// tx is a transaction of a Store.
+type tx struct {
+	*Store
+	sqldb.Tx
+}
+
+// call runs the first transaction of a request.
+func (s *Store) call(ctx context.Context, run func(tx) error) error {
+	if err := s.Shared(); err != nil {
+		return err
 	}
-	return s.options.Key.Open(data[1:], []byte(label))
+	return s.callInTurn(ctx, run)
+}
+
+// callInTurn runs a later transaction of a turn, which may end where it began
+// even if replicas have stopped sharing the database.
+func (s *Store) callInTurn(ctx context.Context, run func(tx) error) error {
+	return s.db.Call(ctx, func(t sqldb.Tx) error { return run(tx{s, t}) })
 }

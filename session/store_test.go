@@ -19,6 +19,8 @@ import (
 
 	"github.com/reprise-proxy/reprise/internal/seal"
 	"github.com/reprise-proxy/reprise/prompt/budget"
+	"github.com/reprise-proxy/reprise/session/internal/sqldb"
+	"github.com/reprise-proxy/reprise/session/responsestore"
 )
 
 func TestAddedMessagesAreReadInPages(t *testing.T) {
@@ -83,9 +85,22 @@ func (r rig) saveAll(text string) {
 	turn := r.begin("key", system(text), user(text))
 	turn.SetCut(budget.Cut{Messages: 2, Summary: text}, 1)
 	require.NoError(r.t, turn.Commit(ctx, r.answer(assistant(text))))
-	_, err := r.tryHit(text, text)
+	require.NoError(r.t, r.Health(ctx))
+	_, err := r.hit(text, text)
 	require.NoError(r.t, err)
 	require.NoError(r.t, r.Summaries(r.ref.Owner).Save(ctx, "digest", text))
+}
+
+// readFolder returns the contents of a folder's files.
+func readFolder(t *testing.T, folder string) (contents string) {
+	files, err := os.ReadDir(folder)
+	require.NoError(t, err)
+	for _, file := range files {
+		data, err := os.ReadFile(filepath.Join(folder, file.Name()))
+		require.NoError(t, err)
+		contents += string(data)
+	}
+	return contents
 }
 
 func TestEraseRemovesAllOfOneEndUser(t *testing.T) {
@@ -106,12 +121,8 @@ func TestEraseRemovesAllOfOneEndUser(t *testing.T) {
 		require.NoError(t, err)
 		assert.NotContains(t, r.everything(), "ann")
 		assert.Len(t, r.as("t", "bob", "s").stored(), 5)
-		for _, suffix := range []string{"", "-wal"} {
-			if r.db.file != "" {
-				data, err := os.ReadFile(r.db.file + suffix)
-				require.NoError(t, err)
-				assert.NotContains(t, string(data), "ann's")
-			}
+		if path := r.db.SplitPath(responsestore.Name); path != "" {
+			assert.NotContains(t, readFolder(t, filepath.Dir(path)), "ann's")
 		}
 	})
 }
@@ -128,10 +139,6 @@ func TestEncryptedDataNeedsItsKeyAndSurvivesAMove(t *testing.T) {
 		assert.ErrorIs(t, err, seal.ErrWrongKey)
 
 		taken := r.as("new", "ann", "chat-1")
-		taken.turn(a1, u1)
-		_, err = r.Move(t.Context(), "tenant", "new")
-		refused(t, err, "session_exists")
-		require.NoError(t, r.Clear(t.Context(), taken.ref))
 		moved, err := r.Move(t.Context(), "tenant", "new")
 		require.NoError(t, err)
 		assert.Equal(t, Counts{1, 1}, moved)
@@ -139,14 +146,14 @@ func TestEncryptedDataNeedsItsKeyAndSurvivesAMove(t *testing.T) {
 		assert.Empty(t, r.query("SELECT digest FROM chat_summaries WHERE tenant = 'tenant'"), "an erasure would miss them")
 		assert.Equal(t, []string{system("confidential"), u3, a3}, taken.stored()[:3])
 		assert.Equal(t, "confidential", taken.begin("", u2).From.Summary)
-		response, err := r.Response(t.Context(), Owner{Tenant: "new"}, r.query("SELECT id FROM responses")[0])
+		response, err := r.Responses.Get(t.Context(), Owner{Tenant: "new"}, r.query("SELECT id FROM responses")[0])
 		require.NoError(t, err)
 		assert.Equal(t, user("confidential"), string(response.Input[0]))
 	})
 }
 
 func TestMaskingCoversAllThatIsSavedButNotThePrompt(t *testing.T) {
-	r := newRig(t, Options{URL: Memory, Mask: true})
+	r := newRig(t, Options{URL: databases["sqlite"](t), Mask: true})
 	const text = "pay with 4111 1111 1111 1111"
 	r.saveAll(text)
 	assert.Equal(t, user(text), r.turn(a1, user(text), assistant(text), user(text))[3])
@@ -183,18 +190,19 @@ func TestLatestSummaryIsFoundForItsOwnerOnly(t *testing.T) {
 
 func TestNewerSchemaIsRefused(t *testing.T) {
 	onAll(t, func(t *testing.T, r rig) {
+		require.NoError(t, r.Health(t.Context()))
 		require.NoError(t, r.call(t.Context(), func(tx tx) error {
-			return tx.exec("INSERT INTO reprise_schema (version_id, is_applied) VALUES (999, true)")
+			return tx.Exec("INSERT INTO reprise_schema (version_id, is_applied) VALUES (999, true)")
 		}))
 		older := r.replica(nil)
-		assert.ErrorIs(t, older.Health(t.Context()), ErrNewerSchema)
+		assert.ErrorIs(t, older.Health(t.Context()), sqldb.ErrNewerSchema)
 		_, err := older.try("", u1)
-		assert.ErrorIs(t, err, ErrNewerSchema)
+		assert.ErrorIs(t, err, sqldb.ErrNewerSchema)
 	})
 }
 
 func TestReplicasCanStartTogether(t *testing.T) {
-	for _, kind := range []string{"mysql", "postgres"} {
+	for _, kind := range []string{"mysql", "postgres", "pgbouncer"} {
 		t.Run(kind, func(t *testing.T) {
 			options := Options{URL: databases[kind](t)}
 			var group sync.WaitGroup

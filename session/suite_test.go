@@ -12,17 +12,22 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 
 	"github.com/reprise-proxy/reprise/internal/testenv"
 	"github.com/reprise-proxy/reprise/llm"
 	"github.com/reprise-proxy/reprise/llm/chat"
+	"github.com/reprise-proxy/reprise/llm/responses"
+	"github.com/reprise-proxy/reprise/session/internal/sqldb"
+	"github.com/reprise-proxy/reprise/session/responsestore"
 )
 
 var databases = map[string]func(testing.TB) string{
-	"memory":   func(testing.TB) string { return Memory },
-	"sqlite":   func(t testing.TB) string { return "sqlite:" + filepath.Join(t.TempDir(), "a b?#%", "sessions.db") },
-	"mysql":    testenv.MySQL,
-	"postgres": testenv.Postgres,
+	"memory":    func(testing.TB) string { return Memory },
+	"sqlite":    func(t testing.TB) string { return "sqlite:" + filepath.Join(t.TempDir(), "a b?#%", "sessions.db") },
+	"mysql":     testenv.MySQL,
+	"postgres":  testenv.Postgres,
+	"pgbouncer": testenv.PgBouncer,
 }
 
 // rig is a Store with a clock that the test moves.
@@ -46,6 +51,7 @@ func newRig(t *testing.T, options Options) rig {
 	r.clock.Store(time.Now().UnixMilli())
 	options.Now = func() time.Time { return time.UnixMilli(r.clock.Load()) }
 	options.Formats, options.Logger = []llm.Format{chat.Format{}}, slog.New(slog.DiscardHandler)
+	options.HitTimeout = time.Minute
 	return r.open(options)
 }
 
@@ -157,8 +163,15 @@ func (r rig) stored() []string { return r.read(Page{Limit: 1000, All: true}) }
 // query returns a table's values as an operator would see them, a row a line.
 func (r rig) query(query string) (lines []string) {
 	r.t.Helper()
-	require.NoError(r.t, r.call(r.t.Context(), func(tx tx) error {
-		return tx.each(query, nil, func(rows *sql.Rows) error {
+	db := r.db
+	if path := db.SplitPath(responsestore.Name); path != "" && strings.Contains(query, "response") {
+		var err error
+		db, err = sqldb.Open(sqldb.Options{URL: "sqlite:" + path})
+		require.NoError(r.t, err)
+		defer db.Close()
+	}
+	require.NoError(r.t, db.Call(r.t.Context(), func(tx sqldb.Tx) error {
+		return tx.Each(query, nil, func(rows *sql.Rows) error {
 			columns, err := rows.Columns()
 			require.NoError(r.t, err)
 			values, targets := make([]string, len(columns)), make([]any, len(columns))
@@ -182,6 +195,15 @@ func (r rig) everything() (text string) {
 		text += strings.Join(r.query("SELECT * FROM "+table), "\n")
 	}
 	return text
+}
+
+// hit keeps a response to a question, and returns its id.
+func (r rig) hit(question, answer string) (string, error) {
+	req, err := responses.Format{}.Parse(fmt.Appendf(nil, `{"input":[%s],"metadata":{"note":%q}}`, user(question), answer))
+	require.NoError(r.t, err)
+	body, err := req.Format.Renew([]byte(`{"id":"resp_1","created_at":1,"metadata":{},"output":[`+assistant(answer)+`]}`), req, r.options.Now())
+	require.NoError(r.t, err)
+	return gjson.GetBytes(body, "id").Str, r.Responses.Keep(r.t.Context(), r.ref.Owner, req, body)
 }
 
 func refused(t *testing.T, err error, code string) {

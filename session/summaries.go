@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/reprise-proxy/reprise/prompt/budget"
+	"github.com/reprise-proxy/reprise/session/internal/sqldb"
 )
 
 // Summaries returns the place for summaries of the owner's conversations that
@@ -18,16 +19,22 @@ type summaries struct {
 	owner Owner
 }
 
+// transact gives up quickly on a database that is down, since a request can do
+// without a stored summary.
+func (s summaries) transact(ctx context.Context, run func(sqldb.Tx) error) error {
+	return s.store.summaryBreaker.Do(ctx, func(ctx context.Context) error { return s.store.db.Transact(ctx, run) })
+}
+
 func (s summaries) Latest(ctx context.Context, digests []string) (latest int, summary string, err error) {
-	args := s.owner.args()
+	args := s.owner.Args()
 	for _, digest := range digests {
 		args = append(args, digest)
 	}
 	latest = -1
 	var data []byte
-	err = s.store.optional(ctx, optionalTimeout, func(tx tx) error {
-		query := "SELECT digest, summary FROM chat_summaries WHERE tenant = ? AND end_user = ? AND digest IN (" + list("?", len(digests)) + ")"
-		return tx.each(query, args, func(rows *sql.Rows) error {
+	err = s.transact(ctx, func(tx sqldb.Tx) error {
+		query := "SELECT digest, summary FROM chat_summaries WHERE tenant = ? AND end_user = ? AND digest IN (" + sqldb.List("?", len(digests)) + ")"
+		return tx.Each(query, args, func(rows *sql.Rows) error {
 			var digest string
 			var stored []byte
 			err := rows.Scan(&digest, &stored)
@@ -40,7 +47,7 @@ func (s summaries) Latest(ctx context.Context, digests []string) (latest int, su
 	if err != nil || latest < 0 {
 		return -1, "", err
 	}
-	if data, err = s.store.unseal(data, digests[latest]); err == nil {
+	if data, err = s.store.db.Unseal(data, digests[latest]); err == nil {
 		err = json.Unmarshal(data, &summary)
 	}
 	return latest, summary, err
@@ -51,9 +58,9 @@ func (s summaries) Save(ctx context.Context, digest, summary string) error {
 	if err != nil {
 		return err
 	}
-	return s.store.optional(ctx, optionalTimeout, func(tx tx) error {
+	return s.transact(ctx, func(tx sqldb.Tx) error {
 		// Of two made at once the first stays, as later prompts may hold it already.
-		return tx.exec("INSERT INTO chat_summaries (tenant, end_user, digest, summary, created_at) VALUES (?, ?, ?, ?, ?)"+
-			tx.db.dialect.orUpdate("tenant, end_user, digest", "created_at"), s.owner.args(digest, tx.seal(tx.mask(data), digest), tx.now())...)
+		return tx.Exec("INSERT INTO chat_summaries (tenant, end_user, digest, summary, created_at) VALUES (?, ?, ?, ?, ?)"+
+			s.store.db.OrUpdate("tenant, end_user, digest", "created_at"), s.owner.Args(digest, s.store.db.Seal(s.store.db.Mask(data), digest), s.store.db.NowMilli())...)
 	})
 }

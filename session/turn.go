@@ -19,22 +19,29 @@ type Turn struct {
 	Request *llm.Request
 	// From is that cut.
 	From budget.Cut
+	// Restored is the number of earlier messages that the turn continues from, cut
+	// or not. The system prompt does not count.
+	Restored int
 
 	store         *Store
 	ref           Ref
 	format        llm.Format
 	model, policy string
 	key           sql.NullString
-	question      mark
-	masked        bool
-	hadSystem     bool
+	// question is the last part of the input, by which a retry is recognised.
+	question fingerprint
+	// masked says that the input is saved otherwise than the provider sees it.
+	masked    bool
+	hadSystem bool
 	// retriesPending is set when the request repeats a turn that has not ended.
 	retriesPending bool
 	lease
 
 	session string
 	// system is nil unless it replaces the stored one.
-	system, history, input, replaces []row
+	system, history, input []row
+	// replaceFrom is the first stored message that the input replaces, or zero.
+	replaceFrom int64
 	// The input is numbered from first, and the answer follows it.
 	first         int64
 	reasoningFrom int64
@@ -57,24 +64,19 @@ func (t *Turn) Commit(ctx context.Context, answer *llm.Answer) error {
 	}
 	number(rows, t.answerSeq(), t.first, Complete, t.key)
 	if t.key.Valid && len(rows) > 0 {
-		reply, err := json.Marshal(savedReply{t.question[:], t.format.Name(), t.store.mask(answer.Body)}, lenient)
+		reply, err := json.Marshal(savedReply{t.question[:], t.format.Name(), t.store.db.Mask(answer.Body)}, lenient)
 		if err != nil {
 			return err
 		}
-		rows[len(rows)-1].reply = t.store.seal(reply, t.session)
+		rows[len(rows)-1].reply = t.store.db.Seal(reply, t.session)
 	}
 	if masked || t.masked {
 		// The provider signed what it saw, which is not what it will see next.
 		t.reasoningFrom = t.answerSeq() + int64(len(rows))
 	}
-	err = t.store.call(ctx, func(tx tx) error {
+	err = t.store.callInTurn(ctx, func(tx tx) error {
 		if err := t.finish(tx, Complete); err != nil {
 			return err
-		}
-		if n := len(t.replaces); n > 0 {
-			if err := tx.setStatus(t.session, Replaced, t.replaces[0].seq, t.replaces[n-1].seq); err != nil {
-				return err
-			}
 		}
 		return tx.insert(t.session, rows)
 	})
@@ -97,10 +99,10 @@ func (t *Turn) Discard(ctx context.Context) error {
 		if err := t.update(tx, endLease); err != nil {
 			return err
 		}
-		if err := tx.exec("DELETE FROM chat_messages WHERE session_id = ? AND seq >= ?", t.session, t.first); err != nil {
+		if err := tx.Exec("DELETE FROM chat_messages WHERE session_id = ? AND seq >= ?", t.session, t.first); err != nil {
 			return err
 		}
-		return tx.exec("DELETE FROM chat_sessions WHERE id = ? AND NOT EXISTS (SELECT 1 FROM chat_messages WHERE session_id = ?)",
+		return tx.Exec("DELETE FROM chat_sessions WHERE id = ? AND NOT EXISTS (SELECT 1 FROM chat_messages WHERE session_id = ?)",
 			t.session, t.session)
 	})
 }
@@ -110,7 +112,7 @@ func (t *Turn) end(ctx context.Context, write func(tx) error) error {
 		return nil
 	}
 	defer t.release()
-	return t.store.call(ctx, write)
+	return t.store.callInTurn(ctx, write)
 }
 
 func (t *Turn) finish(tx tx, status Status) error {
@@ -119,13 +121,19 @@ func (t *Turn) finish(tx tx, status Status) error {
 			return err
 		}
 	}
-	// Nobody has vouched for the system prompt of a turn that was given up.
+	// An answer that was asked for again stays until the new one has come.
+	if t.replaceFrom > 0 && (status == Complete || status == Unanswered && len(t.input) > 0) {
+		if err := tx.replaceRange(t.session, t.replaceFrom, t.first-1); err != nil {
+			return err
+		}
+	}
+	// The provider has not accepted the system prompt of such a turn.
 	keepsSystem := status == Rejected || status == Aborted && t.hadSystem
 	var err error
 	if keepsSystem {
 		err = t.update(tx, endLease)
 	} else {
-		err = t.update(tx, endLease+", updated_at = ?, reasoning_from = ?", tx.now(), t.reasoningFrom)
+		err = t.update(tx, endLease+", updated_at = ?, reasoning_from = ?", tx.db.NowMilli(), t.reasoningFrom)
 	}
 	if err != nil {
 		return err
@@ -140,7 +148,7 @@ func (t *Turn) finish(tx tx, status Status) error {
 
 // update changes the session's row, provided that this turn still holds it.
 func (t *Turn) update(tx tx, assignments string, args ...any) error {
-	n, err := tx.count("UPDATE chat_sessions SET "+assignments+" WHERE id = ? AND lease_holder = ?", append(args, t.session, t.token)...)
+	n, err := tx.Count("UPDATE chat_sessions SET "+assignments+" WHERE id = ? AND lease_holder = ?", append(args, t.session, t.token)...)
 	if err == nil && n == 0 {
 		return ErrLost
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/reprise-proxy/reprise/prompt/budget"
+	"github.com/reprise-proxy/reprise/session/internal/sqldb"
 )
 
 var (
@@ -147,7 +148,7 @@ func TestNamesAreExactAndAnyTextSurvives(t *testing.T) {
 	onAll(t, func(t *testing.T, r rig) {
 		long := strings.Repeat("長", 200)
 		rigs := []rig{r.as("t", "u", "S"), r.as("T", "u", "s")}
-		for _, name := range []string{"", "u", "U", "u ", "ü", "u\x00", "u\x00x", "\xff", "😀", "😁", long, long + "!", name(long)} {
+		for _, name := range []string{"", "u", "U", "u ", "ü", "u\x00", "u\x00x", "\xff", "😀", "😁", long, long + "!", sqldb.Name(long)} {
 			rigs = append(rigs, r.as("t", name, "s"))
 		}
 		for i, r := range rigs {
@@ -261,7 +262,11 @@ func TestBudgetReadsOnlyTheTailButTheKeyCoversEverything(t *testing.T) {
 		assert.NotEqual(t, cat, key("c", "I have a dog", 4))
 
 		r = r.as("t", "", "a")
-		r.fitted(4, a2, user("I have a cat"), a1, u2)
+		resent := []string{user("I have a cat"), a1}
+		for i := range 8 {
+			resent = append(resent, user(fmt.Sprint(i)), assistant(fmt.Sprint(i)))
+		}
+		assert.Equal(t, 18, r.fitted(4, a2, append(resent, u2)...).Restored)
 		assert.Len(t, prompt(r.fitted(100, a3, u3)), 21, "a larger budget brings everything back, once")
 	})
 }
@@ -284,7 +289,7 @@ func (r rig) signed(options TurnOptions, messages ...string) []string {
 	return prompt(turn)
 }
 
-func TestNewSystemPromptRetiresSignedReasoning(t *testing.T) {
+func TestNewSystemPromptInvalidatesSignedReasoning(t *testing.T) {
 	r := newRig(t, Options{URL: Memory})
 	signed := func(messages ...string) []string { return r.signed(TurnOptions{}, messages...)[1:] }
 	signed(system("old"), u1)
@@ -293,7 +298,7 @@ func TestNewSystemPromptRetiresSignedReasoning(t *testing.T) {
 	assert.Equal(t, []string{u1, a1, u2, a1, u3, thought, u1}, signed(u1))
 }
 
-func TestSystemPromptThatChangesOutsideASignedTurnRetiresReasoning(t *testing.T) {
+func TestSystemPromptThatChangesOutsideASignedTurnInvalidatesReasoning(t *testing.T) {
 	r := newRig(t, Options{URL: Memory})
 	add := func(prompt string) {
 		_, err := r.add("", system(prompt))
@@ -317,7 +322,7 @@ func TestReasoningThatIsNotSignedOutlivesItsSystemPrompt(t *testing.T) {
 	assert.Equal(t, []string{system("new"), u1, plain, u2}, r.turn(a2, system("new"), u2))
 }
 
-func TestLateRetryRetiresReasoningSignedAfterItsFirstAttempt(t *testing.T) {
+func TestLateRetryInvalidatesReasoningSignedAfterItsFirstAttempt(t *testing.T) {
 	r := newRig(t, Options{URL: Memory})
 	require.NoError(t, r.beginSigned(TurnOptions{Key: "k"}, u1).End(t.Context(), Unanswered))
 	assert.Equal(t, []string{u1, u2}, r.signed(TurnOptions{}, u2))
@@ -325,7 +330,7 @@ func TestLateRetryRetiresReasoningSignedAfterItsFirstAttempt(t *testing.T) {
 	assert.Equal(t, []string{u2, a1, u1, thought, u3}, r.signed(TurnOptions{}, u3))
 }
 
-func TestLiftedBudgetRetiresReasoningSignedAfterItsCut(t *testing.T) {
+func TestLiftedBudgetInvalidatesReasoningSignedAfterItsCut(t *testing.T) {
 	r := newRig(t, Options{URL: Memory})
 	r.turn(a1, u1)
 	cut := r.beginSigned(TurnOptions{Policy: "tight"}, u2)

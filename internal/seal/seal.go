@@ -4,15 +4,21 @@ package seal
 import (
 	"crypto/aes"
 	"crypto/cipher"
+	"crypto/hmac"
+	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"hash"
 )
 
 // ErrWrongKey reports data that was sealed with another key, or damaged.
 var ErrWrongKey = errors.New("stored data cannot be decrypted with REPRISE_ENCRYPTION_KEY")
 
 // Key seals and opens data. It is safe for concurrent use.
-type Key struct{ aead cipher.AEAD }
+type Key struct {
+	aead      cipher.AEAD
+	digestKey [sha256.Size]byte
+}
 
 // ParseKey reads a key of 64 hexadecimal digits.
 func ParseKey(text string) (*Key, error) {
@@ -28,7 +34,16 @@ func ParseKey(text string) (*Key, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Key{aead}, nil
+	return &Key{aead, sha256.Sum256(append([]byte("digest"), secret...))}, nil
+}
+
+// NewHash returns a hash for naming data by its content. Without the key, a
+// guess at the content cannot be checked against it. A nil Key gives SHA-256.
+func (k *Key) NewHash() hash.Hash {
+	if k == nil {
+		return sha256.New()
+	}
+	return hmac.New(sha256.New, k.digestKey[:])
 }
 
 // Seal appends the encrypted data to dst. It opens only with the same label,

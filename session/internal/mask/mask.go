@@ -1,10 +1,12 @@
-package session
+// Package mask replaces secrets and card numbers in JSON.
+package mask
 
 import (
 	"bytes"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -35,24 +37,20 @@ var (
 
 // opaqueMembers hold ids, names, addresses of attachments and encoded data.
 // A provider would refuse every later prompt if they were changed.
-var opaqueMembers = setOf([]string{
+var opaqueMembers = []string{
 	"id", "call_id", "tool_call_id", "tool_use_id", "signature", "thought_signature", "encrypted_content", "file_data", "digest",
 	"name", "file_id", "url", "image_url", "file_url",
-})
-
-func (s *Store) mask(data []byte) []byte {
-	if !s.options.Mask {
-		return data
-	}
-	return maskJSON(data, envelope)
 }
+
+// JSON masks the values of a message or a response, and leaves its other bytes alone.
+func JSON(data []byte) []byte { return maskJSON(data, envelope) }
 
 // JSON may stand in a string of other JSON. The outermost is the format's
 // envelope, and only its members are opaque. Writing a level again doubles the
 // escapes within it, so past maxEmbedding a string is masked as plain text.
 const envelope, maxEmbedding = 0, 4
 
-// maskJSON masks the values in a JSON text and leaves its other bytes alone.
+// maskJSON masks a JSON text that stands within level others.
 func maskJSON(data []byte, level int) []byte {
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), lenient)
 	var out []byte
@@ -109,7 +107,7 @@ func unquote(raw jsontext.Value) string {
 func maskValue(member, text string, level int) string {
 	encoded := !strings.ContainsAny(text, " \n") && (strings.HasPrefix(text, "data:") || member == "data" && len(text) > 64)
 	switch {
-	case level == envelope && (opaqueMembers[member] || encoded):
+	case level == envelope && (slices.Contains(opaqueMembers, member) || encoded):
 		return text
 	case text != "" && secretMember.MatchString(member):
 		return maskedSecret

@@ -1,4 +1,3 @@
--- +goose Up
 -- Times are milliseconds since 1970, UTC.
 -- Names are binary because text collations ignore case or trailing spaces.
 CREATE TABLE IF NOT EXISTS chat_sessions (

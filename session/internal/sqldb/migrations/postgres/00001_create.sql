@@ -1,4 +1,3 @@
--- +goose Up
 -- Times are milliseconds since 1970, UTC.
 CREATE TABLE IF NOT EXISTS chat_sessions (
     id             TEXT NOT NULL PRIMARY KEY,

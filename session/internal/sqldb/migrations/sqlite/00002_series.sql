@@ -1,11 +1,10 @@
--- +goose Up
 -- A row of responses stands for a series of ids. Its column ids counts those
 -- that are reserved or given out, and not deleted.
 CREATE TABLE IF NOT EXISTS deleted_responses (
-    id        TEXT COLLATE "C" NOT NULL PRIMARY KEY,
-    series_id TEXT COLLATE "C" NOT NULL,
+    id        TEXT NOT NULL PRIMARY KEY,
+    series_id TEXT NOT NULL,
     FOREIGN KEY (series_id) REFERENCES responses (id) ON DELETE CASCADE
-);
+) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS deleted_responses_series_id ON deleted_responses (series_id);
 
 -- One row, which counts erasures and moves, so that every replica learns of them.

@@ -1,4 +1,4 @@
-package session
+package mask
 
 import (
 	"encoding/json/jsontext"
@@ -71,4 +71,9 @@ func FuzzMaskingKeepsJSONValid(f *testing.F) {
 			assert.True(t, jsontext.Value(masked).IsValid(lenient), "%s", masked)
 		}
 	})
+}
+
+func user(text string) string {
+	quoted, _ := jsontext.AppendQuote(nil, text)
+	return `{"role":"user","content":` + string(quoted) + "}"
 }

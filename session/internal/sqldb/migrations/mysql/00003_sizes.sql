@@ -1,0 +1,17 @@
+-- Each new id has a row of responses to itself. Its echoes are the members that
+-- the response repeats from its own request. size is the room that the row takes,
+-- and content_size that of its content.
+ALTER TABLE responses
+    ADD COLUMN echoes LONGBLOB,
+    ADD COLUMN size BIGINT NOT NULL DEFAULT 512,
+    ADD COLUMN content_size BIGINT NOT NULL DEFAULT 0,
+    ADD INDEX responses_sizes (tenant, content_id, size, content_size);
+UPDATE responses SET content_size = (SELECT LENGTH(input) + LENGTH(body) FROM response_contents WHERE id = content_id);
+DROP TABLE IF EXISTS response_removals;
+
+-- Each running replica that uses Redis has a row, by which the others know that
+-- they share this database with it.
+CREATE TABLE IF NOT EXISTS reprise_replicas (
+    id         VARBINARY(64) NOT NULL PRIMARY KEY,
+    created_at BIGINT NOT NULL
+) ENGINE = InnoDB CHARACTER SET utf8mb4;

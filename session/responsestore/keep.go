@@ -1,0 +1,119 @@
+package responsestore
+
+import (
+	"bytes"
+	"context"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+
+	"github.com/reprise-proxy/reprise/llm"
+	"github.com/reprise-proxy/reprise/llm/responses"
+	"github.com/reprise-proxy/reprise/session/internal/sqldb"
+)
+
+// rowBytes is about the room that an id's row takes with its indexes.
+const rowBytes = 512
+
+// echoedMembers are those that a response repeats from its request, and that
+// differ between requests with the same answer.
+var echoedMembers = []string{
+	"metadata", "user", "safety_identifier", "previous_response_id", "service_tier",
+	"prompt_cache_key", "prompt_cache_options", "prompt_cache_retention",
+}
+
+// record is a response as it is stored. Input and body are its content, which is
+// kept once for all of a tenant's responses that differ only in the rest.
+type record struct {
+	id          string
+	created     time.Time
+	echoes      []byte
+	contentID   string
+	input, body []byte
+}
+
+// Keep saves a response to req, as the format's Renew made it, so that every
+// replica finds its id. It gives up quickly on a database that is down, and
+// returns ErrFull rather than drop another id. After an error, the response must
+// not be sent.
+func (s *Store) Keep(ctx context.Context, owner sqldb.Owner, req *llm.Request, body []byte) error {
+	if err := s.options.Shared(); err != nil {
+		return err
+	}
+	r, err := s.newRecord(owner.Tenant, req, body)
+	if err != nil {
+		return err
+	}
+	return s.breaker.Do(ctx, func(ctx context.Context) error {
+		if err := s.refreshUsage(ctx); err != nil {
+			return err
+		}
+		return s.insert(ctx, owner, r)
+	})
+}
+
+func (s *Store) newRecord(tenant string, req *llm.Request, body []byte) (r record, err error) {
+	r = record{id: gjson.GetBytes(body, "id").Str, created: time.Unix(gjson.GetBytes(body, "created_at").Int(), 0)}
+	if body, err = responses.Restamp(body, "", time.Unix(0, 0)); err != nil {
+		return r, err
+	}
+	var echoes [][]byte
+	gjson.ParseBytes(body).ForEach(func(name, value gjson.Result) bool {
+		if value.Type != gjson.Null && slices.Contains(echoedMembers, name.Str) {
+			echoes = append(echoes, []byte(name.Raw+":"+value.Raw))
+			body, err = sjson.SetBytes(body, name.Str, nil)
+		}
+		return err == nil
+	})
+	var items [][]byte
+	for _, m := range req.Messages {
+		if !m.TopLevel {
+			items = append(items, m.Raw)
+		}
+	}
+	comma := []byte(",")
+	r.echoes = s.db.Mask(fmt.Appendf(nil, "{%s}", bytes.Join(echoes, comma)))
+	r.input, r.body = s.db.Mask(fmt.Appendf(nil, "[%s]", bytes.Join(items, comma))), s.db.Mask(body)
+
+	hash := s.db.Key.NewHash()
+	for _, part := range [][]byte{[]byte(sqldb.Name(tenant)), {0}, r.input, {0}, r.body} {
+		hash.Write(part)
+	}
+	r.contentID = hex.EncodeToString(hash.Sum(nil)[:16])
+	return r, err
+}
+
+func (s *Store) insert(ctx context.Context, owner sqldb.Owner, r record) error {
+	size, contentSize := int64(rowBytes+len(r.echoes)), int64(len(r.input)+len(r.body))
+	var reserved Usage
+	err := s.db.Transact(ctx, func(tx sqldb.Tx) error {
+		var stored bool
+		if err := tx.Row("SELECT EXISTS (SELECT 1 FROM response_contents WHERE id = ?)", r.contentID).Scan(&stored); err != nil {
+			return err
+		}
+		needed := Usage{IDs: 1, Bytes: size}
+		if !stored {
+			needed.Bytes += contentSize
+		}
+		if !s.reserve(owner.Tenant, needed) {
+			return ErrFull
+		}
+		if reserved = needed; !stored {
+			err := tx.Exec("INSERT INTO response_contents (id, input, body) VALUES (?, ?, ?)"+s.db.OrIgnore(),
+				r.contentID, s.db.Seal(r.input, r.contentID), s.db.Seal(r.body, r.contentID))
+			if err != nil {
+				return err
+			}
+		}
+		return tx.Exec(`INSERT INTO responses (tenant, end_user, id, content_id, fresh, echoes, size, content_size, created_at)
+			VALUES (?, ?, ?, ?, '', ?, ?, ?, ?)`, owner.Args(r.id, r.contentID, s.db.Seal(r.echoes, r.id), size, contentSize, r.created.UnixMilli())...)
+	})
+	if err != nil {
+		s.release(owner.Tenant, reserved)
+	}
+	return err
+}
