@@ -138,7 +138,7 @@ func TestRepeatedHitsAreStoredOnceAndEachIsFetchedAsItWasSent(t *testing.T) {
 		d.Advance(25 * time.Second)
 		hits = append(hits, d.respond(`"input":"look"`).Is("exact"))
 	}
-	db, err := sql.Open("sqlite", file)
+	db, err := sql.Open("sqlite", filepath.Join(filepath.Dir(file), "sessions.responses.db"))
 	require.NoError(t, err)
 	defer db.Close()
 	copies := func() (n int) {
