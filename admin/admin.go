@@ -12,7 +12,6 @@ import (
 
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/config"
-	"github.com/reprise-proxy/reprise/metrics"
 	"github.com/reprise-proxy/reprise/proxy"
 )
 
@@ -84,18 +83,14 @@ func (s *Server) Close() error {
 
 // Observe records a finished request. It runs on the request's goroutine.
 func (s *Server) Observe(r *proxy.Report) {
-	if r.Outcome == metrics.Local {
+	if r.Outcome == cache.Local {
 		return
 	}
 	s.history.count(r)
 	s.journal.record(r)
-	if !isHit(r.Outcome) {
+	if !r.Outcome.IsHit() {
 		s.diagnosis.examine(r)
 	}
-}
-
-func isHit(outcome metrics.Outcome) bool {
-	return outcome == metrics.Exact || outcome == metrics.Semantic || outcome == metrics.Collapsed || outcome == metrics.Stale
 }
 
 func (s *Server) keepUp() {

@@ -15,7 +15,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
-	"github.com/reprise-proxy/reprise/internal/testenv"
+	"github.com/reprise-proxy/reprise/internal/testenv/chromium"
 )
 
 var screenshots = flag.String("screenshots", "", "save a picture of each page in this folder")
@@ -26,16 +26,7 @@ type browser struct {
 }
 
 func openBrowser(t *testing.T) browser {
-	opts := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(testenv.Program(t, "chromium")), chromedp.DisableGPU, chromedp.StartTimeout(2*time.Minute),
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
-		// The browser may reach the server under test, and nothing else.
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
-	ctx, stopProcess := chromedp.NewExecAllocator(context.Background(), opts...)
-	t.Cleanup(stopProcess)
-	ctx, closeTab := chromedp.NewContext(ctx)
-	t.Cleanup(closeTab)
+	ctx := chromium.Open(t)
 	require.NoError(t, chromedp.Do(ctx, chromedp.EmulateViewport(1280, 800)))
 	return browser{t, ctx}
 }

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/reprise-proxy/reprise/cache"
-	"github.com/reprise-proxy/reprise/metrics"
 )
 
 const pageLength = 100
@@ -19,23 +18,23 @@ type Weighing struct {
 }
 
 func weighingOf(m cache.Match) Weighing {
-	return Weighing{m.Similarity, m.Support, m.Neighbours, m.Agreeing}
+	return Weighing{m.Similarity, m.Support, len(m.Nearby), m.Agreeing}
 }
 
 // Ruling is what the cache made of a question, and why.
 type Ruling struct {
-	Outcome     metrics.Outcome `json:"outcome"`
-	Reason      string          `json:"reason" doc:"The rule that served, or the guard that vetoed."`
-	Explanation string          `json:"explanation"`
-	Question    []Span          `json:"question"`
-	Matched     []Span          `json:"matched" doc:"The other question that was served or refused."`
-	Weighing    Weighing        `json:"weighing"`
-	Entry       cache.Key       `json:"entry,omitzero" doc:"The entry that was served, refused or else stored."`
+	Outcome     cache.Outcome `json:"outcome"`
+	Reason      cache.Reason  `json:"reason" doc:"The rule that served, or the guard that vetoed."`
+	Explanation string        `json:"explanation"`
+	Question    []Span        `json:"question"`
+	Matched     []Span        `json:"matched" doc:"The other question that was served or refused."`
+	Weighing    Weighing      `json:"weighing"`
+	Entry       cache.Key     `json:"entry,omitzero" doc:"The entry that was served, refused or else stored."`
 }
 
 func (r *record) ruling() Ruling {
 	out := Ruling{
-		Outcome: r.outcome, Reason: r.reason, Explanation: explain(r.outcome, r.reason).explanation,
+		Outcome: r.outcome, Reason: r.reason, Explanation: explain(r.outcome, r.reason).Explanation,
 		Weighing: r.weighing, Entry: r.matched.key,
 	}
 	if r.matched.question != "" && r.matched.key != r.asked.key {
@@ -71,7 +70,7 @@ func (r *record) decision() Decision {
 
 // DecisionsQuery narrows the list.
 type DecisionsQuery struct {
-	Outcome metrics.Outcome `json:"outcome,omitzero" doc:"Such as exact, semantic, miss or pass."`
+	Outcome cache.Outcome `json:"outcome,omitzero" doc:"Such as exact, semantic, miss or pass."`
 }
 
 // Decisions are the latest 100.

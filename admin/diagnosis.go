@@ -10,7 +10,6 @@ import (
 
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/config"
-	"github.com/reprise-proxy/reprise/metrics"
 	"github.com/reprise-proxy/reprise/proxy"
 )
 
@@ -25,11 +24,11 @@ const (
 )
 
 // unstored stands for an outcome where an answer could not be kept.
-const unstored metrics.Outcome = "unstored"
+const unstored cache.Outcome = "unstored"
 
 type cause struct {
-	outcome metrics.Outcome
-	reason  string
+	outcome cache.Outcome
+	reason  cache.Reason
 }
 
 type culprit struct {
@@ -89,7 +88,7 @@ func (d *diagnosis) count(r *proxy.Report) (weight int64, earlier []*fingerprint
 	if r.Unstored != "" {
 		d.causes[cause{unstored, r.Unstored}]++
 	}
-	if r.Outcome != metrics.Miss || r.Query == nil || r.Query.Request == nil || !mayBeNewContext(r.Match.Reason) {
+	if r.Outcome != cache.Miss || r.Query == nil || r.Query.Request == nil || !mayBeNewContext(r.Match.Reason) {
 		return 0, nil
 	}
 	if second := r.Time.Add(r.Duration).Unix(); second > d.second {
@@ -211,12 +210,12 @@ func (s *Server) diagnose(r *http.Request, _ none) (Diagnosis, error) {
 	d.mu.Lock()
 	for c, requests := range d.causes {
 		a := explain(c.outcome, c.reason)
-		out.Reasons = append(out.Reasons, Finding{string(c.outcome), c.reason, requests, a.explanation, a.remedy, a.setting, ""})
+		out.Reasons = append(out.Reasons, Finding{string(c.outcome), string(c.reason), requests, a.Explanation, a.Remedy, a.Setting, ""})
 	}
 	for key, c := range d.culprits {
 		if c.misses >= minChanges {
 			a := explainChange(key, c.example)
-			out.Changing = append(out.Changing, Finding{key.kind, key.name, c.misses, a.explanation, a.remedy, a.setting, c.example})
+			out.Changing = append(out.Changing, Finding{key.kind, key.name, c.misses, a.Explanation, a.Remedy, a.Setting, c.example})
 		}
 	}
 	d.mu.Unlock()

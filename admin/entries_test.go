@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/reprise-proxy/reprise/admin"
+	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/internal/fake"
-	"github.com/reprise-proxy/reprise/metrics"
 	"github.com/reprise-proxy/reprise/server/servertest"
 )
 
@@ -83,14 +83,14 @@ func TestThePlaygroundNeitherStoresNorSpends(t *testing.T) {
 		return post[admin.Lookup](s, "/lookup", admin.LookupRequest{APIKey: servertest.Key, Body: string(chat("", question, members...))})
 	}
 	exact := lookup("When do you open?")
-	assert.Equal(t, []any{metrics.Exact, answer}, []any{exact.Outcome, exact.Answer})
+	assert.Equal(t, []any{cache.Exact, answer}, []any{exact.Outcome, exact.Answer})
 	for range 3 {
-		assert.Equal(t, metrics.Semantic, lookup("when do you open").Outcome)
+		assert.Equal(t, cache.Semantic, lookup("when do you open").Outcome)
 	}
-	assert.Equal(t, metrics.Miss, lookup("Is there a car park?").Outcome)
+	assert.Equal(t, cache.Miss, lookup("Is there a car park?").Outcome)
 	assert.Equal(t, "temperature", lookup("When do you open?", `"temperature":1.5`).Reason)
 	beside := post[admin.Lookup](s, "/lookup", admin.LookupRequest{Entry: exact.Entry.String(), Question: "When do you close?"})
-	assert.Equal(t, metrics.Miss, beside.Outcome)
+	assert.Equal(t, cache.Miss, beside.Outcome)
 	assert.Len(t, beside.Nearby, 1)
 
 	stats := get[admin.Stats](s, "/stats")

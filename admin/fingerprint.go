@@ -31,6 +31,9 @@ const (
 	kindMessage = "message"
 )
 
+// changingPath stands among the headers.
+const changingPath = "the path or its query"
+
 // aspect is one thing about a request that must be equal for a hit.
 type aspect struct{ kind, name string }
 
@@ -71,8 +74,11 @@ func newFingerprint(q *cache.Query, byUser bool) *fingerprint {
 	}
 	note(kindHeader, "Reprise-Namespace", []byte(q.Scope.Namespace))
 	note(kindHeader, "Reprise-Tags", []byte(strings.Join(q.Scope.Tags, " ")))
-	note(kindHeader, "a header that picks a version, a model or a user", []byte(q.Scope.Versions))
-	note(kindHeader, "the path or its query", []byte(q.Scope.Upstream))
+	for line := range strings.Lines(q.Scope.Versions) {
+		name, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), ":")
+		note(kindHeader, strings.Clone(clip(name, maxName)), []byte(value))
+	}
+	note(kindHeader, changingPath, []byte(q.Scope.Upstream))
 	for _, tool := range req.Tools[:min(len(req.Tools), maxMessages)] {
 		note(kindTools, "", tool.Raw)
 	}

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/metrics"
 	"github.com/reprise-proxy/reprise/proxy"
 )
@@ -37,22 +38,22 @@ func (c Counts) Lookups() int64 { return c.Hits() + c.Miss }
 
 func (c *Counts) count(r *proxy.Report) {
 	switch r.Outcome {
-	case metrics.Exact:
+	case cache.Exact:
 		c.Exact++
-	case metrics.Semantic:
+	case cache.Semantic:
 		c.Semantic++
-	case metrics.Collapsed:
+	case cache.Collapsed:
 		c.Collapsed++
-	case metrics.Stale:
+	case cache.Stale:
 		c.Stale++
-	case metrics.Miss:
+	case cache.Miss:
 		c.Miss++
-	case metrics.Pass:
+	case cache.Pass:
 		c.Pass++
 	default:
 		c.Rejected++
 	}
-	if r.Reason == reasonShadow {
+	if r.Shadowed() {
 		c.WouldHit++
 	}
 }
@@ -144,9 +145,9 @@ func (h *history) count(r *proxy.Report) {
 	h.total.count(r)
 	s.Requests.count(r)
 	switch r.Outcome {
-	case metrics.Exact, metrics.Semantic:
+	case cache.Exact, cache.Semantic:
 		s.hits.count(r.Duration)
-	case metrics.Miss:
+	case cache.Miss:
 		s.misses.count(r.Duration)
 	}
 }

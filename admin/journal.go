@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/reprise-proxy/reprise/cache"
-	"github.com/reprise-proxy/reprise/metrics"
 	"github.com/reprise-proxy/reprise/proxy"
 )
 
@@ -40,8 +39,8 @@ type record struct {
 	requestID, api string
 	status         int
 	duration       time.Duration
-	outcome        metrics.Outcome
-	reason         string
+	outcome        cache.Outcome
+	reason         cache.Reason
 	unstored       string
 
 	// asked is the request, and matched the entry that was served or refused.
@@ -101,7 +100,7 @@ func (j *journal) record(r *proxy.Report) {
 	}
 	j.count++
 	rec.number = j.count
-	if r.Outcome == metrics.Exact && j.exact.size > 0 {
+	if r.Outcome == cache.Exact && j.exact.size > 0 {
 		j.exact.add(rec)
 		return
 	}
@@ -128,15 +127,10 @@ func (j *journal) hasPair(rec *record) bool {
 
 func newRecord(r *proxy.Report) record {
 	rec := record{
-		requestID: r.ID, api: r.API, status: r.Status, duration: r.Duration, outcome: r.Outcome, reason: r.Reason, unstored: r.Unstored,
+		requestID: r.ID, api: r.API, status: r.Status, duration: r.Duration, outcome: r.Outcome, reason: r.Reason, unstored: string(r.Unstored), stored: r.Stored != nil,
 		asked: source{tenant: r.Tenant, created: r.Time}, weighing: weighingOf(r.Match),
 	}
-	matched := cmp.Or(r.HeldBack, r.Match.Candidate)
-	if r.Entry != nil && isHit(r.Outcome) {
-		matched = r.Entry
-	} else {
-		rec.stored = r.Entry != nil
-	}
+	matched := cmp.Or(r.Entry, r.HeldBack, r.Match.Candidate)
 	if matched != nil {
 		rec.matched = sourceOf(matched)
 		rec.asked.model, rec.asked.tags = rec.matched.model, matched.Tags // a partition has one of each
@@ -154,8 +148,8 @@ func newRecord(r *proxy.Report) record {
 	}
 	if r.Query.Request != nil {
 		rec.asked.user, rec.asked.question = cache.UserDigest(r.Query.Request.User), questionOf(r.Query, &rec.matched)
-	} else if r.Entry != nil {
-		rec.asked.key, rec.asked.user = r.Entry.Key, r.Entry.User
+	} else if e := cmp.Or(r.Entry, r.Stored); e != nil {
+		rec.asked.key, rec.asked.user = e.Key, e.User
 	}
 	return rec
 }

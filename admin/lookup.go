@@ -52,7 +52,7 @@ type Sample struct {
 	Body   string `json:"body,omitzero" doc:"The request's JSON, as text."`
 }
 
-func (s *Server) inspect(in Sample) (*proxy.Inspection, error) {
+func (s *Server) inspect(ctx context.Context, in Sample) (*proxy.Inspection, error) {
 	if (in.APIKey == "") == (in.Tenant == "") {
 		return nil, invalid("give either an API key or a tenant")
 	}
@@ -60,7 +60,7 @@ func (s *Server) inspect(in Sample) (*proxy.Inspection, error) {
 	if strings.HasSuffix(path, "/messages") && header.Get("Anthropic-Version") == "" {
 		header.Set("Anthropic-Version", anthropicVersion)
 	}
-	inspection, err := s.Proxy.Inspect(proxy.Sample{Path: path, Header: header, Body: []byte(in.Body), APIKey: in.APIKey, Tenant: in.Tenant})
+	inspection, err := s.Proxy.Inspect(ctx, proxy.Sample{Path: path, Header: header, Body: []byte(in.Body), APIKey: in.APIKey, Tenant: in.Tenant})
 	if err != nil {
 		return nil, invalid("the sample request: %v", err)
 	}
@@ -74,7 +74,7 @@ type LookupRequest struct {
 	Question string `json:"question,omitzero" doc:"Goes with entry."`
 }
 
-// Lookup is what would become of a request, short of an audit or the judge.
+// Lookup is what would become of a request, unless a judge objects.
 type Lookup struct {
 	Ruling
 	Tenant string      `json:"tenant"`
@@ -92,18 +92,12 @@ func (s *Server) lookup(r *http.Request, in LookupRequest) (*Lookup, error) {
 	if in.Entry != "" {
 		return s.lookupBeside(r, in.Entry, in.Question)
 	}
-	sample, err := s.inspect(in.Sample)
+	sample, err := s.inspect(r.Context(), in.Sample)
 	if err != nil {
 		return nil, err
 	}
-	if sample.Pass != "" || sample.NoCache {
-		rec := record{outcome: metrics.Pass, reason: sample.Pass}
-		if sample.Pass == "" {
-			rec = record{outcome: metrics.Miss, reason: reasonNoCache}
-		}
-		return &Lookup{Ruling: rec.ruling(), Tenant: sample.Tenant()}, nil
-	}
-	return s.rehearse(r.Context(), sample.Query(), sample.Limits, sample.Unverified(r.Context())), nil
+	q, d := sample.Predict()
+	return s.lookupOf(sample.Tenant(), q, d), nil
 }
 
 func (s *Server) lookupBeside(r *http.Request, id, question string) (*Lookup, error) {
@@ -116,37 +110,21 @@ func (s *Server) lookupBeside(r *http.Request, id, question string) (*Lookup, er
 	case strings.TrimSpace(question) == "":
 		return nil, invalid("the question is empty")
 	}
-	return s.rehearse(r.Context(), s.cache.Beside(e, question), cache.Limits{}, false), nil
+	q := s.cache.Beside(e, question)
+	return s.lookupOf(e.Tenant, q, s.cache.Lookup(r.Context(), q, cache.Policy{})), nil
 }
 
-// rehearse takes the pipeline's steps, without those that change anything.
-func (s *Server) rehearse(ctx context.Context, q *cache.Query, limits cache.Limits, unverified bool) *Lookup {
-	out := &Lookup{Tenant: q.Scope.Tenant}
-	rec := record{outcome: metrics.Miss, asked: source{key: q.Key, question: clip(s.cache.Question(q), maxQuestion)}}
-	e := s.cache.Exact(ctx, q)
-	switch now := s.now(); {
-	case e == nil:
-		m, nearby := s.cache.Rehearse(ctx, q, limits)
-		if e, rec.reason, rec.weighing = m.Candidate, string(m.Reason), weighingOf(m); m.Serve {
-			rec.outcome = metrics.Semantic
-		}
-		for _, n := range nearby {
-			out.Nearby = append(out.Nearby, Neighbour{briefViewOf(n.Entry), n.Similarity})
-		}
-	case limits.Allow(e, now):
-		rec.outcome, rec.reason = metrics.Exact, metrics.NoReason
-	case now.Before(e.Expires):
-		rec.reason = string(cache.TooOld)
-	default:
-		rec.reason = reasonExpired
+func (s *Server) lookupOf(tenant string, q *cache.Query, d cache.Decision) *Lookup {
+	out := &Lookup{Tenant: tenant}
+	rec := record{outcome: d.Outcome, reason: cmp.Or(d.Reason, metrics.NoReason), weighing: weighingOf(d.Match)}
+	if q != nil {
+		rec.asked = source{key: q.Key, question: clip(s.cache.Question(q), maxQuestion)}
 	}
-	if isHit(rec.outcome) && unverified {
-		rec.outcome, rec.reason = metrics.Miss, reasonUnverified
-	} else if isHit(rec.outcome) && s.Proxy.Shadow {
-		rec.outcome, rec.reason = metrics.Miss, reasonShadow
-	}
-	if e != nil {
+	if e := cmp.Or(d.Entry, d.HeldBack, d.Match.Candidate, d.Own); e != nil {
 		rec.matched, out.Answer = sourceOf(e), clip(e.Text, maxAnswer)
+	}
+	for _, n := range d.Match.Nearby {
+		out.Nearby = append(out.Nearby, Neighbour{briefViewOf(n.Entry), n.Similarity})
 	}
 	out.Ruling = rec.ruling()
 	return out

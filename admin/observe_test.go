@@ -197,16 +197,16 @@ func TestLabelsRemoveWrongEntriesAndReadBackAsWritten(t *testing.T) {
 func BenchmarkObserve(b *testing.B) {
 	s := start(b)
 	system := strings.Repeat("Answer from the handbook, and say where you found it.\n", 1900)
-	sample, err := s.Proxy.Inspect(proxy.Sample{
+	sample, err := s.Proxy.Inspect(b.Context(), proxy.Sample{
 		Path: fake.Path(fake.Chat), Header: http.Header{}, Body: chat(system, "How do I reset my password?", `"user":"u1"`), APIKey: servertest.Key,
 	})
 	require.NoError(b, err)
-	q := sample.Query()
-	base := proxy.Report{Time: s.Now(), Duration: time.Millisecond, Query: q, Entry: s.Cache.NewEntry(q, &llm.Answer{Text: "So."}, 0)}
+	q, _ := sample.Predict()
+	base := proxy.Report{Time: s.Now(), Duration: time.Millisecond, Query: q, Decision: cache.Decision{Entry: s.Cache.NewEntry(q, &llm.Answer{Text: "So."}, 0)}}
 	// The gap between requests decides how many misses are looked into.
-	run := func(name string, outcome metrics.Outcome, reason cache.Reason, gap time.Duration) {
+	run := func(name string, outcome cache.Outcome, reason cache.Reason, gap time.Duration) {
 		b.Run(name, func(b *testing.B) {
-			base.Outcome, base.Reason, base.Match.Reason = outcome, string(reason), reason
+			base.Outcome, base.Reason, base.Match.Reason = outcome, reason, reason
 			b.ReportAllocs()
 			for b.Loop() {
 				base.Time = base.Time.Add(gap)
@@ -214,7 +214,7 @@ func BenchmarkObserve(b *testing.B) {
 			}
 		})
 	}
-	run("exact hit", metrics.Exact, metrics.NoReason, 50*time.Microsecond)
-	run("miss at 1000 a second", metrics.Miss, cache.EmptyPartition, time.Millisecond)
-	run("miss at 10 a second", metrics.Miss, cache.EmptyPartition, 100*time.Millisecond)
+	run("exact hit", cache.Exact, metrics.NoReason, 50*time.Microsecond)
+	run("miss at 1000 a second", cache.Miss, cache.EmptyPartition, time.Millisecond)
+	run("miss at 10 a second", cache.Miss, cache.EmptyPartition, 100*time.Millisecond)
 }

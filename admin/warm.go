@@ -52,7 +52,7 @@ func (s *Server) warm(w http.ResponseWriter, r *http.Request) {
 		writeError(w, err)
 		return
 	}
-	sample, err := s.warmSample(in)
+	sample, err := s.warmSample(r.Context(), in)
 	if err != nil {
 		writeError(w, err)
 		return
@@ -69,13 +69,13 @@ func (s *Server) warm(w http.ResponseWriter, r *http.Request) {
 	s.store(w, entries, Stored{Skipped: len(in.Rows) - len(entries), Tenant: sample.Tenant()})
 }
 
-func (s *Server) warmSample(in WarmRequest) (*proxy.Inspection, error) {
-	sample, err := s.inspect(in.Sample)
+func (s *Server) warmSample(ctx context.Context, in WarmRequest) (*proxy.Inspection, error) {
+	sample, err := s.inspect(ctx, in.Sample)
 	if err != nil {
 		return nil, err
 	}
-	if sample.Pass != "" {
-		return nil, invalid("requests like the sample are never looked up (%s), so warming would not help", sample.Pass)
+	if reason := sample.WhyPassed(); reason != "" {
+		return nil, invalid("requests like the sample are never looked up (%s), so warming would not help", reason)
 	}
 	if in.TTL != "" {
 		sample.TTL, err = parseDuration("the TTL", in.TTL)

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/reprise-proxy/reprise/cache/match"
+	"github.com/reprise-proxy/reprise/internal/breaker"
 	"github.com/reprise-proxy/reprise/llm"
 )
 
@@ -36,23 +37,15 @@ const (
 // Verdicts lists every Verdict.
 var Verdicts = []Verdict{Agreed, Disagreed, JudgedRight, JudgedWrong, ReportedWrong}
 
-// Review has the last word on a semantic hit. Until the judge's labels bound
-// the wrong-hit rate under MaxWrong, it sees every hit. Otherwise every Nth
-// hit becomes an audit, if the request may be forwarded. A pinned answer is
-// not audited: the provider's would be served, and stored, in its place.
-func (c *Cache) Review(ctx context.Context, q *Query, m Match, mayForward bool) Match {
-	if c.opts.Judge != nil && c.Evidence().UpperBound > c.opts.MaxWrong {
-		if fits, err := c.judge(ctx, q.Scope.Tenant, caseOf(q, m)); err != nil {
-			m.Serve, m.Reason = false, JudgeDown
-		} else if !fits {
-			m.Serve, m.Reason = false, JudgeRefused
-		}
-		return m
-	}
-	if every := int64(c.opts.AuditEvery); mayForward && !m.Candidate.Pinned && every > 0 && c.evidence.wouldHit.Add(1)%every == 0 {
-		m.Serve, m.Reason = false, Audit
-	}
-	return m
+// judgesEveryHit holds until the judge's labels bound the wrong-hit rate under
+// MaxWrong. From then on only audits reach it.
+func (c *Cache) judgesEveryHit() bool {
+	return c.opts.Judge != nil && c.Evidence().UpperBound > c.opts.MaxWrong
+}
+
+// auditDue reports whether the next semantic hit is to be forwarded instead.
+func (c *Cache) auditDue() bool {
+	return c.opts.AuditEvery > 0 && c.evidence.sinceAudit.Load()+1 >= int64(c.opts.AuditEvery) && !c.judgesEveryHit()
 }
 
 func caseOf(q *Query, m Match) Case {
@@ -60,7 +53,7 @@ func caseOf(q *Query, m Match) Case {
 }
 
 func (c *Cache) judge(ctx context.Context, tenant string, hit Case) (bool, error) {
-	fits, err := call(ctx, c.judgeBreaker, func(ctx context.Context) (bool, error) { return c.opts.Judge(ctx, hit) })
+	fits, err := breaker.Call(ctx, c.judgeBreaker, func(ctx context.Context) (bool, error) { return c.opts.Judge(ctx, hit) })
 	if err != nil {
 		return false, err
 	}
@@ -74,32 +67,42 @@ func (c *Cache) judge(ctx context.Context, tenant string, hit Case) (bool, error
 	return fits, nil
 }
 
-// Compare holds a would-be semantic hit against the provider's fresh answer,
-// and returns how far they agree. A clear disagreement removes the entry.
-func (c *Cache) Compare(ctx context.Context, q *Query, m Match, fresh *llm.Answer) (float64, Verdict) {
-	agreement, verdict := match.Agreement(m.Candidate.Text, fresh.Text), Agreed
+// Comparison is how a semantic hit that was held back agrees with the
+// provider's answer. Its Verdict is empty if nothing was compared.
+type Comparison struct {
+	Agreement float64
+	Verdict   Verdict
+}
+
+// Compare holds the decision's HeldBack against the provider's fresh answer. A
+// clear disagreement removes the entry.
+func (c *Cache) Compare(ctx context.Context, q *Query, d Decision, fresh *llm.Answer) Comparison {
+	if d.HeldBackAs != Semantic {
+		return Comparison{}
+	}
+	agreement, verdict := match.Agreement(d.HeldBack.Text, fresh.Text), Agreed
 	if agreement < match.Disagreement {
 		verdict = Disagreed
 		// A failure is counted, and the tenant is tightened all the same.
-		_ = c.retract(ctx, m.Candidate)
+		_ = c.retract(ctx, d.HeldBack)
 	}
 	c.evidence.audited(verdict == Disagreed)
 	c.opts.Observer.Audited(verdict)
 
-	if c.opts.Judge != nil && m.Reason == Audit {
-		tenant, hit := q.Scope.Tenant, caseOf(q, m)
+	if c.opts.Judge != nil && d.audit {
+		tenant, hit := q.Scope.Tenant, caseOf(q, d.Match)
 		c.workers.Go(func() {
 			if fits, err := c.judge(c.ctx, tenant, hit); err == nil && !fits {
-				_ = c.remove(c.ctx, m.Candidate)
+				_ = c.remove(c.ctx, d.HeldBack)
 			}
 		})
 	}
-	return agreement, verdict
+	return Comparison{agreement, verdict}
 }
 
 // Find returns an entry by id. A tenant other than "" finds only its own.
 func (c *Cache) Find(ctx context.Context, tenant string, key Key) (*Entry, error) {
-	entries, err := call(ctx, c.storeBreaker, func(ctx context.Context) ([]*Entry, error) { return c.store.Get(ctx, key) })
+	entries, err := breaker.Call(ctx, c.storeBreaker, func(ctx context.Context) ([]*Entry, error) { return c.store.Get(ctx, key) })
 	if err != nil {
 		return nil, err
 	}
@@ -129,5 +132,5 @@ func (c *Cache) remove(ctx context.Context, e *Entry) error {
 	case err != nil || now.Pinned || now.Text != e.Text:
 		return err
 	}
-	return c.writeBreaker.do(ctx, func(ctx context.Context) error { return c.store.Delete(ctx, e.Key) })
+	return c.writeBreaker.Do(ctx, func(ctx context.Context) error { return c.store.Delete(ctx, e.Key) })
 }

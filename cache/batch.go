@@ -43,8 +43,35 @@ func (c *Cache) NewBatch(scope Scope, inputs Inputs) *Batch {
 	return b
 }
 
-// Each returns an entry for each input, nil where none may be served.
-func (c *Cache) Each(ctx context.Context, b *Batch, limits Limits) []*Entry {
+// LookupEach returns an entry for each input, nil where none may be served.
+// The decision is a hit if it has them all. agree reports whether entries may
+// stand in one reply.
+func (c *Cache) LookupEach(ctx context.Context, b *Batch, p Policy, agree func([]*Entry) bool) ([]*Entry, Decision) {
+	entries, d := c.each(ctx, b, p.Limits), c.miss(p)
+	found := slices.DeleteFunc(slices.Clone(entries), func(e *Entry) bool { return e == nil })
+	if p.NoCache {
+		d.Reason = NoCache
+	} else if len(found) > 0 && agree(found) {
+		d = c.offer(d, slices.MinFunc(found, func(a, b *Entry) int { return a.Created.Compare(b.Created) }), Exact, p)
+		d.Store = !p.NoStore // shadow mode too must store the inputs that are missing
+		d.Worth = llm.Usage{}
+		for _, e := range found {
+			d.Worth.Input += e.Usage.Input
+		}
+	}
+	switch {
+	case d.Entry == nil:
+		clear(entries)
+	case len(found) < len(entries):
+		d = d.withdrawn(Partial)
+	default:
+		return entries, d
+	}
+	c.readEpoch(ctx, &b.Query)
+	return entries, d
+}
+
+func (c *Cache) each(ctx context.Context, b *Batch, limits Limits) []*Entry {
 	entries, now := make([]*Entry, len(b.keys)), c.opts.Now()
 	for start := 0; start < len(b.keys); start += batchChunk {
 		for i, e := range c.get(ctx, &b.Query, b.keys[start:min(start+batchChunk, len(b.keys))]...) {

@@ -3,14 +3,15 @@ package cache
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"regexp"
 	"sync"
 	"time"
 
-	"github.com/maypok86/otter/v2"
-
 	"github.com/reprise-proxy/reprise/cache/match"
+	"github.com/reprise-proxy/reprise/internal/bounded"
+	"github.com/reprise-proxy/reprise/internal/breaker"
 )
 
 // Options configure a Cache.
@@ -35,6 +36,8 @@ type Options struct {
 	// IgnoreContext matches context that is left out of keys. It may be nil.
 	IgnoreContext *regexp.Regexp
 
+	// Shadow holds back every hit.
+	Shadow bool
 	// AuditEvery is how many would-be semantic hits there are to one audit.
 	AuditEvery int
 	// Judge labels semantic hits, to hold them under MaxWrong. It may be nil.
@@ -67,15 +70,14 @@ type Cache struct {
 
 	// The store's writes have a breaker of their own, since its reads may work
 	// while they hang.
-	storeBreaker, writeBreaker, indexBreaker, embedderBreaker, judgeBreaker *breaker
+	storeBreaker, writeBreaker, indexBreaker, embedderBreaker, judgeBreaker *breaker.Breaker
 
-	indexer     *indexer
-	evidence    *evidence
-	credentials *otter.Cache[Key, credentialState]
+	indexer  *indexer
+	evidence *evidence
 	// These remember work that can be done again.
-	known        *otter.Cache[knownKey, *match.Known]
-	byWords      *otter.Cache[Key, Key]
-	instructions *otter.Cache[instructionKey, bool]
+	known        bounded.Table[knownKey, *match.Known]
+	byWords      bounded.Table[Key, Key]
+	instructions bounded.Table[instructionKey, bool]
 
 	// ctx ends when the Cache is closed.
 	ctx     context.Context
@@ -88,10 +90,9 @@ func Open(opts Options) (*Cache, error) {
 	c := &Cache{
 		opts:         opts,
 		evidence:     newEvidence(),
-		credentials:  otter.Must(&otter.Options[Key, credentialState]{MaximumSize: 100_000}),
-		known:        otter.Must(&otter.Options[knownKey, *match.Known]{MaximumSize: 5_000}),
-		byWords:      otter.Must(&otter.Options[Key, Key]{MaximumSize: 100_000}),
-		instructions: otter.Must(&otter.Options[instructionKey, bool]{MaximumSize: 20_000}),
+		known:        bounded.New[knownKey, *match.Known](5_000),
+		byWords:      bounded.New[Key, Key](100_000),
+		instructions: bounded.New[instructionKey, bool](20_000),
 	}
 	c.ctx, c.stop = context.WithCancel(context.Background())
 	c.indexer = newIndexer(c)
@@ -132,7 +133,21 @@ func (c *Cache) addBreakers() {
 		_, err := c.opts.Judge(ctx, Case{Question: "Are you there?", StoredQuestion: "Are you there?", Answer: "Yes."})
 		return err
 	})
-	c.judgeBreaker.maxPause = 5 * time.Minute // each probe is paid for
+	c.judgeBreaker.MaxPause = 5 * time.Minute // each probe is paid for
+}
+
+func (c *Cache) newBreaker(name string, timeout time.Duration, probe func(context.Context) error) *breaker.Breaker {
+	b := breaker.New(breaker.Options{
+		Name: name, Timeout: timeout, Probe: probe, IsFault: isFault, OnFault: c.opts.Observer.DependencyFailed, Logger: c.opts.Logger,
+	})
+	c.workers.Go(func() { b.Watch(c.ctx) })
+	return b
+}
+
+// isFault tells a broken dependency from one that properly said no.
+func isFault(err error) bool {
+	return err != nil && !errors.Is(err, ErrPurged) && !errors.Is(err, ErrTooLarge) &&
+		!errors.Is(err, ErrBusy) && !errors.Is(err, ErrUnembeddable)
 }
 
 func (c *Cache) removed(cause Removal, keys []Key) {
@@ -145,12 +160,12 @@ func (c *Cache) Ready() <-chan struct{} { return c.indexer.ready }
 
 // Health returns the last error of each dependency by name, nil if it works.
 func (c *Cache) Health() map[string]error {
-	health := map[string]error{"store": cmp.Or(c.storeBreaker.health(), c.writeBreaker.health())}
+	health := map[string]error{"store": cmp.Or(c.storeBreaker.Health(), c.writeBreaker.Health())}
 	if c.opts.Embedder != nil {
-		health["index"], health["embedder"] = c.indexBreaker.health(), c.embedderBreaker.health()
+		health["index"], health["embedder"] = c.indexBreaker.Health(), c.embedderBreaker.Health()
 	}
 	if c.opts.Judge != nil {
-		health["judge"] = c.judgeBreaker.health()
+		health["judge"] = c.judgeBreaker.Health()
 	}
 	return health
 }
@@ -161,7 +176,7 @@ func (c *Cache) Store() Store { return c.store }
 
 // Stats returns the size of the store.
 func (c *Cache) Stats(ctx context.Context) (StoreStats, error) {
-	return call(ctx, c.storeBreaker, c.store.Stats)
+	return breaker.Call(ctx, c.storeBreaker, c.store.Stats)
 }
 
 // Close stops background work, and closes the store and the index.

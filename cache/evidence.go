@@ -39,7 +39,8 @@ func (e Evidence) Estimate() float64 {
 }
 
 type evidence struct {
-	wouldHit atomic.Int64
+	// sinceAudit counts the semantic hits since the last audit.
+	sinceAudit atomic.Int64
 
 	mu     sync.Mutex
 	totals Evidence
@@ -103,17 +104,23 @@ func (e *evidence) tighten(tenant string, now time.Time) {
 	e.strict[tenant] = &tightening{level, strictDecisions, now.Add(strictFor)}
 }
 
-// strictness returns the tenant's level for one decision.
+// strictness returns the tenant's level, which is 0 unless a hit was wrong.
 func (e *evidence) strictness(tenant string, now time.Time) int {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	t := e.strict[tenant]
-	if t == nil {
-		return 0
+	if t := e.strict[tenant]; t != nil && !now.After(t.until) {
+		return t.level
 	}
-	if t.decisionsLeft--; t.decisionsLeft < 0 || now.After(t.until) {
-		delete(e.strict, tenant)
-		return 0
+	return 0
+}
+
+// useStrictness counts a request that was decided at a level above 0.
+func (e *evidence) useStrictness(tenant string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if t := e.strict[tenant]; t != nil {
+		if t.decisionsLeft--; t.decisionsLeft == 0 {
+			delete(e.strict, tenant)
+		}
 	}
-	return t.level
 }

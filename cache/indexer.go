@@ -2,9 +2,12 @@ package cache
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/reprise-proxy/reprise/internal/breaker"
 )
 
 const (
@@ -59,7 +62,7 @@ func (x *indexer) start() {
 // enqueue has the entry embedded and indexed. The channel is closed once its
 // partition has no such work left; it is nil if the entry was not queued.
 func (x *indexer) enqueue(e *Entry) <-chan struct{} {
-	if x.embedderBreaker.open.Load() || x.indexBreaker.open.Load() {
+	if x.embedderBreaker.Open() || x.indexBreaker.Open() {
 		x.miss(e.Key)
 		return nil
 	}
@@ -101,7 +104,7 @@ func (x *indexer) pendingIn(partition Key) <-chan struct{} {
 }
 
 func (x *indexer) await(ctx context.Context, done <-chan struct{}, limit time.Duration) {
-	if done == nil || len(x.queue) > shortQueue || x.indexBreaker.open.Load() {
+	if done == nil || len(x.queue) > shortQueue || x.indexBreaker.Open() {
 		return
 	}
 	timer := time.NewTimer(limit)
@@ -137,13 +140,15 @@ func (x *indexer) work() {
 // background work that waits for a model to load.
 func (x *indexer) embedAndPlace(ctx context.Context, e *Entry) error {
 	var vector Vector
-	err := safely(func() (err error) {
+	err := breaker.Safely(func() (err error) {
 		vector, err = x.opts.Embedder.Embed(ctx, e.Question)
 		return err
 	})
 	if err != nil {
 		if isFault(err) && ctx.Err() == nil {
-			x.embedderBreaker.record(err)
+			x.embedderBreaker.Record(err)
+		} else if errors.Is(err, ErrBusy) {
+			x.miss(e.Key)
 		}
 		return err
 	}
@@ -156,9 +161,9 @@ func (x *indexer) embedAndPlace(ctx context.Context, e *Entry) error {
 
 // place indexes a point on a request's time.
 func (x *indexer) place(ctx context.Context, point Point) {
-	err := x.writeBreaker.do(ctx, func(ctx context.Context) error { return x.store.PutPoint(ctx, point) })
+	err := x.writeBreaker.Do(ctx, func(ctx context.Context) error { return x.store.PutPoint(ctx, point) })
 	if err == nil {
-		err = x.indexBreaker.do(ctx, func(ctx context.Context) error { return x.index.Add(ctx, point) })
+		err = x.indexBreaker.Do(ctx, func(ctx context.Context) error { return x.index.Add(ctx, point) })
 	}
 	if isFault(err) {
 		x.miss(point.Key)
@@ -185,15 +190,15 @@ func (x *indexer) takeMissed() (keys []Key) {
 }
 
 // upkeep makes a background call, which may be slow without being a fault.
-func (x *indexer) upkeep(b *breaker, fn func(context.Context) error) error {
-	if b.open.Load() {
-		return ErrUnavailable
+func (x *indexer) upkeep(b *breaker.Breaker, fn func(context.Context) error) error {
+	if b.Open() {
+		return breaker.ErrOpen
 	}
 	ctx, cancel := context.WithTimeout(x.ctx, upkeepTimeout)
 	defer cancel()
-	err := safely(func() error { return fn(ctx) })
+	err := breaker.Safely(func() error { return fn(ctx) })
 	if err != nil && x.ctx.Err() == nil {
-		b.record(err)
+		b.Record(err)
 	}
 	return err
 }
@@ -211,7 +216,7 @@ func (x *indexer) forget(keys []Key) {
 
 // keepUp makes first contact with the dependencies, then removes dead points.
 func (x *indexer) keepUp() {
-	_ = x.storeBreaker.do(x.ctx, x.storeBreaker.probe) // Health shows the result
+	_ = x.storeBreaker.Do(x.ctx, x.storeBreaker.Probe) // Health shows the result
 	if x.opts.Embedder == nil {
 		close(x.ready)
 		return

@@ -21,7 +21,7 @@ func (q *Query) Analysed() (question string, partition Key, ok bool) {
 }
 
 // Beside returns a query for a question in the context of a stored entry,
-// which must not be ExactOnly. It serves for Rehearse alone.
+// which must not be ExactOnly. It can be looked up, and not saved.
 func (c *Cache) Beside(e *Entry, text string) *Query {
 	s := &subject{partition: e.Partition, text: text}
 	if _, rest, ok := match.Split(text); !ok || rest != "" {
@@ -36,53 +36,6 @@ func (c *Cache) Beside(e *Entry, text string) *Query {
 		q.Key = e.Key
 	}
 	return q
-}
-
-// Nearby is a stored entry and its similarity to a question.
-type Nearby struct {
-	Entry      *Entry
-	Similarity float64
-}
-
-// Rehearse decides as Similar does, and also returns the entries it weighed.
-// It does not use up the strictness that a wrong hit put on the tenant.
-func (c *Cache) Rehearse(ctx context.Context, q *Query, limits Limits) (Match, []Nearby) {
-	restore := c.evidence.preserve(q.Scope.Tenant)
-	m := c.Similar(ctx, q, limits)
-	restore()
-	if q.vector.Values == nil {
-		return m, nil
-	}
-	// A failure here costs the list, and leaves the decision as it is.
-	found, _ := call(ctx, c.indexBreaker, func(ctx context.Context) ([]Neighbour, error) {
-		return c.index.Search(ctx, q.subject.partition, q.vector, match.MaxNeighbours)
-	})
-	var nearby []Nearby
-	for _, n := range found {
-		if stored := c.get(ctx, q, n.Key); stored != nil && c.eligible(q, stored[0], Limits{}) {
-			nearby = append(nearby, Nearby{stored[0], min(n.Similarity, 1)})
-		}
-	}
-	return m, nearby
-}
-
-// preserve returns a function that gives back the strict decisions which the
-// tenant has used since.
-func (e *evidence) preserve(tenant string) (restore func()) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	t := e.strict[tenant]
-	if t == nil {
-		return func() {}
-	}
-	left := t.decisionsLeft
-	return func() {
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		if t.decisionsLeft = left; e.strict[tenant] == nil {
-			e.strict[tenant] = t
-		}
-	}
 }
 
 // SetPinned pins an entry that is not yet stored, or unpins it and starts its

@@ -25,7 +25,9 @@ type Query struct {
 	subject *subject
 	vector  Vector
 
-	epoch uint64
+	// epoch is the store's as of the miss. A purge after that keeps the answer out.
+	epoch    uint64
+	hasEpoch bool
 	// storeFailed and matcherFailed spare a request a second wait.
 	storeFailed, matcherFailed bool
 }
@@ -73,6 +75,9 @@ func (c *Cache) analyse(q *Query) *subject {
 	}
 	if q.Partial {
 		return exactOnly(HistoryCut)
+	}
+	if q.Request.Linked {
+		return exactOnly(LinkedContent)
 	}
 	if q.Request.Structured {
 		return exactOnly(StructuredOutput)

@@ -3,6 +3,7 @@ package cache
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/reprise-proxy/reprise/cache/match"
+	"github.com/reprise-proxy/reprise/internal/breaker"
 )
 
 func (x *indexer) requestRebuild() {
@@ -25,15 +27,15 @@ func (x *indexer) requestRebuild() {
 func (x *indexer) rebuildOnRequest() {
 	ready := sync.OnceFunc(func() { close(x.ready) })
 	defer ready()
-	_ = x.indexBreaker.do(x.ctx, x.indexBreaker.probe) // Health shows the result
-	if x.opts.SharedIndex || len(x.rebuilds) == 0 || x.storeBreaker.do(x.ctx, x.storeBreaker.probe) != nil {
+	_ = x.indexBreaker.Do(x.ctx, x.indexBreaker.Probe) // Health shows the result
+	if x.opts.SharedIndex || len(x.rebuilds) == 0 || x.storeBreaker.Do(x.ctx, x.storeBreaker.Probe) != nil {
 		ready()
 	}
 	for {
 		select {
 		case <-x.ctx.Done():
 			return
-		case <-time.After(probeInterval):
+		case <-time.After(breaker.ProbeInterval):
 			x.embedStored(x.takeMissed())
 			continue
 		case <-x.rebuilds:
@@ -42,7 +44,7 @@ func (x *indexer) rebuildOnRequest() {
 		ready()
 		if err == nil {
 			x.embedStored(unembedded)
-		} else if sleep(x.ctx, 2*probeInterval) {
+		} else if breaker.Sleep(x.ctx, 2*breaker.ProbeInterval) {
 			x.requestRebuild()
 		}
 	}
@@ -51,8 +53,8 @@ func (x *indexer) rebuildOnRequest() {
 // addStoredPoints returns the keys of entries that have no vector from the
 // current embedder. It reads each batch while the index takes the one before.
 func (x *indexer) addStoredPoints() (unembedded []Key, err error) {
-	if x.storeBreaker.open.Load() || x.indexBreaker.open.Load() {
-		return nil, ErrUnavailable
+	if x.storeBreaker.Open() || x.indexBreaker.Open() {
+		return nil, breaker.ErrOpen
 	}
 	adding, ctx := errgroup.WithContext(x.ctx)
 	adding.SetLimit(1)
@@ -88,12 +90,16 @@ func (x *indexer) addStoredPoints() (unembedded []Key, err error) {
 func (x *indexer) embedStored(keys []Key) {
 	for _, key := range keys {
 		for range 2 {
-			for !x.healthy() && sleep(x.ctx, probeInterval) {
+			for !x.healthy() && breaker.Sleep(x.ctx, breaker.ProbeInterval) {
 			}
 			if x.ctx.Err() != nil {
 				return
 			}
-			if !isFault(x.embedEntry(key)) {
+			err := x.embedEntry(key)
+			if errors.Is(err, ErrBusy) { // the entry is among the missed ones again
+				breaker.Sleep(x.ctx, breaker.ProbeInterval)
+			}
+			if !isFault(err) {
 				break
 			}
 		}
@@ -102,7 +108,7 @@ func (x *indexer) embedStored(keys []Key) {
 
 // healthy reports whether everything that indexing needs works.
 func (x *indexer) healthy() bool {
-	return cmp.Or(x.storeBreaker.health(), x.writeBreaker.health(), x.indexBreaker.health(), x.embedderBreaker.health()) == nil
+	return cmp.Or(x.storeBreaker.Health(), x.writeBreaker.Health(), x.indexBreaker.Health(), x.embedderBreaker.Health()) == nil
 }
 
 func (x *indexer) embedEntry(key Key) error {

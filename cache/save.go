@@ -5,27 +5,26 @@ import (
 	"errors"
 	"time"
 
+	"github.com/reprise-proxy/reprise/internal/breaker"
 	"github.com/reprise-proxy/reprise/llm"
 )
 
 // ErrPinned reports a Save that left a pinned entry in its place.
 var ErrPinned = errors.New("the entry is pinned")
 
-// BeginFetch is called before the provider is. If a purge starts after it,
-// Save stores nothing.
-func (c *Cache) BeginFetch(ctx context.Context, q *Query) {
-	if !q.storeFailed {
-		var err error
-		q.epoch, err = call(ctx, c.storeBreaker, c.store.Epoch)
-		q.storeFailed = err != nil
-	}
-}
+// linkedTTL is how long an answer about linked content stays fresh, unless the
+// client says otherwise. What is behind a URL can change at any time.
+const linkedTTL = time.Minute
 
 // NewEntry returns the entry that holds an answer to the query. A ttl of zero
 // means the default.
 func (c *Cache) NewEntry(q *Query, answer *llm.Answer, ttl time.Duration) *Entry {
 	s := c.subjectOf(q)
 	e := c.blankEntry(q.Scope, q.Request.User, q.Request.Model, ttl)
+	if q.Request.Linked && ttl == 0 {
+		e.Expires = e.Created.Add(min(linkedTTL, c.opts.TTL))
+		e.Discard = e.Expires
+	}
 	e.Key, e.Partition, e.Question = q.Key, s.partition, s.text
 	e.ExactOnly = answer.ExactOnly || s.exactOnly != ""
 	e.Format, e.Body, e.Text, e.Usage = q.Request.Format.Name(), answer.Body, answer.Text, answer.Usage
@@ -61,7 +60,7 @@ func (c *Cache) Save(ctx context.Context, q *Query, answer *llm.Answer, ttl time
 		return e, nil
 	}
 	if words, ok := wordsKey(e.Partition, q.subject.question); ok {
-		if old, taken := c.byWords.GetIfPresent(words); !taken || old == e.Key || !c.isPinned(ctx, q, old) {
+		if old, taken := c.byWords.Get(words); !taken || old == e.Key || !c.isPinned(ctx, q, old) {
 			c.byWords.Set(words, e.Key)
 		}
 	}
@@ -71,7 +70,7 @@ func (c *Cache) Save(ctx context.Context, q *Query, answer *llm.Answer, ttl time
 	}
 	indexed := c.indexer.enqueue(e)
 	// Other replicas cannot wait for this one's queue, so the reply does.
-	if c.opts.SharedIndex && !q.matcherFailed && c.embedderBreaker.health() == nil {
+	if c.opts.SharedIndex && !q.matcherFailed && c.embedderBreaker.Health() == nil {
 		c.indexer.await(ctx, indexed, c.opts.StoreTimeout)
 	}
 	return e, nil
@@ -84,9 +83,9 @@ func (c *Cache) isPinned(ctx context.Context, q *Query, key Key) bool {
 
 func (c *Cache) put(ctx context.Context, q *Query, entries ...*Entry) error {
 	if q.storeFailed {
-		return ErrUnavailable
+		return breaker.ErrOpen
 	}
-	return c.writeBreaker.do(ctx, func(ctx context.Context) error { return c.store.Put(ctx, q.epoch, entries...) })
+	return c.writeBreaker.Do(ctx, func(ctx context.Context) error { return c.store.Put(ctx, q.epoch, entries...) })
 }
 
 func pointOf(e *Entry, vector Vector) Point {
@@ -101,7 +100,7 @@ func (c *Cache) Claim(ctx context.Context, q *Query, ttl time.Duration) (release
 	if !shared || q.storeFailed {
 		return func() {}, true
 	}
-	free, err := call(ctx, c.writeBreaker, func(ctx context.Context) (func(context.Context), error) {
+	free, err := breaker.Call(ctx, c.writeBreaker, func(ctx context.Context) (func(context.Context), error) {
 		return claimer.Claim(ctx, q.Key, ttl)
 	})
 	if q.storeFailed = err != nil; q.storeFailed {
@@ -110,7 +109,7 @@ func (c *Cache) Claim(ctx context.Context, q *Query, ttl time.Duration) (release
 	return func() {
 		// Nobody waits for this; a claim that is not freed lapses.
 		go func() {
-			_ = c.writeBreaker.try(c.ctx, func(ctx context.Context) error { free(ctx); return nil })
+			_ = c.writeBreaker.Try(c.ctx, func(ctx context.Context) error { free(ctx); return nil })
 		}()
 	}, free != nil
 }

@@ -51,7 +51,7 @@ func (c *Cache) instructionsTreatTextAsData(system string) bool {
 }
 
 func (c *Cache) verdictOn(key instructionKey, judge func() bool) bool {
-	isData, ok := c.instructions.GetIfPresent(key)
+	isData, ok := c.instructions.Get(key)
 	if !ok {
 		isData = judge()
 		c.instructions.Set(key, isData)

@@ -78,7 +78,7 @@ func (c *Config) messagesFollowUpstream() bool {
 // deriveDefaults fills in the settings whose default depends on others.
 func (c *Config) deriveDefaults() error {
 	if c.messagesFollowUpstream() {
-		c.AnthropicURL, c.AnthropicKey = c.UpstreamURL, c.UpstreamKey
+		c.AnthropicURL, c.AnthropicKey, c.AnthropicKeyFile = c.UpstreamURL, c.UpstreamKey, c.UpstreamKeyFile
 	} else if !c.AnthropicURL.IsSet() {
 		if err := c.AnthropicURL.UnmarshalText([]byte(defaultAnthropic)); err != nil {
 			return err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/reprise-proxy/reprise/cache/match"
 	"github.com/reprise-proxy/reprise/internal/seal"
+	"github.com/reprise-proxy/reprise/tenant"
 )
 
 // Config holds every setting. config.example.env says what each one means.
@@ -26,14 +27,17 @@ type Config struct {
 	UpstreamKey  string     `env:"UPSTREAM_KEY" secret:"true"`
 	AnthropicKey string     `env:"ANTHROPIC_KEY" secret:"true"`
 	ClientKeys   ClientKeys `env:"CLIENT_KEYS" secret:"true"`
+	// The files that UpstreamKey and AnthropicKey were read from, if any.
+	UpstreamKeyFile, AnthropicKeyFile string
 
-	Mode          string         `env:"MODE" envDefault:"serve" oneof:"serve shadow"`
-	TTL           time.Duration  `env:"TTL" envDefault:"24h" positive:"true"`
-	KeepStale     time.Duration  `env:"KEEP_STALE" envDefault:"1h"`
-	StaleIfError  time.Duration  `env:"STALE_IF_ERROR" envDefault:"0s"`
-	CollapseWait  time.Duration  `env:"COLLAPSE_WAIT" envDefault:"30s"`
-	Share         string         `env:"SHARE" envDefault:"user" oneof:"user tenant"`
-	IgnoreContext *regexp.Regexp `env:"IGNORE_CONTEXT"`
+	Mode          string                `env:"MODE" envDefault:"serve" oneof:"serve shadow"`
+	TTL           time.Duration         `env:"TTL" envDefault:"24h" positive:"true"`
+	KeepStale     time.Duration         `env:"KEEP_STALE" envDefault:"1h"`
+	StaleIfError  time.Duration         `env:"STALE_IF_ERROR" envDefault:"0s"`
+	CollapseWait  time.Duration         `env:"COLLAPSE_WAIT" envDefault:"30s"`
+	Share         string                `env:"SHARE" envDefault:"user" oneof:"user tenant"`
+	IgnoreContext *regexp.Regexp        `env:"IGNORE_CONTEXT"`
+	IgnoreHeaders tenant.IgnoredHeaders `env:"IGNORE_HEADERS"`
 
 	SimilarityThreshold Threshold     `env:"SIMILARITY_THRESHOLD" envDefault:"auto"`
 	MatchParams         *match.Params `env:"MATCH_PARAMS"`

@@ -37,7 +37,10 @@ func Parse(variables map[string]string) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	cfg := new(Config)
+	cfg := &Config{
+		UpstreamKeyFile:  strings.TrimSpace(variables[Prefix+"UPSTREAM_KEY_FILE"]),
+		AnthropicKeyFile: strings.TrimSpace(variables[Prefix+"ANTHROPIC_KEY_FILE"]),
+	}
 	if err := env.ParseWithOptions(cfg, env.Options{Prefix: Prefix, Environment: values}); err != nil {
 		return nil, explain(err)
 	}

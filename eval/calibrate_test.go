@@ -20,7 +20,6 @@ import (
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/config"
 	"github.com/reprise-proxy/reprise/internal/fake"
-	"github.com/reprise-proxy/reprise/metrics"
 	"github.com/reprise-proxy/reprise/server"
 )
 
@@ -161,7 +160,7 @@ func TestTheSimulationServesWhatThePipelineServes(t *testing.T) {
 		trial := &Trial{params: cfg.Matching}
 		sim.run([]*Trial{trial})
 		fit, heldOut := trial.Fit, trial.HeldOut
-		hits := replay(t, cfg, log.String()).Outcomes[metrics.Semantic]
+		hits := replay(t, cfg, log.String()).Outcomes[cache.Semantic]
 		assert.Positive(t, hits, params)
 		// The index rounds its vectors.
 		assert.InDelta(t, hits, fit.Hits+heldOut.Hits, 1, params)

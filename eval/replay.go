@@ -17,9 +17,7 @@ import (
 	"github.com/reprise-proxy/reprise/config"
 	"github.com/reprise-proxy/reprise/internal/progress"
 	"github.com/reprise-proxy/reprise/internal/table"
-	"github.com/reprise-proxy/reprise/metrics"
 	"github.com/reprise-proxy/reprise/proxy"
-	"github.com/reprise-proxy/reprise/server"
 )
 
 // ReplayOptions say how a log is replayed.
@@ -34,10 +32,21 @@ type ReplayOptions struct {
 	Progress io.Writer
 }
 
+// Server is the private server that a log is replayed through.
+type Server interface {
+	Clients() *proxy.Proxy
+	Ready() <-chan struct{}
+	Health() map[string]error
+	Close() error
+}
+
+// Starter starts a Server with a provider, a clock and an observer.
+type Starter[S Server] func(*config.Config, http.RoundTripper, func() time.Time, func(*proxy.Report)) (S, error)
+
 // replayer is the client, the clock and the provider of a private server.
 type replayer struct {
 	*Savings
-	server *server.Server
+	server Server
 	fields fieldWatch
 
 	// The clock starts now, and keeps pace with the log's times.
@@ -51,7 +60,7 @@ type replayer struct {
 
 // Replay sends each request of a log through the real pipeline, with an empty
 // store of its own, and with the log in place of the provider.
-func Replay(ctx context.Context, log io.Reader, o ReplayOptions) (*Savings, error) {
+func Replay[S Server](ctx context.Context, start Starter[S], log io.Reader, o ReplayOptions) (*Savings, error) {
 	dir, err := os.MkdirTemp("", "reprise-replay-")
 	if err != nil {
 		return nil, err
@@ -62,7 +71,7 @@ func Replay(ctx context.Context, log io.Reader, o ReplayOptions) (*Savings, erro
 		return nil, err
 	}
 	r := &replayer{Savings: newSavings(), fields: fieldWatch{}, start: time.Now()}
-	if r.server, err = server.New(cfg, server.Options{Transport: r, Now: r.now, Observe: r.observe}); err != nil {
+	if r.server, err = start(cfg, r, r.now, r.observe); err != nil {
 		return nil, err
 	}
 	defer r.server.Close()
@@ -70,7 +79,7 @@ func Replay(ctx context.Context, log io.Reader, o ReplayOptions) (*Savings, erro
 		return nil, err
 	}
 	r.Volatile = r.fields.volatile()
-	r.conclude(r.server.Metrics.Ledger.Statement(), o, cfg)
+	r.conclude(r.server.Clients().Metrics.Ledger.Statement(), o, cfg)
 	return r.Savings, nil
 }
 
@@ -152,7 +161,7 @@ func (r *replayer) play(ctx context.Context, c *call) error {
 	req := httptest.NewRequestWithContext(ctx, http.MethodPost, "/v1"+c.api.path, bytes.NewReader(c.body))
 	req.Header.Set("Content-Type", "application/json")
 	req.Header.Set("Authorization", "Bearer "+cache.Digest(c.tenant).String())
-	r.server.Proxy.ServeHTTP(httptest.NewRecorder(), req)
+	r.server.Clients().ServeHTTP(httptest.NewRecorder(), req)
 	if r.rejected != "" {
 		return errors.New("the server would refuse this request: " + r.rejected)
 	}
@@ -200,11 +209,11 @@ func (r *replayer) observe(report *proxy.Report) {
 		r.Estimated.Counted++
 	}
 	switch report.Outcome {
-	case metrics.Rejected:
-		r.rejected = report.Reason
-	case metrics.Miss, metrics.Pass:
-		r.MissReasons[report.Reason]++
-	case metrics.Semantic:
+	case cache.Rejected:
+		r.rejected = string(report.Reason)
+	case cache.Miss, cache.Pass:
+		r.MissReasons[string(report.Reason)]++
+	case cache.Semantic:
 		if r.current.text != "" && report.Entry.Usage.Output > 0 { // both answers are the log's
 			r.Compared++
 			if match.Agreement(report.Entry.Text, r.current.text) < match.Disagreement {

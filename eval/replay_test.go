@@ -11,10 +11,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/config"
 	"github.com/reprise-proxy/reprise/internal/fake"
 	"github.com/reprise-proxy/reprise/llm"
 	"github.com/reprise-proxy/reprise/metrics"
+	"github.com/reprise-proxy/reprise/server"
 )
 
 const (
@@ -23,7 +25,7 @@ const (
 )
 
 func replay(t *testing.T, cfg *config.Config, rows ...string) *Savings {
-	savings, err := Replay(t.Context(), strings.NewReader(strings.Join(rows, "\n")),
+	savings, err := Replay(t.Context(), server.NewPrivate, strings.NewReader(strings.Join(rows, "\n")),
 		ReplayOptions{Config: cfg, Model: "gpt-4o-mini", CallEmbedder: !cfg.SimilarityThreshold.Off, Progress: io.Discard})
 	require.NoError(t, err)
 	return savings
@@ -61,7 +63,7 @@ func TestReplayReachesNoProviderAndNoStoreOfTheSettings(t *testing.T) {
 	scratch := t.TempDir()
 	t.Setenv("TMPDIR", scratch)
 	for range 2 {
-		assert.Equal(t, 1, replay(t, cfg, "text", question, question).Outcomes[metrics.Exact])
+		assert.Equal(t, 1, replay(t, cfg, "text", question, question).Outcomes[cache.Exact])
 	}
 	assert.Zero(t, provider.Calls())
 	for _, dir := range []string{cfg.DataDir, scratch} {
@@ -84,7 +86,7 @@ func TestEntriesExpireByTheLogsClockAndStayWithTheirTenantAndUser(t *testing.T) 
 	s := replay(t, cfg, "Timestamp;Tenant;User;Question",
 		"2026-03-31 09:00;a;;Hi", "2026-03-31 09:05;a;;Hi", // the only hit
 		"2026-03-31 09:05;b;;Hi", "2026-03-31 09:06;a;u;Hi", "2026-03-31 09:11;a;;Hi")
-	assert.Equal(t, 1, s.Outcomes[metrics.Exact])
+	assert.Equal(t, 1, s.Outcomes[cache.Exact])
 	assert.Equal(t, 1, s.MissReasons["expired"])
 }
 
@@ -93,7 +95,7 @@ func TestALogsOwnFieldsDoNotSeparateRequests(t *testing.T) {
 	const row = `{"id":%d,"time":%d,"model":"own-model","temperature":%g,"messages":[{"role":"user","content":"Hi"}]}`
 	s := replay(t, cfg, fmt.Sprintf(row, 1, 1774947600, 0.5), fmt.Sprintf(row, 2, 1774947601, 0.5),
 		fmt.Sprintf(row, 3, 1774947602, 0.7), `{"model":"text-embedding-3-small","input":"Hi"}`)
-	assert.Equal(t, []int{3, 1, 1}, []int{s.Requests, s.Outcomes[metrics.Exact], s.Skipped})
+	assert.Equal(t, []int{3, 1, 1}, []int{s.Requests, s.Outcomes[cache.Exact], s.Skipped})
 
 	var text strings.Builder
 	require.NoError(t, s.WriteText(&text))
@@ -105,7 +107,7 @@ func TestAFieldThatStopsEveryHitIsNamed(t *testing.T) {
 	cfg, _ := settings(t, exactOnly)
 	const row = `{"latency_ms":%d,"temperature":0,"messages":[{"role":"user","content":"Hi"}]}`
 	s := replay(t, cfg, fmt.Sprintf(row, 310), fmt.Sprintf(row, 422), fmt.Sprintf(row, 97))
-	assert.Zero(t, s.Outcomes[metrics.Exact])
+	assert.Zero(t, s.Outcomes[cache.Exact])
 	assert.Equal(t, []string{"latency_ms"}, s.Volatile)
 }
 
@@ -113,7 +115,7 @@ func TestAFailedRequestIsNeverAHit(t *testing.T) {
 	cfg, _ := settings(t, exactOnly)
 	row := `{"request":{"messages":[{"role":"user","content":"Hi"}]},"response":{"error":{"message":"overloaded"}}}`
 	s := replay(t, cfg, row, row)
-	assert.Equal(t, []int{2, 0}, []int{s.Failed, s.Outcomes[metrics.Exact]})
+	assert.Equal(t, []int{2, 0}, []int{s.Failed, s.Outcomes[cache.Exact]})
 }
 
 func TestABadRowIsNamed(t *testing.T) {
@@ -124,7 +126,7 @@ func TestABadRowIsNamed(t *testing.T) {
 		"request\n\"{\"\"model\"\":\"\n": "line 2: the request is not valid JSON",
 		"model,input\ngpt-4o,Hi":         `line 2: a table needs the column "text"`,
 	} {
-		_, err := Replay(t.Context(), strings.NewReader(log), ReplayOptions{Config: cfg, Progress: io.Discard})
+		_, err := Replay(t.Context(), server.NewPrivate, strings.NewReader(log), ReplayOptions{Config: cfg, Progress: io.Discard})
 		assert.ErrorContains(t, err, want)
 	}
 }

@@ -25,9 +25,9 @@ type Savings struct {
 	// Skipped counts the calls to other APIs, which are not among Requests.
 	Skipped int `json:"skipped"`
 	// Failed counts the forwarded requests that the log shows no usable reply to.
-	Failed      int                     `json:"failed"`
-	Outcomes    map[metrics.Outcome]int `json:"outcomes"`
-	MissReasons map[string]int          `json:"miss_reasons"`
+	Failed      int                   `json:"failed"`
+	Outcomes    map[cache.Outcome]int `json:"outcomes"`
+	MissReasons map[string]int        `json:"miss_reasons"`
 
 	// Saved is by cause, Paid is what would still be forwarded, and Embedding
 	// is what a remote embedder charged.
@@ -56,7 +56,7 @@ type Savings struct {
 
 func newSavings() *Savings {
 	return &Savings{
-		Outcomes:    map[metrics.Outcome]int{metrics.Exact: 0, metrics.Semantic: 0, metrics.Miss: 0, metrics.Pass: 0},
+		Outcomes:    map[cache.Outcome]int{cache.Exact: 0, cache.Semantic: 0, cache.Miss: 0, cache.Pass: 0},
 		MissReasons: map[string]int{}, Saved: map[metrics.Cause]metrics.Amount{},
 	}
 }
@@ -96,7 +96,7 @@ func (s *Savings) conclude(ledger metrics.Statement, o ReplayOptions, used *conf
 	note(s.Skipped > 0, "Calls to other APIs, such as embeddings, were skipped: %d.", s.Skipped)
 	note(used.Embedder != o.Config.Embedder && !used.SimilarityThreshold.Off,
 		"The local embedder stood in for %s; --call-embedder uses that one, and pays for it.", o.Config.Embedder)
-	note(o.Config.AuditEvery > 0 && s.Outcomes[metrics.Semantic] > 0,
+	note(o.Config.AuditEvery > 0 && s.Outcomes[cache.Semantic] > 0,
 		"Audits are not replayed. They would forward one semantic hit in %d.", o.Config.AuditEvery)
 	note(true, "Savings from prefix planning and trimming, and a judge's cost, are not included.")
 }
@@ -110,9 +110,9 @@ func (s *Savings) WriteText(out io.Writer) error {
 			percent(float64(requests)/float64(max(s.Requests, 1))), humanize.Comma(amount.Tokens), amount.Dollars)
 	}
 	exact, semantic := s.Saved[metrics.SavedExact], s.Saved[metrics.SavedSemantic]
-	line("saved: exact", s.Outcomes[metrics.Exact], exact)
-	line("saved: semantic", s.Outcomes[metrics.Semantic], semantic)
-	line("still forwarded", s.Outcomes[metrics.Miss]+s.Outcomes[metrics.Pass], s.Paid)
+	line("saved: exact", s.Outcomes[cache.Exact], exact)
+	line("saved: semantic", s.Outcomes[cache.Semantic], semantic)
+	line("still forwarded", s.Outcomes[cache.Miss]+s.Outcomes[cache.Pass], s.Paid)
 
 	fmt.Fprintf(w, "\nReprise would have saved $%.4f", s.Net)
 	if total := exact.Dollars + semantic.Dollars + s.Paid.Dollars; total > 0 {
@@ -138,6 +138,6 @@ func (s *Savings) writeReasons(w io.Writer) {
 		if i == 0 {
 			fmt.Fprintln(w, "\nWhy requests were forwarded:")
 		}
-		fmt.Fprintf(w, "%8d  %s\n", s.MissReasons[reason], strings.TrimSuffix(reason+": "+cache.Reason(reason).Explain(), ": "))
+		fmt.Fprintf(w, "%8d  %s\n", s.MissReasons[reason], strings.TrimSuffix(reason+": "+cache.Reason(reason).Advice().Explanation, ": "))
 	}
 }

@@ -15,24 +15,6 @@ import (
 
 const namespace = "reprise"
 
-// Outcome is what became of a request. Header, log and metric all show it.
-type Outcome string
-
-// The outcomes.
-const (
-	Exact     Outcome = "exact"
-	Semantic  Outcome = "semantic"
-	Collapsed Outcome = "collapsed" // served the answer that an equal request fetched
-	Stale     Outcome = "stale"     // served a stored answer because the provider failed
-	Miss      Outcome = "miss"
-	Pass      Outcome = "pass"     // neither looked up nor stored
-	Rejected  Outcome = "rejected" // refused by Reprise itself
-	Local     Outcome = "local"    // a call to Reprise's own API
-)
-
-// Outcomes lists every Outcome.
-var Outcomes = []Outcome{Exact, Semantic, Collapsed, Stale, Miss, Pass, Rejected, Local}
-
 // NoReason stands where an outcome needs no reason.
 const NoReason = "none"
 
@@ -42,7 +24,7 @@ type Metrics struct {
 	Registry *prometheus.Registry
 
 	requests   *prometheus.CounterVec
-	durations  map[Outcome]prometheus.Observer
+	durations  map[cache.Outcome]prometheus.Observer
 	similarity *prometheus.HistogramVec
 	embedding  prometheus.Histogram
 	upstream   *prometheus.CounterVec
@@ -61,7 +43,7 @@ var latencyBuckets = []float64{.0001, .00025, .0005, .001, .0025, .005, .01, .02
 
 // New returns the series, each at zero.
 func New(prices Prices) *Metrics {
-	m := &Metrics{Ledger: NewLedger(prices), Registry: prometheus.NewRegistry(), durations: map[Outcome]prometheus.Observer{}}
+	m := &Metrics{Ledger: NewLedger(prices), Registry: prometheus.NewRegistry(), durations: map[cache.Outcome]prometheus.Observer{}}
 	m.Registry.MustRegister(m.Ledger, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	auto := m.factory()
 
@@ -71,7 +53,7 @@ func New(prices Prices) *Metrics {
 	durations := auto.NewHistogramVec(prometheus.HistogramOpts{
 		Name: "request_duration_seconds", Help: "Time to a reply's last byte.", Buckets: latencyBuckets,
 	}, []string{"outcome"})
-	for _, outcome := range Outcomes {
+	for _, outcome := range cache.Outcomes {
 		m.requests.WithLabelValues(string(outcome), NoReason)
 		m.durations[outcome] = durations.WithLabelValues(string(outcome))
 	}
@@ -91,7 +73,7 @@ func New(prices Prices) *Metrics {
 	m.unstored = counters(m, "unstored_total", "Answers that were relayed and not stored.", "reason", "incomplete")
 	m.plans = counters(m, "prefix_plans_total", "Forwarded requests that had blocks moved, had cache fields added, or had those refused.",
 		"action", "moved", "added", "refused")
-	m.shadow = counters(m, "shadow_hits_total", "Hits that shadow mode held back.", "outcome", Exact, Semantic)
+	m.shadow = counters(m, "shadow_hits_total", "Hits that shadow mode held back.", "outcome", cache.Exact, cache.Semantic)
 	m.audits = counters(m, "audits_total", "Findings about semantic hits.", "verdict", cache.Verdicts...)
 	m.failures = counters(m, "store_errors_total", "Failed calls to a store, the embedder or the judge.",
 		"dependency", "store", "index", "embedder", "judge", SessionStore)
@@ -123,7 +105,7 @@ func (m *Metrics) Handler() http.Handler {
 }
 
 // Request counts a finished request. The reason must come from a fixed set.
-func (m *Metrics) Request(outcome Outcome, reason string, took time.Duration) {
+func (m *Metrics) Request(outcome cache.Outcome, reason string, took time.Duration) {
 	m.requests.WithLabelValues(string(outcome), reason).Inc()
 	m.durations[outcome].Observe(took.Seconds())
 }
@@ -153,7 +135,7 @@ func (m *Metrics) Unstored(reason string) { m.unstored.WithLabelValues(reason).I
 func (m *Metrics) Planned(action string) { m.plans.WithLabelValues(action).Inc() }
 
 // ShadowHit counts a hit that shadow mode held back.
-func (m *Metrics) ShadowHit(outcome Outcome) { m.shadow.WithLabelValues(string(outcome)).Inc() }
+func (m *Metrics) ShadowHit(outcome cache.Outcome) { m.shadow.WithLabelValues(string(outcome)).Inc() }
 
 // Removed implements cache.Observer.
 func (m *Metrics) Removed(cause cache.Removal, entries int) { m.removed[cause].Add(float64(entries)) }

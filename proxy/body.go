@@ -3,7 +3,6 @@ package proxy
 import (
 	"bytes"
 	"context"
-	"errors"
 	"io"
 	"net/http"
 	"net/http/httptrace"
@@ -11,6 +10,8 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/reprise-proxy/reprise/proxy/internal/failure"
 )
 
 const (
@@ -23,10 +24,12 @@ const (
 	maxValues     = 1 << 19
 )
 
-// body is a request's bytes, and its share of MaxBuffered.
-type body struct {
-	*buffer        // nil until the body is read
-	room     int64 // how far bytes may grow
+// content is a request's body, and its share of MaxBuffered.
+type content struct {
+	source patientReader
+	bytes  []byte
+	// buffer lends bytes their room. It is nil until the body is read.
+	buffer   *buffer
 	reserved int64
 	// loans counts the readers that the transport has and is not known to be
 	// done with. It may read them even after the reply has come, so the bytes
@@ -35,83 +38,62 @@ type body struct {
 }
 
 var (
-	errTooLarge = errors.New("body too large")
-	errNoRoom   = errors.New("too many bytes are buffered")
+	errNoRoom = &failure.Error{
+		Status: http.StatusServiceUnavailable, Code: "overload", Message: "Reprise holds REPRISE_MAX_BUFFERED of request bodies already.", Retry: true,
+	}
+	errUnreadable = failure.New(http.StatusBadRequest, "unreadable_body", "The request body ended early or stood still.")
 )
 
-// readBody buffers the request. If it returns false, it has answered.
-func (x *exchange) readBody() bool {
-	err := x.fillBody()
-	if err == nil && !x.reserve(min(x.body.room+parsedSize(x.body.bytes), x.MaxBuffered+firstChunk)) {
-		err = errNoRoom
-	}
-	switch {
-	case errors.Is(err, errTooLarge):
-		x.w.Header().Set("Connection", "close") // so that the rest is not awaited
-		x.reject(http.StatusRequestEntityTooLarge, "body_too_large",
-			"The request body is larger than REPRISE_MAX_BODY, "+humanize.Bytes(uint64(x.MaxBody))+".")
-	case errors.Is(err, errNoRoom):
-		x.passUnread("overload", io.NopCloser(io.MultiReader(x.body.lend(x.body.bytes), x.r.Body)))
-	case err != nil:
-		x.reject(http.StatusBadRequest, "unreadable_body", "The request body ended early or stood still.")
-	}
-	return err == nil
+func tooLarge(limit int64) error {
+	return failure.New(http.StatusRequestEntityTooLarge, "body_too_large", "The request body is larger than REPRISE_MAX_BODY, "+humanize.Bytes(uint64(limit))+".")
 }
 
-func (x *exchange) fillBody() error {
-	length := x.r.ContentLength
-	if length > x.MaxBody {
-		return errTooLarge
+// readBody buffers the request. Its room grows with what the client has sent,
+// and not with what it has announced.
+func (p *Proxy) readBody(r *request, limit int64) error {
+	c, length, room := &r.content, r.ContentLength, int64(0)
+	if length > limit {
+		return tooLarge(limit)
 	}
-	b := &x.body
-	b.buffer = takeBuffer()
-	source := x.patientBody()
-	for int64(len(b.bytes)) != length {
-		if int64(len(b.bytes)) == b.room {
+	c.buffer = takeBuffer()
+	c.bytes = c.buffer.bytes
+	for done := false; !done && int64(len(c.bytes)) != length; {
+		if int64(len(c.bytes)) == room {
 			// One byte past the limit shows that a body is over it.
-			size := min(max(4*b.room, firstChunk), x.MaxBody+1)
-			if length > 0 {
-				size = min(size, length)
+			if room = min(max(4*room, firstChunk), limit+1); length > 0 {
+				room = min(room, length)
 			}
-			if err := x.growBody(size); err != nil {
-				return err
+			if !p.reserve(c, room) {
+				return errNoRoom
+			}
+			if int64(cap(c.bytes)) < room {
+				c.bytes = append(make([]byte, 0, room), c.bytes...)
 			}
 		}
-		n, err := source.Read(b.bytes[len(b.bytes):b.room])
-		b.bytes = b.bytes[:len(b.bytes)+n]
-		switch {
-		case int64(len(b.bytes)) > x.MaxBody:
-			return errTooLarge
-		case err == io.EOF:
-			return nil
-		case err != nil:
-			return err
+		n, err := c.source.Read(c.bytes[len(c.bytes):room])
+		c.bytes, done = c.bytes[:len(c.bytes)+n], err == io.EOF
+		if int64(len(c.bytes)) > limit {
+			return tooLarge(limit)
+		} else if err != nil && !done {
+			return errUnreadable
 		}
 	}
-	return nil
-}
-
-func (x *exchange) growBody(size int64) error {
-	b := &x.body
-	if !x.reserve(size) {
+	if !p.reserve(c, min(room+parsedSize(c.bytes), p.MaxBuffered+firstChunk)) {
 		return errNoRoom
-	}
-	if b.room = size; int64(cap(b.bytes)) < size {
-		b.bytes = append(make([]byte, 0, size), b.bytes...)
 	}
 	return nil
 }
 
 // reserve raises the request's share of MaxBuffered to cover size bytes.
-func (x *exchange) reserve(size int64) bool {
-	more := size - firstChunk - x.body.reserved
+func (p *Proxy) reserve(c *content, size int64) bool {
+	more := size - firstChunk - c.reserved
 	if more <= 0 {
 		return true
 	}
-	if !x.buffered.TryAcquire(more) {
+	if !p.buffered.TryAcquire(more) {
 		return false
 	}
-	x.body.reserved += more
+	c.reserved += more
 	return true
 }
 
@@ -126,44 +108,48 @@ func parsedSize(body []byte) int64 {
 }
 
 // lend returns a reader for the transport, of bytes that may be the body's own.
-func (b *body) lend(content []byte) io.ReadCloser {
-	b.loans.Add(1)
-	return io.NopCloser(bytes.NewReader(content))
+func (c *content) lend(body []byte) io.ReadCloser {
+	c.loans.Add(1)
+	return io.NopCloser(bytes.NewReader(body))
+}
+
+// whole returns what has been read, and then the rest.
+func (c *content) whole(rest io.Reader) io.ReadCloser {
+	return io.NopCloser(io.MultiReader(c.lend(c.bytes), rest))
 }
 
 // endingLoans returns a context under which a request that has been written
 // in full ends its loan.
-func (b *body) endingLoans(ctx context.Context) context.Context {
+func (c *content) endingLoans(ctx context.Context) context.Context {
 	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteRequest: func(wrote httptrace.WroteRequestInfo) {
 		if wrote.Err == nil {
-			b.loans.Add(-1)
+			c.loans.Add(-1)
 		}
 	}})
 }
 
-func (x *exchange) releaseBody() {
-	b := &x.body
-	if b.buffer == nil {
-		return
+func (p *Proxy) releaseBody(c *content) {
+	if c.reserved > 0 {
+		p.buffered.Release(c.reserved)
 	}
-	if b.reserved > 0 {
-		x.buffered.Release(b.reserved)
-	}
-	if b.loans.Load() == 0 {
-		b.release()
+	if c.buffer != nil && c.loans.Load() == 0 {
+		c.buffer.bytes = c.bytes
+		c.buffer.Close()
 	}
 }
 
-// patientBody reads the request for as long as it keeps moving.
-func (x *exchange) patientBody() io.Reader { return (*requestReader)(x) }
+// patientReader reads a request's body for as long as it keeps moving.
+type patientReader struct {
+	w        http.ResponseWriter
+	body     io.Reader
+	patience time.Duration
+}
 
-type requestReader exchange
-
-func (x *requestReader) Read(p []byte) (int, error) {
+func (r patientReader) Read(p []byte) (int, error) {
 	// A writer without deadlines has no connection to wait for.
-	conn := http.NewResponseController(x.w)
-	_ = conn.SetReadDeadline(time.Now().Add(x.IdleTimeout))
-	n, err := x.r.Body.Read(p)
+	conn := http.NewResponseController(r.w)
+	_ = conn.SetReadDeadline(time.Now().Add(r.patience))
+	n, err := r.body.Read(p)
 	if err == nil || err == io.EOF {
 		_ = conn.SetReadDeadline(time.Time{})
 	}

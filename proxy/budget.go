@@ -9,79 +9,76 @@ import (
 
 	"github.com/reprise-proxy/reprise/llm"
 	"github.com/reprise-proxy/reprise/prompt/budget"
+	"github.com/reprise-proxy/reprise/proxy/internal/failure"
 )
 
 const budgetHeader = "Reprise-Budget"
 
-// readBudget sets x.limits for a request with a session or a budget. It answers
-// the request itself if the header is wrong.
-func (x *exchange) readBudget(inSession bool) bool {
-	lines := x.r.Header[budgetHeader]
-	if !inSession && lines == nil && !x.Budget.Any() {
-		return true
+// limits returns nil for a request without a session or a budget.
+func (p *Proxy) limits(r *request, req *llm.Request) (*budget.Limits, error) {
+	lines := r.Header[budgetHeader]
+	if !r.inSession() && lines == nil && !p.Budget.Any() {
+		return nil, nil
 	}
-	limits := x.Budget
+	limits := p.Budget
 	if lines != nil {
 		var err error
 		if limits, err = limits.With(strings.Join(lines, ",")); err != nil {
-			x.reject(http.StatusBadRequest, "invalid_header", "header "+budgetHeader+": "+err.Error())
-			return false
+			return nil, failure.New(http.StatusBadRequest, "invalid_header", "header "+budgetHeader+": "+err.Error())
 		}
 	}
-	if !inSession && x.controls.noStore {
+	if !r.inSession() && r.controls.NoStore {
 		limits.Strategy = budget.Window // a summary would have to be stored
 	}
-	model, _ := x.Prices.Lookup(x.req.Model)
+	model, _ := p.Prices.Lookup(req.Model)
 	if limits.ModelWindow = model.Context; model.MaxInput > 0 {
-		limits.ModelWindow = min(model.MaxInput+x.req.MaxOutput, cmp.Or(model.Context, budget.MaxLimit))
+		limits.ModelWindow = min(model.MaxInput+req.MaxOutput, cmp.Or(model.Context, budget.MaxLimit))
 	}
-	x.limits = &limits
-	return true
+	return &limits, nil
 }
 
-// fit returns the request as its budget allows it, or nil once it has answered.
-func (x *exchange) fit(ctx context.Context) *llm.Request {
-	if x.limits == nil {
-		return x.req
+// fit returns the request as its budget allows it. The result is nil if it has
+// no budget.
+func (p *Proxy) fit(ctx context.Context, r *request, conv *conversation) (*llm.Request, *budget.Result, error) {
+	if conv.limits == nil {
+		return conv.request, nil, nil
 	}
-	options := budget.Options{Limits: *x.limits, Summarize: x.summarize}
-	if x.turn != nil {
-		options.From = x.turn.From
+	options := budget.Options{Limits: *conv.limits, Summarize: summarizer{p, r, conv.request.Model}.summarize}
+	if conv.turn != nil {
+		options.From = conv.turn.From
 	} else {
-		options.Summaries = x.Sessions.Summaries(x.owner())
+		options.Summaries = p.Sessions.Summaries(r.owner(conv.request))
 	}
-	result, err := budget.Fit(ctx, x.req, options)
+	result, err := budget.Fit(ctx, conv.request, options)
 	if err != nil {
-		x.reject(http.StatusBadRequest, "context_length_exceeded", sentence(err))
-		return nil
+		return nil, nil, failure.BadRequest("context_length_exceeded", err)
 	}
-	x.failure = cmp.Or(x.failure, result.SummaryError)
-	if x.turn != nil {
-		x.turn.SetCut(result.Cut, result.Remaining)
+	if conv.turn != nil {
+		conv.turn.SetCut(result.Cut, result.Remaining)
 	}
-	req := result.Request
-	if req != x.req {
-		if req, err = x.rewrite(req); err != nil {
-			x.reject(http.StatusBadRequest, "invalid_message", sentence(err))
-			return nil
-		}
+	if result.Request == conv.request {
+		return conv.request, result, nil
 	}
-	x.reportBudget(result)
-	return req
+	req, err := reparse(result.Request)
+	if err != nil {
+		return nil, nil, failure.BadRequest("invalid_message", err)
+	}
+	return req, result, nil
 }
 
-// rewrite returns an edited request as if a client had sent it so.
-func (x *exchange) rewrite(edited *llm.Request) (*llm.Request, error) {
-	body, err := x.format.Encode(edited)
+// reparse returns an edited request as if a client had sent it so.
+func reparse(edited *llm.Request) (*llm.Request, error) {
+	body, err := edited.Format.Encode(edited)
 	if err != nil {
 		return nil, err
 	}
-	return x.format.Parse(body)
+	return edited.Format.Parse(body)
 }
 
-func (x *exchange) reportBudget(result *budget.Result) {
-	x.Metrics.Fitted(result.Kept, result.Trimmed)
-	header := x.w.Header()
+func setBudgetHeaders(header http.Header, result *budget.Result) {
+	if result == nil {
+		return
+	}
 	header.Set("Reprise-Tokens", result.Kept.String())
 	if result.TrimmedMessages == 0 && result.Trimmed.Context == 0 {
 		return

@@ -44,7 +44,7 @@ func withAndWithoutSession(t *testing.T, test func(*testing.T, dialogue, bool), 
 	}
 }
 
-func TestB41_ToolCallsAndResultsAreCutTogether(t *testing.T) {
+func TestToolCallsAndResultsAreCutTogether(t *testing.T) {
 	eachDialogue(t, func(t *testing.T, d dialogue) {
 		sizes := map[int]bool{}
 		for limit := 20; limit < 200; limit += 25 {
@@ -60,7 +60,7 @@ func TestB41_ToolCallsAndResultsAreCutTogether(t *testing.T) {
 	})
 }
 
-func TestB42_CutHoldsStillBetweenLargeSteps(t *testing.T) {
+func TestCutHoldsStillBetweenLargeSteps(t *testing.T) {
 	withAndWithoutSession(t, func(t *testing.T, d dialogue, inSession bool) {
 		send, cuts := d.converse(inSession), 0
 		var before []string
@@ -84,7 +84,7 @@ func TestB42_CutHoldsStillBetweenLargeSteps(t *testing.T) {
 	}, "HISTORY_TOKENS=600")
 }
 
-func TestB43_ImagesAreBoundedAndToolsAndOutputReserved(t *testing.T) {
+func TestImagesAreBoundedAndToolsAndOutputReserved(t *testing.T) {
 	eachDialogue(t, func(t *testing.T, d dialogue) {
 		req, err := formatNamed(d.api).Parse(d.body("", strings.Repeat(" word", 1000), "noted", "What is this?"))
 		require.NoError(t, err)
@@ -193,4 +193,16 @@ func TestSummaryGoesOnlyToTheRequestsOwnProvider(t *testing.T) {
 	summary := other.Provider.Requests()[0]
 	assert.Equal(t, []string{"/v1/chat/completions", "claude-haiku-4-5", "Bearer sk-ant"},
 		[]string{summary.Path, summary.Model, summary.Header.Get("Authorization")})
+}
+
+func TestAzureIsAskedForASummaryAtTheModelsDeployment(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, "HISTORY_TOKENS=300", "CONTEXT_STRATEGY=summary", "SUMMARY_MODEL=small")
+	for path, api := range map[string]string{"/openai/responses": fake.Responses, "/openai/deployments/big/chat/completions": fake.Chat} {
+		before := s.Provider.Calls()
+		s.Do(http.MethodPost, path+"?api-version=1", body(api, "", slices.Repeat([]string{strings.Repeat(api+" word ", 40)}, 13)...))
+		summary := s.Provider.Requests()[before]
+		require.True(t, asksForSummary(summary))
+		assert.Equal(t, "/openai/deployments/small/chat/completions?api-version=1", summary.Path+"?"+summary.Query)
+	}
 }

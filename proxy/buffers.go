@@ -12,11 +12,13 @@ var buffers = sync.Pool{New: func() any { return new(buffer) }}
 
 func takeBuffer() *buffer { return buffers.Get().(*buffer) }
 
-func (b *buffer) release() {
+// Close gives the buffer back.
+func (b *buffer) Close() error {
 	if cap(b.bytes) <= maxPooled {
 		b.bytes = b.bytes[:0]
 		buffers.Put(b)
 	}
+	return nil
 }
 
 const copyBufferSize = 32 << 10

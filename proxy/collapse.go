@@ -6,141 +6,189 @@ import (
 	"time"
 
 	"github.com/reprise-proxy/reprise/cache"
-	"github.com/reprise-proxy/reprise/metrics"
+	"github.com/reprise-proxy/reprise/internal/breaker"
 )
 
 const (
-	// unstorableFor is how long a key whose answer could not be stored stops queueing.
-	unstorableFor = 2 * time.Minute
-	// Another replica's fetch is polled for, at pauses that double.
+	// streamWait is how long a stream waits for an answer that it cannot follow
+	// live: one that another replica fetches, or that is not streamed.
+	streamWait = 1500 * time.Millisecond
+	// Another replica's call is polled for, at pauses that double.
 	firstPoll = 5 * time.Millisecond
 	maxPoll   = 100 * time.Millisecond
 )
 
-// flights tracks the requests that equal ones may wait for.
-type flights struct {
-	mu     sync.Mutex
-	byKey  map[cache.Key]*flight
-	futile pauses
+// calls are the provider calls that equal requests may wait for.
+type calls struct {
+	mu    sync.Mutex
+	byKey map[cache.Key]*call
 }
 
-type flight struct {
-	landed chan struct{}
-	// waiting counts the clients that still want the answer, the leader too.
-	waiting int
-	cancel  context.CancelFunc
-	// leader is the context of the first client, which started at that time.
+// call is made by the first of several equal requests, its leader.
+type call struct {
 	leader  context.Context
 	started time.Time
+	// stream is nil unless the leader asks for a stream.
+	stream *streamShape
+	// ctx lasts while any client, the leader too, still wants the answer.
+	ctx     context.Context
+	cancel  context.CancelFunc
+	clients int
+
+	// streaming is closed once live is set, and done once the answer is stored
+	// or lost.
+	streaming, done chan struct{}
+	live            *liveStream
 }
 
-func newFlights() *flights {
-	return &flights{byKey: map[cache.Key]*flight{}, futile: newPauses()}
-}
-
-// join returns the key's flight. To the first caller, who leads it, it also
-// returns a context that lasts while anyone waits. A flight that its leader gave
-// up on, or that is older than maxAge, may be hung: it keeps its waiters, and
-// is replaced for newcomers, or their retries would keep it alive for ever.
-func (fs *flights) join(ctx context.Context, key cache.Key, maxAge time.Duration) (f *flight, lead context.Context, replaced bool) {
-	fs.mu.Lock()
-	defer fs.mu.Unlock()
-	f = fs.byKey[key]
-	replaced = f != nil && (f.leader.Err() != nil || time.Since(f.started) > maxAge)
-	if f == nil || replaced {
-		f = &flight{landed: make(chan struct{}), leader: ctx, started: time.Now()}
-		lead, f.cancel = context.WithCancel(context.WithoutCancel(ctx))
-		fs.byKey[key] = f
+// join returns the key's call, and whether the caller is to lead it. A call that
+// its leader gave up on, or that is older than maxAge, may be hung. It keeps its
+// clients, and is replaced for newcomers, whose retries would keep it alive for
+// ever. So is the call that the caller has waited for already.
+func (cs *calls) join(ctx context.Context, key cache.Key, stream *streamShape, maxAge time.Duration, waitedFor *call) (c *call, leads, replaces bool) {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	c = cs.byKey[key]
+	replaces = c != nil && (c == waitedFor || c.leader.Err() != nil || time.Since(c.started) > maxAge)
+	if leads = c == nil || replaces; leads {
+		c = &call{leader: ctx, started: time.Now(), stream: stream, streaming: make(chan struct{}), done: make(chan struct{})}
+		c.ctx, c.cancel = context.WithCancel(context.WithoutCancel(ctx))
+		cs.byKey[key] = c
 	}
-	f.waiting++
-	return f, lead, replaced
+	c.clients++
+	return c, leads, replaces
 }
 
-func (fs *flights) leave(f *flight) {
-	fs.mu.Lock()
-	defer fs.mu.Unlock()
-	if f.waiting--; f.waiting == 0 {
-		f.cancel()
+func (cs *calls) leave(c *call) {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	if c.clients--; c.clients == 0 {
+		c.cancel()
 	}
 }
 
-func (fs *flights) land(key cache.Key, f *flight) {
-	fs.mu.Lock()
-	defer fs.mu.Unlock()
-	if fs.byKey[key] == f {
-		delete(fs.byKey, key)
+func (cs *calls) finish(key cache.Key, c *call) {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	if cs.byKey[key] == c {
+		delete(cs.byKey, key)
 	}
-	close(f.landed)
+	close(c.done)
 }
 
-// collapses reports whether the request may wait for an equal one, and be waited for.
-func (x *exchange) collapses() bool {
-	c := &x.controls
-	if x.CollapseWait == 0 || x.Shadow || c.noCache || c.noStore || c.onlyIfCached || (c.limits.HasMaxAge && c.limits.MaxAge == 0) {
-		return false
-	}
-	return !x.flights.futile.holds(x.Query.Key, x.Now())
+// sharedCall is a request's part in collapsing.
+type sharedCall struct {
+	// ctx is the one to call the provider under.
+	ctx context.Context
+	// leads is the call that others may be waiting for, if any.
+	leads *call
+	// live, if set, is an equal request's stream, to be followed from its start.
+	live *liveReader
+	// finish lets the waiting requests go on. It may be called again.
+	finish func()
+	// leave is called when the request ends.
+	leave func()
 }
 
-// collapse makes equal requests share one fetch. It returns the context to
-// fetch under, and a function to call once the answer is stored or lost.
-func (x *exchange) collapse(serveStored func(metrics.Outcome) bool) (ctx context.Context, land func(), served bool) {
-	ctx, land = x.r.Context(), func() {}
-	if !x.collapses() {
-		return ctx, land, false
+func (s *sharedCall) close() {
+	s.finish()
+	s.leave()
+}
+
+// collapse makes equal requests share one call, on this replica and across
+// replicas. After waiting it asks lookAgain, and returns a hit if that finds one.
+func (p *Proxy) collapse(r *request, q *cache.Query, d cache.Decision, stream *streamShape, lookAgain func() cache.Decision) (*sharedCall, cache.Decision) {
+	s := &sharedCall{ctx: r.Context(), finish: func() {}, leave: func() {}}
+	if d.Entry != nil || !d.Collapse || p.CollapseWait == 0 || p.unstorable.holds(q.Key, p.Now()) {
+		return s, d
 	}
-	key := x.Query.Key
-	f, lead, replaced := x.flights.join(ctx, key, x.CollapseWait)
-	if lead != nil {
-		x.waited = replaced // the old flight may still hold the replicas' claim
-		stop := context.AfterFunc(ctx, func() { x.flights.leave(f) })
-		return lead, func() {
-			stop()
-			x.flights.land(key, f)
-			f.cancel()
-		}, false
+	found := func() bool {
+		again := lookAgain()
+		if again.Entry != nil {
+			d = again
+			d.Outcome = cache.Collapsed
+		}
+		return again.Entry != nil
 	}
 
-	timer := time.NewTimer(x.CollapseWait)
+	var waitedFor *call
+	for range 2 {
+		c, leads, replaces := p.calls.join(r.Context(), q.Key, stream, p.CollapseWait, waitedFor)
+		leave := sync.OnceFunc(func() { p.calls.leave(c) })
+		stop := context.AfterFunc(r.Context(), leave)
+		s.leave = func() { stop(); leave() }
+		if leads {
+			release := func() {}
+			s.ctx, s.leads, s.finish = c.ctx, c, sync.OnceFunc(func() { c.endStream(); p.calls.finish(q.Key, c); release() })
+			if !replaces { // the old call may still hold the replicas' claim
+				release = p.awaitReplicas(c.ctx, q, p.maxWait(stream), found)
+			}
+			break
+		}
+		var gaveUp bool
+		if s.live, gaveUp = p.await(r.Context(), c, stream); s.live != nil {
+			break
+		}
+		// Streams that gave up on a call that they cannot follow share a new one.
+		// Otherwise nobody waits a second time.
+		if s.leave(); r.gone() || found() || !gaveUp {
+			break
+		}
+		waitedFor = c
+	}
+	return s, d
+}
+
+func (p *Proxy) maxWait(stream *streamShape) time.Duration {
+	if stream != nil {
+		return min(streamWait, p.CollapseWait)
+	}
+	return p.CollapseWait
+}
+
+// await waits for another request's call on this replica. It returns the call's
+// stream if the request can follow that.
+func (p *Proxy) await(ctx context.Context, c *call, stream *streamShape) (live *liveReader, gaveUp bool) {
+	follows := stream != nil && c.stream != nil && stream.origin == c.stream.origin && stream.echoed == c.stream.echoed
+	limit := p.maxWait(stream)
+	if follows {
+		limit = p.CollapseWait // its own call would begin no sooner
+	}
+	timer := time.NewTimer(limit)
 	defer timer.Stop()
-	select {
-	case <-f.landed:
-	case <-timer.C:
-	case <-ctx.Done():
+	for streaming := c.streaming; ; streaming = nil {
+		select {
+		case <-streaming:
+			if stream == nil {
+				timer.Stop() // the call is under way, and the idle timeout ends it if it hangs
+			} else if follows {
+				if live = c.live.open(ctx, stream.wantsUsage); live != nil {
+					return live, false
+				}
+				follows = false
+				timer.Reset(p.maxWait(stream))
+			}
+		case <-timer.C:
+			return nil, stream != nil && !follows
+		case <-c.done:
+			return nil, false
+		case <-ctx.Done():
+			return nil, false
+		}
 	}
-	x.flights.leave(f)
-	if ctx.Err() != nil {
-		x.Status = statusClientGone
-		return ctx, land, true
-	}
-	// Whatever became of the first, the rest do not queue a second time.
-	x.waited = true
-	return ctx, land, serveStored(metrics.Collapsed)
 }
 
-// awaitReplicas waits while another replica fetches the same answer.
-func (x *exchange) awaitReplicas(ctx context.Context, serveStored func(metrics.Outcome) bool) (release func(), served bool) {
-	release = func() {}
-	if x.waited || !x.collapses() {
-		return release, false
-	}
-	deadline := x.started.Add(x.CollapseWait)
+// awaitReplicas waits while another replica fetches the same answer. It returns
+// the function that frees this replica's claim to fetch it.
+func (p *Proxy) awaitReplicas(ctx context.Context, q *cache.Query, limit time.Duration, found func() bool) (release func()) {
+	deadline := time.Now().Add(limit)
 	for pause := firstPoll; ; pause = min(2*pause, maxPoll) {
-		free, claimed := x.Cache.Claim(ctx, x.Query, x.CollapseWait)
-		if claimed {
-			release = free
-		}
+		release, claimed := p.Cache.Claim(ctx, q, p.CollapseWait)
 		// Look again even with the claim, since its last holder may have just stored.
-		if serveStored(metrics.Collapsed) {
-			return release, true
-		}
-		if claimed || time.Now().After(deadline) {
-			return release, false
-		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return release, false
+		if stored := found(); claimed {
+			return release
+		} else if stored || time.Now().After(deadline) || !breaker.Sleep(ctx, pause) {
+			return func() {}
 		}
 	}
 }

@@ -91,7 +91,7 @@ func TestAKeyThatProvedUncacheableStopsQueueing(t *testing.T) {
 	wait()
 }
 
-func TestB30_TheProviderIsCancelledWhenItsOnlyClientLeaves(t *testing.T) {
+func TestTheProviderIsCancelledWhenItsOnlyClientLeaves(t *testing.T) {
 	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		holdAfterFirstEvent(s)
 		ctx, hangUp := context.WithCancel(t.Context())
@@ -102,7 +102,7 @@ func TestB30_TheProviderIsCancelledWhenItsOnlyClientLeaves(t *testing.T) {
 	})
 }
 
-func TestB30_WaitersOutliveTheFirstClient(t *testing.T) {
+func TestWaitersOutliveTheFirstClient(t *testing.T) {
 	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		release := holdAfterFirstEvent(s)
 		ctx, hangUp := context.WithCancel(t.Context())

@@ -21,11 +21,7 @@ const (
 
 // controls are a request's wishes, from Cache-Control and Reprise-* headers.
 type controls struct {
-	noCache, noStore, onlyIfCached bool
-	limits                         cache.Limits
-	staleIfError                   time.Duration
-
-	ttl       time.Duration // zero for the default
+	cache.Policy
 	namespace string
 	tags      []string
 }
@@ -42,14 +38,14 @@ func parseControls(header http.Header) (controls, error) {
 		if !ok {
 			return c, errors.New("header Reprise-TTL must be a whole number of seconds, 0 or more")
 		}
-		c.ttl, c.noStore = ttl, c.noStore || ttl == 0
+		c.TTL, c.NoStore = ttl, c.NoStore || ttl == 0
 	}
 	if value := header.Get("Reprise-Threshold"); value != "" {
 		cosine, err := strconv.ParseFloat(value, 64)
 		if err != nil || !(cosine >= 0 && cosine <= 1) {
 			return c, errors.New("header Reprise-Threshold must be a cosine from 0 to 1")
 		}
-		c.limits.MinSimilarity = cosine
+		c.MinSimilarity = cosine
 	}
 	if c.namespace = strings.Join(header["Reprise-Namespace"], ","); len(c.namespace) > maxLabelSize {
 		return c, fmt.Errorf("header Reprise-Namespace must be at most %d bytes", maxLabelSize)
@@ -72,24 +68,24 @@ func (c *controls) apply(directive string) {
 	seconds, _ := parseSeconds(strings.Trim(argument, `" `))
 	switch strings.TrimSpace(name) {
 	case "no-cache":
-		c.noCache = true
+		c.NoCache = true
 	case "no-store":
-		c.noStore = true
+		c.NoStore = true
 	case "only-if-cached":
-		c.onlyIfCached = true
+		c.OnlyIfCached = true
 	case "max-age":
-		c.limits.MaxAge, c.limits.HasMaxAge = seconds, true
+		c.MaxAge, c.HasMaxAge = seconds, true
 	case "min-fresh":
-		c.limits.MinFresh = seconds
+		c.MinFresh = seconds
 	case "max-stale":
 		if !hasArgument {
 			seconds = maxSeconds * time.Second
 		}
-		if c.limits.MinFresh == 0 {
-			c.limits.MinFresh = -seconds
+		if c.MinFresh == 0 {
+			c.MinFresh = -seconds
 		}
 	case "stale-if-error":
-		c.staleIfError = seconds
+		c.StaleIfError = seconds
 	}
 }
 
@@ -99,28 +95,4 @@ func parseSeconds(text string) (time.Duration, bool) {
 	}
 	n, err := strconv.ParseUint(text, 10, 64)
 	return time.Duration(min(n, maxSeconds)) * time.Second, err == nil
-}
-
-// readControls answers the request itself if a header is wrong.
-func (x *exchange) readControls() bool {
-	var err error
-	if x.controls, err = parseControls(x.r.Header); err != nil {
-		x.reject(http.StatusBadRequest, "invalid_header", err.Error())
-	}
-	x.NoStore = x.controls.noStore
-	return err == nil
-}
-
-func (x *exchange) scope() cache.Scope {
-	return cache.Scope{
-		Tenant: x.Tenant, Upstream: x.upstream.origin + x.upstream.path(x.r.URL.EscapedPath()) + "?" + x.r.URL.RawQuery,
-		Versions: x.caller.versions, Namespace: x.controls.namespace, Tags: x.controls.tags,
-	}
-}
-
-// chatScope adds the client's budget, which shapes a prompt but no embedding.
-func (x *exchange) chatScope() cache.Scope {
-	scope := x.scope()
-	scope.Shaping = strings.Join(x.r.Header[budgetHeader], ",")
-	return scope
 }

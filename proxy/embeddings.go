@@ -1,75 +1,58 @@
 package proxy
 
 import (
-	"context"
 	"net/http"
 	"slices"
 
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/llm"
 	"github.com/reprise-proxy/reprise/llm/embeddings"
-	"github.com/reprise-proxy/reprise/metrics"
+	"github.com/reprise-proxy/reprise/proxy/internal/failure"
 )
 
 // embeddingBatch is a request for embeddings, each of which is an entry of its
 // own: the vector is its Body, and the model that the provider named its Text.
 type embeddingBatch struct {
-	*exchange
+	*cache.Batch
 	request *embeddings.Request
-	batch   *cache.Batch
 	// entries has one for each input, nil where the provider is needed.
 	entries []*cache.Entry
 }
 
-func (x *exchange) serveEmbeddings() {
-	if !x.readControls() || !x.readBody() {
-		return
-	}
-	req, err := embeddings.Parse(x.body.bytes)
+// embeddings is the way of a request for embeddings.
+func (p *Proxy) embeddings(w *client, r *request, report *Report) {
+	req, err := embeddings.Parse(r.content.bytes)
 	if err != nil {
-		x.reject(http.StatusBadRequest, "invalid_json", err.Error())
+		w.fail(failure.New(http.StatusBadRequest, "invalid_json", err.Error()))
 		return
 	}
-	x.Model = req.Model
-	if req.Uncacheable != "" {
-		x.passUnread(req.Uncacheable, x.body.lend(req.Body))
+	if report.Model = req.Model; req.Uncacheable != "" {
+		p.passUnread(w, r, report, cache.Reason(req.Uncacheable), r.content.lend(req.Body))
 		return
 	}
-	b := &embeddingBatch{exchange: x, request: req, batch: x.Cache.NewBatch(x.scope(), cache.Inputs{
-		Format: embeddingsAPI, Model: req.Model, User: req.User, Identity: req.Identity,
-		WriteContext: req.WriteContext, Items: req.Inputs,
+	b := &embeddingBatch{request: req, Batch: p.Cache.NewBatch(r.scope(), cache.Inputs{
+		Format: embeddingsAPI, Model: req.Model, User: req.User, Identity: req.Identity, WriteContext: req.WriteContext, Items: req.Inputs,
 	})}
-	x.Outcome, x.Query = metrics.Miss, &b.batch.Query
-	x.answer(b.serveStored, func() bool { return false }, b.fetchMissing)
-}
-
-// serveStored looks up every input, and serves the request if it has them all.
-func (b *embeddingBatch) serveStored(as metrics.Outcome) bool {
-	b.entries = b.Cache.Each(b.r.Context(), b.batch, b.controls.limits)
-	switch {
-	case b.controls.noCache:
-		b.Reason = reasonNoCache
-	case len(b.missing()) == len(b.entries):
-		return false
-	case !ofOneModel(b.entries):
-	case !b.trusted():
-		b.Reason = reasonUnverified
-	case b.Shadow:
-		b.Reason = reasonShadow
-		b.Metrics.Ledger.WouldHit(b.Model, usageOf(b.entries))
-	case slices.Contains(b.entries, nil):
-		b.Reason = reasonPartial
-		return false
-	default:
-		b.Outcome, b.Reason = as, ""
-		b.Metrics.Ledger.Hit(b.Model, metrics.Cause(as), usageOf(b.entries))
-		oldest := slices.MinFunc(b.entries, func(a, b *cache.Entry) int { return a.Created.Compare(b.Created) })
-		b.setHitHeaders(oldest, b.Now())
-		b.reply(http.StatusOK, jsonType, b.assemble())
-		return true
+	lookUp := func() cache.Decision {
+		b.entries, report.Decision = p.Cache.LookupEach(r.Context(), b.Batch, p.policy(r, nil), ofOneModel)
+		return report.Decision
 	}
-	clear(b.entries)
-	return false
+	shared, d := p.collapse(r, &b.Query, lookUp(), nil, lookUp)
+	defer shared.close()
+
+	var out reply
+	switch report.Query = &b.Query; {
+	case d.Entry != nil:
+		report.Decision = d
+		out = reply{body: b.assemble(), hit: &hitLabel{decision: d, requestID: r.id, now: p.Now()}}
+	case r.controls.OnlyIfCached:
+		out = notCached(report.Decision)
+	default:
+		out = p.fetchMissing(w, r, shared, b, report)
+		defer out.close()
+	}
+	shared.finish()
+	w.send(out)
 }
 
 func (b *embeddingBatch) missing() (positions []int) {
@@ -81,70 +64,63 @@ func (b *embeddingBatch) missing() (positions []int) {
 	return positions
 }
 
-func usageOf(entries []*cache.Entry) (usage llm.Usage) {
-	for _, e := range entries {
-		if e != nil {
-			usage.Input += e.Usage.Input
-		}
-	}
-	return usage
-}
-
 func (b *embeddingBatch) assemble() []byte {
-	reply := embeddings.Reply{Model: b.entries[0].Text, Tokens: usageOf(b.entries).Input}
+	reply := embeddings.Reply{Model: b.entries[0].Text}
 	for _, e := range b.entries {
-		reply.Vectors = append(reply.Vectors, e.Body)
+		reply.Vectors, reply.Tokens = append(reply.Vectors, e.Body), reply.Tokens+e.Usage.Input
 	}
 	return reply.Body(b.request.Base64)
 }
 
-// fetchMissing asks the provider for the inputs that are not stored.
-func (b *embeddingBatch) fetchMissing(ctx context.Context) {
-	if !b.mayForward() {
-		return
-	}
-	missing, request := b.missing(), b.request.Body
+// fetchMissing asks the provider for the inputs that are not stored, and stores them.
+func (p *Proxy) fetchMissing(w *client, r *request, shared *sharedCall, b *embeddingBatch, report *Report) reply {
+	missing, body := b.missing(), b.request.Body
 	partial := len(missing) < len(b.entries)
 	if partial {
-		request = b.request.Subset(missing)
+		body = b.request.Subset(missing)
 	}
-	resp, err := b.send(ctx, request)
+	resp, err := p.send(shared.ctx, r, body) //nolint:bodyclose // it is the reply's source
 	if err != nil {
-		b.failUpstream(err)
-		return
+		return reply{err: upstreamFailure(err)}
 	}
-	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusOK {
-		b.relayUnread(resp, nil)
-		return
+	header := relayedHeader(resp.Header, forwardStatus(report.Decision, false))
+	out := unreadReply(resp, header, nil)
+	if resp.StatusCode == http.StatusOK {
+		out = readReply(w, resp, header, streamOverhead*p.MaxAnswer, shared)
 	}
-	body, whole, err := readUpTo(resp, streamOverhead*b.MaxAnswer)
-	if err != nil {
-		b.failUpstream(err)
-		return
+	if out.source = resp.Body; out.status != http.StatusOK {
+		return out
 	}
-	saved := usageOf(b.entries)
-	reply, err := embeddings.ParseReply(body, len(missing))
-	switch understood := whole && err == nil; {
-	case understood && (!partial || ofOneModel(append(b.entries, &cache.Entry{Text: reply.Model, Body: reply.Vectors[0]}))):
-		b.keep(reply, missing)
+
+	fresh, err := embeddings.ParseReply(out.body, len(missing))
+	switch understood := err == nil && out.rest == nil; {
+	case understood && ofOneModel(append(b.entries, &cache.Entry{Text: fresh.Model, Body: fresh.Vectors[0]})):
 	case partial:
 		// These vectors cannot join the stored ones, so the provider gives them all.
+		out.close()
 		clear(b.entries)
-		b.Reason = ""
-		b.fetchMissing(ctx)
-		return
+		report.Reason = ""
+		return p.fetchMissing(w, r, shared, b, report)
 	default:
-		b.notStored(unstoredIncomplete)
-		b.relayUnread(resp, body)
-		return
+		if report.Store {
+			report.Unstored = cache.Incomplete
+		}
+		return out
+	}
+	p.trust.Accept(r.Context(), r.credential(), r.arrived)
+	report.Fresh = &llm.Answer{Usage: llm.Usage{Input: fresh.Tokens}}
+	if entries := p.entriesOf(r, b, fresh, missing); report.Store {
+		if err := p.Cache.SaveEach(r.Context(), b.Batch, entries); err != nil {
+			report.Unstored = p.notStored(&b.Query, cache.ReasonNotSaved(err))
+		} else {
+			report.Stored = entries[0]
+			markStored(header, report.Decision)
+		}
 	}
 	if partial {
-		b.Metrics.Ledger.Hit(b.Model, metrics.SavedExact, saved)
-		body = b.assemble()
+		out.body = b.assemble()
 	}
-	b.relayHeader(resp, int64(len(body)))
-	b.write(body)
+	return out
 }
 
 // ofOneModel is false if a model's name has led to different ones over time.
@@ -159,29 +135,21 @@ func ofOneModel(entries []*cache.Entry) bool {
 	})
 }
 
-// keep stores the fresh vectors. The provider bills a batch as a whole, so its
-// tokens are shared out by the inputs' lengths.
-func (b *embeddingBatch) keep(reply *embeddings.Reply, positions []int) {
-	b.noteSuccess()
-	b.Metrics.Ledger.Forwarded(b.Model, llm.Usage{Input: reply.Tokens})
-	tokens, length := reply.Tokens, 0
+// entriesOf makes entries of the fresh vectors, and puts them in the batch. The
+// provider bills a batch as a whole, so its tokens are shared out by the
+// inputs' lengths.
+func (p *Proxy) entriesOf(r *request, b *embeddingBatch, fresh *embeddings.Reply, positions []int) []*cache.Entry {
+	tokens, length := fresh.Tokens, 0
 	for _, at := range positions {
 		length += len(b.request.Inputs[at])
 	}
-	fresh := make([]*cache.Entry, len(positions))
+	entries := make([]*cache.Entry, len(positions))
 	for i, at := range positions {
 		share := tokens * len(b.request.Inputs[at]) / length
 		tokens, length = tokens-share, length-len(b.request.Inputs[at])
-		answer := llm.Answer{Body: reply.Vectors[i], Text: reply.Model, Usage: llm.Usage{Input: share}}
-		fresh[i] = b.Cache.ItemEntry(b.batch, at, answer, b.controls.ttl)
-		b.entries[at] = fresh[i]
+		answer := llm.Answer{Body: fresh.Vectors[i], Text: fresh.Model, Usage: llm.Usage{Input: share}}
+		entries[i] = p.Cache.ItemEntry(b.Batch, at, answer, r.controls.TTL)
+		b.entries[at] = entries[i]
 	}
-	if b.controls.noStore {
-		return
-	}
-	if err := b.Cache.SaveEach(b.r.Context(), b.batch, fresh); err != nil {
-		b.notStored(saveFailure(err))
-		return
-	}
-	b.Entry = fresh[0]
+	return entries
 }

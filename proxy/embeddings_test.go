@@ -39,7 +39,7 @@ func requireVectors(t *testing.T, got *servertest.Reply, asBase64 bool, dimensio
 	}
 }
 
-func TestB32_OnlyMissingInputsGoUpstream(t *testing.T) {
+func TestOnlyMissingInputsGoUpstream(t *testing.T) {
 	s := servertest.Start(t)
 	s.Post(fake.Embeddings, embeddingsRequest(t, "8", "p")).Is("miss")
 	partial := s.Post(fake.Embeddings, embeddingsRequest(t, "8", "q", "p", "r"))

@@ -44,13 +44,13 @@ func separated(t *testing.T, s *servertest.Server, api string, warm, reworded, p
 	s.Post(api, probe).Is("miss")
 }
 
-func TestB01_SystemPromptIsAHardFilter(t *testing.T) {
+func TestSystemPromptIsAHardFilter(t *testing.T) {
 	eachBackEnd(t, func(t *testing.T, s *servertest.Server, api string) {
 		separated(t, s, api, body(api, "Use Dutch", question), body(api, "Use Dutch", rewording), body(api, "Use Greek", question))
 	}, loose)
 }
 
-func TestB02_EarlierTurnsMustBeEqual(t *testing.T) {
+func TestEarlierTurnsMustBeEqual(t *testing.T) {
 	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		chat := func(city, last string) []byte { return body(api, "", "Tell me of "+city, "It is a capital.", last) }
 		separated(t, s, api, chat("Oslo", "How big is the city?"), chat("Oslo", "Hello, how big is the city?"), chat("Lima", "How big is the city?"))
@@ -59,7 +59,7 @@ func TestB02_EarlierTurnsMustBeEqual(t *testing.T) {
 	}, loose)
 }
 
-func TestB03_ImagesAreInTheKey(t *testing.T) {
+func TestImagesAreInTheKey(t *testing.T) {
 	parts := map[string]string{
 		fake.Chat:      `[{"type":"image_url","image_url":{"url":"data:image/png;base64,%s"}},{"type":"text","text":"What is this?"}]`,
 		fake.Responses: `[{"type":"input_image","image_url":"data:image/png;base64,%s"},{"type":"input_text","text":"What is this?"}]`,
@@ -75,7 +75,7 @@ func TestB03_ImagesAreInTheKey(t *testing.T) {
 	}, loose)
 }
 
-func TestB04_ALongOpeningDoesNotHideTheQuestion(t *testing.T) {
+func TestALongOpeningDoesNotHideTheQuestion(t *testing.T) {
 	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		opening := strings.Repeat("the river runs past the old mill and ", 170)
 		s.Ask(api, opening+"who built the mill?").Is("miss")
@@ -84,7 +84,7 @@ func TestB04_ALongOpeningDoesNotHideTheQuestion(t *testing.T) {
 	}, loose)
 }
 
-func TestB05_ATemplateDoesNotOutweighItsQuestion(t *testing.T) {
+func TestATemplateDoesNotOutweighItsQuestion(t *testing.T) {
 	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		wrap := func(q string) string {
 			return "Context:\n" + strings.Repeat("Our branch offers loans, cards and savings to local customers. ", 20) + "\n\nQuestion: " + q
@@ -94,7 +94,7 @@ func TestB05_ATemplateDoesNotOutweighItsQuestion(t *testing.T) {
 	}, loose)
 }
 
-func TestB06_B07_OppositesAndLiteralsMiss(t *testing.T) {
+func TestOppositesAndLiteralsMiss(t *testing.T) {
 	eachBackEnd(t, func(t *testing.T, s *servertest.Server, api string) {
 		for _, pair := range [][2]string{
 			{"How do I lock my card?", "How do I unlock my card?"},
@@ -108,7 +108,7 @@ func TestB06_B07_OppositesAndLiteralsMiss(t *testing.T) {
 	}, loose)
 }
 
-func TestB08_EveryParameterIsInTheKey(t *testing.T) {
+func TestEveryParameterIsInTheKey(t *testing.T) {
 	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		plain := body(api, "", question)
 		s.Post(api, plain).Is("miss")
@@ -125,7 +125,7 @@ func TestB08_EveryParameterIsInTheKey(t *testing.T) {
 	}, loose)
 }
 
-func TestB09_AnAgentDoesNotLoopOnACachedToolCall(t *testing.T) {
+func TestAnAgentDoesNotLoopOnACachedToolCall(t *testing.T) {
 	loop := map[string][]string{
 		fake.Chat: {
 			`{"role":"assistant","tool_calls":[{"id":"c1","type":"function","function":{"name":"f","arguments":"{}"}}]}`,
@@ -180,7 +180,7 @@ func TestAClientsEscapesDoNotChangeTheKey(t *testing.T) {
 	})
 }
 
-func TestB10_AnswersStayWithTheirCredential(t *testing.T) {
+func TestAnswersStayWithTheirCredential(t *testing.T) {
 	eachBackEnd(t, func(t *testing.T, s *servertest.Server, api string) {
 		s.Ask(api, question).Is("miss")
 		for i, other := range []string{"Authorization: Bearer sk-other", "Authorization:", "Cookie: a=b", "X-Gateway-Token: t"} {
@@ -204,7 +204,7 @@ func TestEndUsersShareOnlyIfTheOperatorSaysSo(t *testing.T) {
 	}
 }
 
-func TestB11_OneScaleOfSimilarityEverywhere(t *testing.T) {
+func TestOneScaleOfSimilarityEverywhere(t *testing.T) {
 	eachBackEnd(t, func(t *testing.T, s *servertest.Server, api string) {
 		s.Ask(api, "Define tides").Is("miss")
 		s.Ask(api, "Define tides").Is("exact")
@@ -223,7 +223,7 @@ func TestB11_OneScaleOfSimilarityEverywhere(t *testing.T) {
 	}, loose)
 }
 
-func TestB12_VectorsOfAnotherEmbedderAreNotUsed(t *testing.T) {
+func TestVectorsOfAnotherEmbedderAreNotUsed(t *testing.T) {
 	s := servertest.Start(t, loose)
 	s.Ask(fake.Chat, question).Is("miss")
 	s.Ask(fake.Chat, rewording).Is("semantic")
@@ -257,7 +257,7 @@ func TestEntriesAndTheirVectorsSurviveARestart(t *testing.T) {
 	}, loose)
 }
 
-func TestB13_OneBodyHasOneKeyWhateverIsForwarded(t *testing.T) {
+func TestOneBodyHasOneKeyWhateverIsForwarded(t *testing.T) {
 	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		request := body(api, "Current time: 2027-01-02T10:00:00Z\n\n"+handbook, "Hi", "Hello.", question)
 		s.Post(api, request).Is("miss")
@@ -269,14 +269,14 @@ func TestB13_OneBodyHasOneKeyWhateverIsForwarded(t *testing.T) {
 	})
 }
 
-func TestB14_OddModelNamesStillHit(t *testing.T) {
+func TestOddModelNamesStillHit(t *testing.T) {
 	eachBackEnd(t, func(t *testing.T, s *servertest.Server, api string) {
 		s.Post(api, fake.Body(api, "acme/m-1.5:q4", false, "", question)).Is("miss")
 		s.Post(api, fake.Body(api, "acme/m-1.5:q4", false, "", rewording)).Is("semantic")
 	}, loose)
 }
 
-func TestB15_AHitDoesNotRenewTheTTL(t *testing.T) {
+func TestAHitDoesNotRenewTheTTL(t *testing.T) {
 	eachBackEnd(t, func(t *testing.T, s *servertest.Server, api string) {
 		s.Ask(api, question, "Reprise-TTL: 200").Is("miss")
 		s.Advance(150 * time.Second)
@@ -288,10 +288,11 @@ func TestB15_AHitDoesNotRenewTheTTL(t *testing.T) {
 	}, loose)
 }
 
-func TestB31_UntouchedJSONIsForwardedAsItCame(t *testing.T) {
+func TestUntouchedJSONIsForwardedAsItCame(t *testing.T) {
 	s := servertest.Start(t)
 	const request = `{ "temperature":0, "model":"m", "x_new":1.0e0, "messages":[{"content":"caf\u00e9?","role":"user"}],` +
 		`"response_format":{"type":"json_schema","json_schema":{"name":"a","schema":{"properties":{%s}}}}}`
+	reply(s, fake.Reply{Text: `{"why":1,"answer":2}`})
 	whyFirst := fmt.Appendf(nil, request, `"why":{},"answer":{}`)
 	s.Post(fake.Chat, whyFirst).Is("miss")
 	require.Equal(t, whyFirst, s.Provider.Last().Body)
@@ -365,7 +366,7 @@ func TestIgnoredContextIsLeftOutOfKeysAndStillSent(t *testing.T) {
 // The provider answers with a description of the request, so any answer that
 // crosses a boundary shows.
 func TestRandomTrafficNeverGetsAnotherContextsAnswer(t *testing.T) {
-	s := servertest.Start(t, loose, "AUDIT_EVERY=0")
+	s := servertest.Start(t, loose, "AUDIT_EVERY=0", "IGNORE_HEADERS=X-Expected")
 	s.Provider.Respond(func(r *fake.Request) fake.Reply { return fake.Reply{Text: "For " + r.Header.Get("X-Expected") + "."} })
 	random := rand.New(rand.NewPCG(1, 2))
 	pick := func(options ...string) string { return options[random.IntN(len(options))] }

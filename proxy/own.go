@@ -1,96 +1,81 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
-	"encoding/json/jsontext"
-	"encoding/json/v2"
-	"io"
 	"net/http"
 	"net/url"
 	"strings"
 	"time"
 
-	"github.com/reprise-proxy/reprise/metrics"
+	"github.com/reprise-proxy/reprise/cache"
+	"github.com/reprise-proxy/reprise/proxy/api"
+	"github.com/reprise-proxy/reprise/proxy/internal/failure"
+	"github.com/reprise-proxy/reprise/tenant"
 )
 
 // probeTimeout bounds the check of a credential at the provider.
 const probeTimeout = 10 * time.Second
 
-type exchangeKey struct{}
-
-// handleOwn adds an endpoint of Reprise's own API.
-func (p *Proxy) handleOwn(pattern string, handle func(*exchange)) {
-	p.own.HandleFunc(pattern, func(_ http.ResponseWriter, r *http.Request) {
-		x := r.Context().Value(exchangeKey{}).(*exchange)
-		x.r = r
-		handle(x)
+// serveAPI answers a call to one of Reprise's own endpoints.
+func (p *Proxy) serveAPI(w *client, r *request, report *Report) {
+	report.Outcome = cache.Local
+	w.Header().Set("Cache-Control", "no-store")
+	out, err := p.api.Serve(w, api.Call{
+		Request: r.Request, Tenant: r.caller.Tenant, Format: r.format,
+		Authorise: func(query string) error { return p.authorise(r, query) },
+		ReadBody: func(limit int64) ([]byte, error) {
+			err := p.readBody(r, cmp.Or(limit, p.MaxBody))
+			return r.content.bytes, err
+		},
 	})
-}
-
-func (x *exchange) serveOwn() {
-	x.API, x.Outcome = ownAPI, metrics.Local
-	x.own.ServeHTTP(x.w, x.r.WithContext(context.WithValue(x.r.Context(), exchangeKey{}, x)))
+	if err != nil {
+		w.fail(err)
+	} else if out != nil {
+		w.whole(http.StatusOK, out.Stream, out.Body)
+	}
 }
 
 // authorise guards stored data that the provider is never asked about. It
-// answers the request itself unless the credential is known to work.
-func (x *exchange) authorise() bool {
-	if x.trusted() {
-		return true
+// returns an error unless the credential is known to work.
+func (p *Proxy) authorise(r *request, query string) error {
+	ctx := r.Context()
+	if p.trust.Trusted(ctx, r.credential()) {
+		return nil
 	}
-	if x.API == ownAPI && x.upstream != x.Anthropic && x.upstream.origin != x.Anthropic.origin {
+	if r.api == ownAPI && r.upstream.origin != p.Anthropic.origin {
 		// The path does not say whose key this is, and a guess could send it to the wrong one.
-		if x.Cache.Trusted(x.r.Context(), x.Anthropic.credential(x.Tenant)) {
-			return true
+		if p.trust.Trusted(ctx, r.caller.At(p.Anthropic.origin)) {
+			return nil
 		}
-		if x.r.Header.Get("X-Api-Key") != "" || strings.HasPrefix(apiKey(x.r.Header.Get("Authorization")), "sk-ant-") {
-			x.reject(http.StatusUnauthorized, "credential_unchecked",
+		if r.Header.Get("X-Api-Key") != "" || strings.HasPrefix(tenant.APIKey(r.Header.Get("Authorization")), "sk-ant-") {
+			return failure.New(http.StatusUnauthorized, "credential_unchecked",
 				"Send anthropic-version with a key for REPRISE_ANTHROPIC_URL, so that Reprise knows where to check it.")
-			return false
 		}
 	}
-	status := http.StatusUnauthorized
-	if !x.Cache.Refused(x.r.Context(), x.caller.credential) {
-		status = x.probeCredential()
+	works, refused := false, p.trust.Refused(ctx, r.credential())
+	if !refused {
+		works, refused = p.probeCredential(r, query)
 	}
-	switch status {
-	case http.StatusOK:
-		return true
-	case http.StatusUnauthorized, http.StatusForbidden:
-		x.reject(http.StatusUnauthorized, "invalid_api_key", "The provider does not accept this credential.")
-	default:
-		x.reject(http.StatusServiceUnavailable, "credential_unchecked",
-			"The provider's /models could not confirm this credential. Try again, or after a successful chat request.")
+	switch {
+	case works:
+		return nil
+	case refused:
+		return failure.New(http.StatusUnauthorized, "invalid_api_key", "The provider does not accept this credential.")
 	}
-	return false
+	return failure.New(http.StatusServiceUnavailable, "credential_unchecked",
+		"The provider's /models could not confirm this credential. Try again, or after a successful chat request.")
 }
 
-// probeCredential returns the status of the provider's /models, or 0. A 200
-// does not make the credential trusted for hits, since some providers show
-// their models to anyone.
-func (x *exchange) probeCredential() int {
-	ctx, cancel := context.WithTimeout(x.r.Context(), probeTimeout)
+// probeCredential asks the provider's /models. A 200 does not make the
+// credential trusted for hits, since some providers show their models to anyone.
+func (p *Proxy) probeCredential(r *request, query string) (works, refused bool) {
+	ctx, cancel := context.WithTimeout(r.Context(), probeTimeout)
 	defer cancel()
-	probe := x.outbound(ctx, http.MethodGet, x.upstream.locate(&url.URL{Path: "/v1/models", RawQuery: x.r.URL.RawQuery}), nil)
-	resp, err := x.Transport.RoundTrip(probe)
+	resp, err := p.Transport.RoundTrip(r.outbound(ctx, http.MethodGet, r.upstream.locate(&url.URL{Path: "/v1/models", RawQuery: query}), nil))
 	if err != nil {
-		return 0
+		return false, false
 	}
-	resp.Body.Close()
-	return resp.StatusCode
-}
-
-// readOwnBody reads the small body of a call to Reprise's own API.
-func (x *exchange) readOwnBody(limit int64) ([]byte, error) {
-	return io.ReadAll(http.MaxBytesReader(x.w, io.NopCloser(x.patientBody()), limit))
-}
-
-// replyJSON answers a call to Reprise's own API.
-func (x *exchange) replyJSON(status int, value any) {
-	body, err := json.Marshal(value, jsontext.AllowInvalidUTF8(true))
-	if err != nil {
-		x.reject(http.StatusInternalServerError, "internal_error", "The reply could not be encoded.")
-		return
-	}
-	x.reply(status, jsonType, body)
+	defer resp.Body.Close()
+	return resp.StatusCode == http.StatusOK, refusesCredential(resp)
 }

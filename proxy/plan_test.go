@@ -19,7 +19,7 @@ func clocked(api, model string, minute int) []byte {
 	return fake.Body(api, model, false, fmt.Sprintf("Current time: 2027-01-02T10:%02d:00Z\n\n%s", minute, handbook), question)
 }
 
-func TestB37_AClockGoesBehindTheStaticText(t *testing.T) {
+func TestAClockGoesBehindTheStaticText(t *testing.T) {
 	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		for minute := range 3 {
 			s.Post(api, clocked(api, model, minute)).Is("miss")

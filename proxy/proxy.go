@@ -1,36 +1,32 @@
 // Package proxy is Reprise's client port: it answers from the cache what it
-// can, and forwards the rest.
+// can, and forwards the rest. Proxy.chat shows a request's whole way.
 package proxy
 
 import (
+	"errors"
 	"log/slog"
 	"net/http"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/reprise-proxy/reprise/cache"
-	"github.com/reprise-proxy/reprise/llm"
-	"github.com/reprise-proxy/reprise/llm/anthropic"
-	"github.com/reprise-proxy/reprise/llm/chat"
 	"github.com/reprise-proxy/reprise/llm/responses"
 	"github.com/reprise-proxy/reprise/metrics"
 	"github.com/reprise-proxy/reprise/prompt/budget"
+	"github.com/reprise-proxy/reprise/proxy/api"
+	"github.com/reprise-proxy/reprise/proxy/internal/failure"
 	"github.com/reprise-proxy/reprise/session"
+	"github.com/reprise-proxy/reprise/tenant"
 )
 
 // Options configure a Proxy.
 type Options struct {
 	Upstream, Anthropic *Upstream
 	Transport           http.RoundTripper
-	// ClientKeys maps keys to tenant names. If it is nil, any credential is
-	// passed on, and is a tenant of its own.
-	ClientKeys map[string]string
+	Callers             *tenant.Directory
 
-	Cache *cache.Cache
-	// Shadow forwards every request, and records what would have hit.
-	Shadow       bool
+	Cache        *cache.Cache
 	CollapseWait time.Duration
 	StaleIfError time.Duration
 
@@ -57,80 +53,81 @@ type Options struct {
 // Proxy is the http.Handler of the client port.
 type Proxy struct {
 	Options
-	tenants  map[cache.Key]string // by the digest of a client key
+	api      *api.API
+	trust    *tenant.Trust
+	repeats  *tenant.Repeats
+	grants   grants
 	buffered *semaphore.Weighted
-	flights  *flights
-	own      *http.ServeMux
+	calls    calls
 
+	unstorable    pauses // by the key of a request that is not to be collapsed
 	summaryPauses pauses // by tenant
 }
 
 // New returns a Proxy.
 func New(opts Options) *Proxy {
-	p := &Proxy{
-		Options: opts, tenants: digestKeys(opts.ClientKeys),
-		buffered: semaphore.NewWeighted(opts.MaxBuffered), flights: newFlights(), own: http.NewServeMux(),
-		summaryPauses: newPauses(),
+	return &Proxy{
+		Options: opts, api: api.New(opts.Cache, opts.Sessions, Formats),
+		trust: tenant.NewTrust(opts.Cache.Flags(), opts.Now), repeats: tenant.NewRepeats(opts.Cache.Flags(), opts.Now),
+		grants: newGrants(), buffered: semaphore.NewWeighted(opts.MaxBuffered), calls: calls{byKey: map[cache.Key]*call{}},
+		unstorable: newPauses(), summaryPauses: newPauses(),
 	}
-	p.handleOwn("POST /reprise/v1/entries/{id}/feedback", (*exchange).feedback)
-	p.handleSessions()
-	p.handleOwn("/", func(x *exchange) {
-		x.reject(http.StatusNotFound, "not_found", "Reprise has no such endpoint, or not for this method.")
-	})
-	return p
 }
 
-func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	x := p.newExchange(w, r)
-	defer x.finish()
-	if !x.identify() {
+var errUnknownKey = failure.New(http.StatusUnauthorized, "invalid_api_key", "Reprise does not know this client key.")
+
+func (p *Proxy) ServeHTTP(rw http.ResponseWriter, in *http.Request) {
+	r, known := p.identify(in)
+	r.content.source = patientReader{rw, in.Body, p.IdleTimeout}
+	w := &client{ResponseWriter: rw, ctx: in.Context(), format: r.format, patience: p.IdleTimeout}
+	w.Header()[requestIDHeader] = []string{r.id}
+	w.cors, r.originKnown = p.grants.find(r, r.arrived)
+	report := newReport(r)
+	p.Metrics.InFlight.Inc()
+	defer p.Metrics.InFlight.Dec()
+	defer p.releaseBody(&r.content)
+	defer p.record(w, report)
+
+	switch {
+	case isPreflight(in):
+		p.passThrough(w, r, report, cache.OtherPath, http.NoBody)
+	case !known:
+		w.fail(errUnknownKey)
+	case r.api == ownAPI:
+		p.serveAPI(w, r, report)
+	case r.api == otherAPI && mayNameOwnResponse(in) && in.ContentLength <= p.MaxBody && !r.compressed():
+		w.format, r.format = responses.Format{}, responses.Format{}
+		p.passResolved(w, r, report)
+	case r.api == otherAPI:
+		p.passThrough(w, r, report, cache.OtherPath, in.Body)
+	default:
+		p.serveCached(w, r, report)
+	}
+	if w.broken {
+		panic(http.ErrAbortHandler) // the only way to fail a reply that has begun
+	}
+}
+
+// serveCached reads a request to one of the cached APIs.
+func (p *Proxy) serveCached(w *client, r *request, report *Report) {
+	var err error
+	if r.controls, err = parseControls(r.Header); err != nil {
+		w.fail(failure.New(http.StatusBadRequest, "invalid_header", err.Error()))
 		return
 	}
-	switch {
-	case strings.HasPrefix(r.URL.Path, "/reprise/"):
-		x.serveOwn()
-	case isOwnResponse(r):
-		x.serveOwnResponse()
-	case mayNameOwnResponse(r) && r.ContentLength <= x.MaxBody && r.Header.Get("Content-Encoding") == "":
-		x.passResolved()
-	case x.API == otherAPI:
-		x.passThrough("path", r.Body)
-	case r.Header.Get("Content-Encoding") != "":
-		x.passUnread("encoded_body", r.Body)
-	case x.API == embeddingsAPI:
-		x.serveEmbeddings()
+	report.NoStore = r.controls.NoStore
+	if r.compressed() {
+		p.passUnread(w, r, report, cache.EncodedBody, r.Body)
+		return
+	}
+	switch err := p.readBody(r, p.MaxBody); {
+	case errors.Is(err, errNoRoom):
+		p.passUnread(w, r, report, cache.Overload, r.content.whole(r.Body))
+	case err != nil:
+		w.fail(err)
+	case r.api == embeddingsAPI:
+		p.embeddings(w, r, report)
 	default:
-		x.serveChat()
+		p.chat(w, r, report)
 	}
-}
-
-// The APIs that are not an llm.Format.
-const (
-	embeddingsAPI = "embeddings"
-	otherAPI      = "other"
-	ownAPI        = "reprise"
-)
-
-// route returns a request's API, and the format of its errors.
-func (p *Proxy) route(r *http.Request) (api string, format llm.Format, upstream *Upstream) {
-	path := r.URL.Path
-	api, format, upstream = otherAPI, chat.Format{}, p.Upstream
-	// The suffix alone would take in /v1/threads/{id}/messages.
-	isMessages := strings.HasSuffix(path, "/v1/messages") || path == "/messages"
-	if isMessages || strings.HasPrefix(path, "/v1/messages/") || r.Header.Get("Anthropic-Version") != "" {
-		format, upstream = anthropic.Format{}, p.Anthropic
-	}
-	switch {
-	case r.Method != http.MethodPost:
-		return api, format, upstream
-	case strings.HasSuffix(path, "/embeddings"):
-		return embeddingsAPI, format, upstream
-	case strings.HasSuffix(path, "/chat/completions"):
-		format = chat.Format{}
-	case strings.HasSuffix(path, "/v1/responses") || path == "/openai/responses" || path == "/responses":
-		format = responses.Format{}
-	case !isMessages:
-		return api, format, upstream
-	}
-	return format.Name(), format, upstream
 }

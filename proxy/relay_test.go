@@ -31,7 +31,7 @@ const (
 	done = "data: [DONE]\n\n"
 )
 
-func TestB16_ErrorsAreRelayedAndNotStored(t *testing.T) {
+func TestErrorsAreRelayedAndNotStored(t *testing.T) {
 	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		const refusal = `{"error":{"message":"slow down","vendor_detail":7}}`
 		reply(s, fake.Reply{Status: 429, Raw: refusal, Header: http.Header{"Retry-After": {"3"}, "X-Ratelimit-Remaining-Requests": {"0"}}})
@@ -49,7 +49,7 @@ func TestB16_ErrorsAreRelayedAndNotStored(t *testing.T) {
 	})
 }
 
-func TestB17_CutOffAndEmptyAnswersAreNotStored(t *testing.T) {
+func TestCutOffAndEmptyAnswersAreNotStored(t *testing.T) {
 	empty := map[string]string{
 		fake.Chat:      `{"id":"c","object":"chat.completion","choices":[{"index":0,"message":{"role":"assistant","content":""},"finish_reason":"stop"}]}`,
 		fake.Responses: `{"id":"r","object":"response","status":"completed","output":[]}`,
@@ -65,7 +65,7 @@ func TestB17_CutOffAndEmptyAnswersAreNotStored(t *testing.T) {
 	})
 }
 
-func TestB17_AResponseThatUsedUpItsLimitIsNotStoredThoughItSaysCompleted(t *testing.T) {
+func TestAResponseThatUsedUpItsLimitIsNotStoredThoughItSaysCompleted(t *testing.T) {
 	s := servertest.Start(t)
 	reply(s, fake.Reply{Usage: &fake.Usage{Input: 10, Output: 16}})
 	for limit, second := range map[string]string{"16": "miss", "17": "exact"} {
@@ -75,7 +75,7 @@ func TestB17_AResponseThatUsedUpItsLimitIsNotStoredThoughItSaysCompleted(t *test
 	}
 }
 
-func TestB18_ADeadStreamFailsAndIsNotStored(t *testing.T) {
+func TestADeadStreamFailsAndIsNotStored(t *testing.T) {
 	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		reply(s, fake.Reply{Text: "one two three four five six seven eight", DropAfter: 3})
 		got := s.Post(api, streamed(api, question))
@@ -89,7 +89,7 @@ func TestB18_ADeadStreamFailsAndIsNotStored(t *testing.T) {
 	})
 }
 
-func TestB18_AStreamThatClosesCleanlyButEarlyFails(t *testing.T) {
+func TestAStreamThatClosesCleanlyButEarlyFails(t *testing.T) {
 	s := servertest.Start(t)
 	start := chunks(`{"index":0,"delta":{"role":"assistant","content":"Half"}}`)
 	reply(s, fake.Reply{ContentType: sse, Raw: start})
@@ -104,7 +104,7 @@ func TestB18_AStreamThatClosesCleanlyButEarlyFails(t *testing.T) {
 	s.Post(fake.Chat, streamed(fake.Chat, question)).Is("miss")
 }
 
-func TestB19_NoCacheReplacesTheAnswerInBothTiers(t *testing.T) {
+func TestNoCacheReplacesTheAnswerInBothTiers(t *testing.T) {
 	eachBackEnd(t, func(t *testing.T, s *servertest.Server, api string) {
 		old := s.Ask(api, question).Is("miss").Text()
 		require.Equal(t, old, s.Ask(api, rewording).Is("semantic").Text())
@@ -116,7 +116,7 @@ func TestB19_NoCacheReplacesTheAnswerInBothTiers(t *testing.T) {
 	}, loose)
 }
 
-func TestB20_OneAnswerServesBothShapes(t *testing.T) {
+func TestOneAnswerServesBothShapes(t *testing.T) {
 	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		const text = "  Line one\n\n\"二\" <b>&</b> 🙂 "
 		reply(s, fake.Reply{Text: text})
@@ -133,7 +133,7 @@ func TestB20_OneAnswerServesBothShapes(t *testing.T) {
 	})
 }
 
-func TestB21_StreamedToolCallsStayApart(t *testing.T) {
+func TestStreamedToolCallsStayApart(t *testing.T) {
 	call := func(index, rest string) string {
 		return `{"index":0,"delta":{"tool_calls":[{"index":` + index + "," + rest + `}]}}`
 	}
@@ -154,7 +154,7 @@ func TestB21_StreamedToolCallsStayApart(t *testing.T) {
 	}
 }
 
-func TestB22_ReasoningAndSignaturesSurvive(t *testing.T) {
+func TestReasoningAndSignaturesSurvive(t *testing.T) {
 	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		reply(s, fake.Reply{Text: "Yes.", Reasoning: "Pondering"})
 		s.Post(api, streamed(api, question)).Is("miss")
@@ -171,7 +171,7 @@ func TestB22_ReasoningAndSignaturesSurvive(t *testing.T) {
 	}, loose)
 }
 
-func TestB23_TheUsageChunkComesOnlyWhenAsked(t *testing.T) {
+func TestTheUsageChunkComesOnlyWhenAsked(t *testing.T) {
 	s := servertest.Start(t)
 	reply(s, fake.Reply{Usage: &fake.Usage{Input: 1000, Cached: 900, Output: 5}})
 	unasked := streamed(fake.Chat, question)
@@ -181,7 +181,7 @@ func TestB23_TheUsageChunkComesOnlyWhenAsked(t *testing.T) {
 	require.NotContains(t, string(s.Post(fake.Chat, unasked).Is("exact").Body), "prompt_tokens")
 }
 
-func TestB24_UncacheableRequestsArePassed(t *testing.T) {
+func TestUncacheableRequestsArePassed(t *testing.T) {
 	s := servertest.Start(t)
 	stream := chunks(`{"index":0,"delta":{"content":"A"},"finish_reason":"stop"}`, `{"index":1,"delta":{"content":"B"},"finish_reason":"stop"}`) + done
 	reply(s, fake.Reply{ContentType: sse, Raw: stream})
@@ -209,7 +209,7 @@ func TestAPassedStreamIsStillCountedAndStillFailsIfItBreaks(t *testing.T) {
 	})
 }
 
-func TestB25_AReplayHasFreshIds(t *testing.T) {
+func TestAReplayHasFreshIds(t *testing.T) {
 	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		ids := map[string]bool{}
 		for range 3 {
@@ -225,7 +225,7 @@ func TestB25_AReplayHasFreshIds(t *testing.T) {
 	})
 }
 
-func TestB26_AHitCarriesNoStoredEncodingOrHeaders(t *testing.T) {
+func TestAHitCarriesNoStoredEncodingOrHeaders(t *testing.T) {
 	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		reply(s, fake.Reply{Text: "Packed.", Gzip: true, Header: http.Header{"Set-Cookie": {"a=b"}}})
 		require.Equal(t, "Packed.", s.Ask(api, question, "Accept-Encoding: gzip, br").Is("miss").Text())
@@ -236,7 +236,7 @@ func TestB26_AHitCarriesNoStoredEncodingOrHeaders(t *testing.T) {
 	})
 }
 
-func TestB27_AnyLegalEventStreamIsRelayedAndCached(t *testing.T) {
+func TestAnyLegalEventStreamIsRelayedAndCached(t *testing.T) {
 	s := servertest.Start(t)
 	long := strings.Repeat("x", 2<<20)
 	stream := strings.ReplaceAll(": keep-alive\n\n"+
@@ -284,7 +284,7 @@ func holdAfterFirstEvent(s *servertest.Server) (release func()) {
 	return func() { close(gate) }
 }
 
-func TestB28_EventsArriveWhileTheProviderIsStillWriting(t *testing.T) {
+func TestEventsArriveWhileTheProviderIsStillWriting(t *testing.T) {
 	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		release := holdAfterFirstEvent(s)
 		events := openStream(t, s.NewRequest(t.Context(), http.MethodPost, fake.Path(api), streamed(api, question)))
@@ -297,7 +297,7 @@ func TestB28_EventsArriveWhileTheProviderIsStillWriting(t *testing.T) {
 	})
 }
 
-func TestB29_OnlyAStreamThatStandsStillIsCut(t *testing.T) {
+func TestOnlyAStreamThatStandsStillIsCut(t *testing.T) {
 	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		text := strings.Repeat("word ", 60)
 		events := 0
@@ -310,7 +310,7 @@ func TestB29_OnlyAStreamThatStandsStillIsCut(t *testing.T) {
 	}, "IDLE_TIMEOUT=2s", "HEADER_TIMEOUT=2s")
 }
 
-func TestB35_InvalidUTF8InAnAnswerHarmsNothing(t *testing.T) {
+func TestInvalidUTF8InAnAnswerHarmsNothing(t *testing.T) {
 	eachBackEnd(t, func(t *testing.T, s *servertest.Server, api string) {
 		reply(s, fake.Reply{Text: "marker"})
 		sample := string(s.Ask(api, "Give a sample").Body)
@@ -324,7 +324,7 @@ func TestB35_InvalidUTF8InAnAnswerHarmsNothing(t *testing.T) {
 	})
 }
 
-func TestB36_AHitIsASavingAndCachedTokensCountOnce(t *testing.T) {
+func TestAHitIsASavingAndCachedTokensCountOnce(t *testing.T) {
 	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		reply(s, fake.Reply{Usage: &fake.Usage{Input: 1000, Cached: 900, Output: 10}})
 		s.Post(api, streamed(api, question)).Is("miss")

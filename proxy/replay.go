@@ -2,125 +2,73 @@ package proxy
 
 import (
 	"errors"
-	"math"
 	"net/http"
-	"strconv"
-	"time"
 
 	"github.com/reprise-proxy/reprise/cache"
-	"github.com/reprise-proxy/reprise/metrics"
 	"github.com/reprise-proxy/reprise/session"
 )
 
-const (
-	cacheStatus = "Cache-Status"
-	entryHeader = "Reprise-Entry"
-	cacheName   = "Reprise"
-)
-
-// replay serves an entry in the shape that this request asks for. It returns
-// false, having written nothing, if the entry cannot be read or its id kept.
-func (x *exchange) replay(entry *cache.Entry, as metrics.Outcome) bool {
-	now := x.Now()
-	renewed, failure := x.renew(entry, now)
-	if failure != "" {
-		x.Reason = failure
-		return false
+// replay returns the decision's entry as a reply, in the shape that the request
+// asks for. If the entry cannot be read, or its id cannot be kept, the decision
+// becomes a miss.
+func (p *Proxy) replay(r *request, conv *conversation, q *cache.Query, d cache.Decision) (reply, cache.Decision) {
+	req := conv.request
+	body, reason := p.renew(r, conv, d.Entry)
+	if reason != "" {
+		return reply{}, p.Cache.Withdraw(r.Context(), q, d, reason)
 	}
-	body, contentType := renewed, jsonType
-	if x.req.Stream {
+	out := reply{status: http.StatusOK, body: body, hit: &hitLabel{decision: d, requestID: r.id, now: p.Now(), stream: req.Stream, named: true}}
+	if conv.turn != nil {
+		out.answer, _ = r.format.ParseAnswer(body) // saveTurn reports a nil one
+	}
+	if req.Stream {
 		buffer := takeBuffer()
-		defer buffer.release()
-		var err error
-		if buffer.bytes, err = x.format.AppendStream(buffer.bytes, renewed, x.req.WantsUsage); err != nil {
-			x.Reason = reasonUnreadable
-			return false
+		events, err := r.format.AppendStream(buffer.bytes, body, req.WantsUsage)
+		if err != nil {
+			return reply{}, p.Cache.Withdraw(r.Context(), q, d, cache.Unreadable)
 		}
-		body, contentType = buffer.bytes, streamType
+		buffer.bytes, out.body, out.source = events, events, buffer
 	}
-	if x.turn != nil {
-		answer, _ := x.format.ParseAnswer(renewed) // commit reports a nil one
-		if !x.commit(answer) {
-			return true
-		}
-	}
-
-	x.Outcome, x.Entry = as, entry
-	if as != metrics.Semantic {
-		x.Reason = ""
-	}
-	if as != metrics.Stale {
-		x.Metrics.Ledger.Hit(x.Model, metrics.Cause(as), entry.Usage)
-	}
-	x.setHitHeaders(entry, now)
-	x.w.Header()[entryHeader] = []string{entry.Key.String()}
-	x.reply(http.StatusOK, contentType, body)
-	return true
+	return out, d
 }
 
-// renew returns an entry's answer as a reply to this request, or the reason why
-// not. A hit that the client may fetch or continue by its id must be kept, or
-// become a miss, which the provider keeps.
-func (x *exchange) renew(entry *cache.Entry, now time.Time) (body []byte, failure string) {
-	if !x.req.Retained {
-		body, err := x.format.Renew(entry.Body, x.req, now)
+// renew gives an entry's answer fresh ids. A hit that the client may fetch or
+// continue by its id must be kept, or become a miss, which the provider keeps.
+func (p *Proxy) renew(r *request, conv *conversation, e *cache.Entry) ([]byte, cache.Reason) {
+	if !conv.request.Retained {
+		body, err := r.format.Renew(e.Body, conv.request, p.Now())
 		if err != nil {
-			return nil, reasonUnreadable
+			return nil, cache.Unreadable
 		}
 		return body, ""
 	}
-	if x.Reason == reasonSessionsDown || x.SessionHealth() != nil {
-		return nil, reasonSessionsDown // without waiting to find that out again
-	}
-	body, err := x.Sessions.KeepHit(x.r.Context(), x.owner(), x.req, entry.Body)
+	body, err := p.Sessions.KeepHit(r.Context(), r.owner(conv.request), conv.request, e.Body)
 	switch {
 	case errors.Is(err, session.ErrUnreadableHit):
-		return nil, reasonUnreadable
+		return nil, cache.Unreadable
 	case err != nil:
-		x.failure = err
-		x.Metrics.DependencyFailed(metrics.SessionStore)
-		return nil, reasonSessionsDown
+		p.noteSessionsFailed(r, err)
+		return nil, cache.SessionsDown
 	}
 	return body, ""
 }
 
-func (x *exchange) setHitHeaders(entry *cache.Entry, now time.Time) {
-	header := x.w.Header()
-	ttl := "; ttl=" + wholeSeconds(entry.Expires.Sub(now))
-	status := cacheName + "; hit" + ttl + "; detail=" + string(x.Outcome)
-	switch x.Outcome {
-	case metrics.Collapsed:
-		status = cacheName + "; fwd=miss; collapsed"
-	case metrics.Stale:
-		status = cacheName + "; fwd=stale; fwd-status=" + strconv.Itoa(x.Status) + ttl
-	case metrics.Semantic:
-		header["Reprise-Similarity"] = []string{formatSimilarity(x.Match.Similarity)}
+// fallBack returns a stored answer in place of the reply of a provider that
+// failed, if the decision allows one, and else the reply as it is.
+func (p *Proxy) fallBack(w *client, r *request, conv *conversation, q *cache.Query, policy cache.Policy, d cache.Decision, out reply) (reply, cache.Decision) {
+	status := out.status
+	if out.err != nil {
+		status = http.StatusBadGateway
 	}
-	header[cacheStatus] = []string{status}
-	header["Age"] = []string{wholeSeconds(max(now.Sub(entry.Created), 0))}
-	header["X-Request-Id"] = []string{x.ID}
+	down := status >= http.StatusInternalServerError
+	if w.status != 0 || r.gone() || (!down && status != http.StatusTooManyRequests) {
+		return out, d
+	}
+	if hit := p.Cache.Fallback(r.Context(), q, policy, d, down); hit.Entry != nil {
+		if stored, hit := p.replay(r, conv, q, hit); hit.Entry != nil {
+			stored.hit.providerStatus = status
+			return stored, hit
+		}
+	}
+	return out, d
 }
-
-// forwardStatus is the Cache-Status of a reply that the provider gave.
-func (x *exchange) forwardStatus() string {
-	status := cacheName + "; fwd=miss"
-	switch {
-	case x.Outcome == metrics.Pass:
-		status = cacheName + "; fwd=bypass"
-	case x.Reason == reasonNoCache || x.Reason == reasonTooOld:
-		status = cacheName + "; fwd=request"
-	case x.Reason == reasonPartial:
-		status = cacheName + "; fwd=partial"
-	}
-	if x.Entry != nil {
-		status += "; stored"
-	}
-	if x.Reason != "" {
-		status += "; detail=" + x.Reason
-	}
-	return status
-}
-
-func wholeSeconds(d time.Duration) string { return strconv.Itoa(int(math.Floor(d.Seconds()))) }
-
-func formatSimilarity(cosine float64) string { return strconv.FormatFloat(cosine, 'f', 4, 64) }

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"slices"
@@ -8,30 +9,25 @@ import (
 
 	"github.com/tidwall/sjson"
 
+	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/llm"
 	"github.com/reprise-proxy/reprise/llm/responses"
+	"github.com/reprise-proxy/reprise/proxy/internal/failure"
 	"github.com/reprise-proxy/reprise/session"
 )
 
-func (x *exchange) isResponses() bool { return x.format == responses.Format{} }
-
 // resolveOwnIDs rewrites what refers to Reprise's own responses, which the
-// provider has never heard of. If it returns false, it has answered.
-func (x *exchange) resolveOwnIDs() bool {
-	if !x.isResponses() {
-		return true
+// provider has never heard of.
+func (p *Proxy) resolveOwnIDs(r *request, req *llm.Request) (*llm.Request, error) {
+	if r.format != (responses.Format{}) {
+		return req, nil
 	}
-	req, err := x.withoutOwnIDs(x.req)
-	switch {
-	case errors.Is(err, session.ErrNotFound):
-		x.reject(http.StatusBadRequest, "previous_response_not_found",
+	req, err := p.withoutOwnIDs(r.Context(), r.owner(req), req)
+	if errors.Is(err, session.ErrNotFound) {
+		return nil, failure.New(http.StatusBadRequest, "previous_response_not_found",
 			"The request refers to a response that was deleted, has expired, was made with store:false or is someone else's.")
-	case err != nil:
-		x.failSession(err)
-	default:
-		x.req = req
 	}
-	return err == nil
+	return req, err
 }
 
 // mayNameOwnResponse finds the endpoints that take a conversation as a request
@@ -42,26 +38,31 @@ func mayNameOwnResponse(r *http.Request) bool {
 }
 
 // passResolved forwards such a request untouched, but for Reprise's own ids.
-func (x *exchange) passResolved() {
-	x.format = responses.Format{}
-	if !x.readBody() {
+func (p *Proxy) passResolved(w *client, r *request, report *Report) {
+	err := p.readBody(r, p.MaxBody)
+	if errors.Is(err, errNoRoom) {
+		p.passThrough(w, r, report, cache.Overload, r.content.whole(r.Body))
 		return
 	}
-	content := x.body.bytes
-	if req, err := x.format.Parse(content); err == nil { // anything else is the provider's to judge
-		if x.req, x.Model = req, req.Model; !x.resolveOwnIDs() {
-			return
+	body := r.content.bytes
+	if req, unparsed := r.format.Parse(body); err == nil && unparsed == nil { // anything else is the provider's to judge
+		report.Model = req.Model
+		if req, err = p.resolveOwnIDs(r, req); err == nil {
+			body = req.Body
 		}
-		content = x.req.Body
 	}
-	x.r = x.r.WithContext(x.r.Context()) // a copy, since the server's own must not change
-	x.r.ContentLength, x.r.TransferEncoding = int64(len(content)), nil
-	x.passThrough("path", x.body.lend(content))
+	if err != nil {
+		w.fail(err)
+		return
+	}
+	r.Request = r.WithContext(r.Context()) // a copy, since the server's own must not change
+	r.ContentLength, r.TransferEncoding = int64(len(body)), nil
+	p.passThrough(w, r, report, cache.OtherPath, r.content.lend(body))
 }
 
-func (x *exchange) withoutOwnIDs(req *llm.Request) (_ *llm.Request, err error) {
+func (p *Proxy) withoutOwnIDs(ctx context.Context, owner session.Owner, req *llm.Request) (_ *llm.Request, err error) {
 	if responses.IsOwnID(req.PreviousResponse) {
-		if req, err = x.Sessions.Expand(x.r.Context(), x.owner(), req); err != nil {
+		if req, err = p.Sessions.Expand(ctx, owner, req); err != nil {
 			return nil, err
 		}
 	}
@@ -70,11 +71,11 @@ func (x *exchange) withoutOwnIDs(req *llm.Request) (_ *llm.Request, err error) {
 	}
 	edited := req.Clone()
 	expanded, err := responses.ExpandOwnReferences(edited, func(id string) ([]llm.Message, error) {
-		response, err := x.Sessions.Response(x.r.Context(), x.owner(), id)
+		response, err := p.Sessions.Response(ctx, owner, id)
 		if err != nil {
 			return nil, err
 		}
-		answer, err := x.format.ParseAnswer(response.Body)
+		answer, err := req.Format.ParseAnswer(response.Body)
 		if err != nil {
 			return nil, err
 		}
@@ -83,13 +84,13 @@ func (x *exchange) withoutOwnIDs(req *llm.Request) (_ *llm.Request, err error) {
 	if err != nil || !responses.DropOwnItemIDs(edited) && !expanded {
 		return req, err
 	}
-	return x.rewrite(edited)
+	return reparse(edited)
 }
 
 // portable returns an answer as a session keeps it. An item's id points into
 // one provider account for a month, and only reasoning needs it.
-func (x *exchange) portable(answer *llm.Answer) *llm.Answer {
-	if !x.isResponses() {
+func portable(format llm.Format, answer *llm.Answer) *llm.Answer {
+	if format != (responses.Format{}) {
 		return answer
 	}
 	items := &llm.Request{Messages: slices.Clone(answer.Messages)}
@@ -97,7 +98,7 @@ func (x *exchange) portable(answer *llm.Answer) *llm.Answer {
 	if !slices.ContainsFunc(items.Messages, func(m llm.Message) bool { return m.Has(llm.Reasoning) || m.Has(llm.Other) }) {
 		for i, item := range items.Messages {
 			raw, _ := sjson.DeleteBytes(item.Raw, "id") // fails only for a bad path
-			if bare, err := x.format.ParseMessage(raw); err == nil {
+			if bare, err := format.ParseMessage(raw); err == nil {
 				items.Messages[i] = bare
 			}
 		}

@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -10,227 +9,150 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/reprise-proxy/reprise/cache"
-	"github.com/reprise-proxy/reprise/internal/seal"
 	"github.com/reprise-proxy/reprise/llm"
+	"github.com/reprise-proxy/reprise/llm/responses"
 	"github.com/reprise-proxy/reprise/metrics"
+	"github.com/reprise-proxy/reprise/prompt/budget"
+	"github.com/reprise-proxy/reprise/proxy/internal/failure"
 	"github.com/reprise-proxy/reprise/session"
 )
 
 const sessionHeader = "Reprise-Session"
 
-func (x *exchange) owner() session.Owner { return session.Owner{Tenant: x.Tenant, User: x.req.User} }
-
-// restore makes x.req all that the client meant. If it returns false, it has
-// answered.
-func (x *exchange) restore() bool {
-	ids, inSession := x.r.Header[sessionHeader]
-	if !x.readBudget(inSession) || inSession && !x.checkOneHistory() || !x.resolveOwnIDs() {
-		return false
-	}
-	if !inSession {
-		return true
-	}
-	ref := session.Ref{Owner: x.owner(), ID: strings.Join(ids, ",")}
-	turn, err := x.Sessions.Begin(x.r.Context(), ref, x.req, session.TurnOptions{Key: x.idempotencyKey(), Policy: x.limits.Policy()})
-	switch {
-	case err != nil:
-		x.failSession(err)
-	case turn.Replay != nil:
-		x.repeatTurn(turn.Replay)
-	default:
-		x.turn, x.req = turn, turn.Request
-	}
-	return x.turn != nil
+// conversation is all that a client meant by its request.
+type conversation struct {
+	// request has its session's history, and names no id of Reprise's own.
+	request *llm.Request
+	// limits is nil unless a budget or a session applies.
+	limits *budget.Limits
+	// turn is nil outside a session.
+	turn *session.Turn
+	// repeated, if set, is the answer that this very turn has had already.
+	repeated []byte
 }
 
-func (x *exchange) idempotencyKey() string { return x.r.Header.Get("Idempotency-Key") }
+func (r *request) owner(req *llm.Request) session.Owner {
+	return session.Owner{Tenant: r.caller.Tenant, User: req.User}
+}
+
+// restore puts stored history into the request, and opens its session's turn.
+func (p *Proxy) restore(r *request, req *llm.Request) (conv *conversation, err error) {
+	conv = &conversation{}
+	if conv.limits, err = p.limits(r, req); err != nil {
+		return nil, err
+	}
+	if err := r.checkOneHistory(req); err != nil {
+		return nil, err
+	}
+	if conv.request, err = p.resolveOwnIDs(r, req); err != nil || !r.inSession() {
+		return conv, err
+	}
+	ref := session.Ref{Owner: r.owner(req), ID: strings.Join(r.Header[sessionHeader], ",")}
+	turn, err := p.Sessions.Begin(r.Context(), ref, conv.request, session.TurnOptions{Key: r.Header.Get("Idempotency-Key"), Policy: conv.limits.Policy()})
+	if err != nil {
+		return nil, err
+	}
+	if conv.repeated = turn.Replay; conv.repeated == nil {
+		conv.turn, conv.request = turn, turn.Request
+	}
+	return conv, nil
+}
 
 // checkOneHistory refuses a turn that the provider would keep, or answer later.
-func (x *exchange) checkOneHistory() bool {
-	if !x.isResponses() {
-		return true
+func (r *request) checkOneHistory(req *llm.Request) error {
+	if !r.inSession() || r.format != (responses.Format{}) {
+		return nil
 	}
 	for _, field := range []string{"previous_response_id", "conversation", "background"} {
-		if value := gjson.GetBytes(x.req.Body, field); value.Type != gjson.Null && value.Type != gjson.False {
-			x.reject(http.StatusBadRequest, "conflicting_history", sessionHeader+" cannot be combined with "+field+".")
-			return false
+		if value := gjson.GetBytes(req.Body, field); value.Type != gjson.Null && value.Type != gjson.False {
+			return failure.New(http.StatusBadRequest, "conflicting_history", sessionHeader+" cannot be combined with "+field+".")
 		}
 	}
-	return true
-}
-
-// repeatTurn answers the retry of a turn that is complete.
-func (x *exchange) repeatTurn(body []byte) {
-	if !x.authorise() {
-		return
-	}
-	x.Outcome, x.Reason = metrics.Local, "repeated_turn"
-	x.w.Header().Set(cacheStatus, cacheName+"; hit; detail="+x.Reason)
-	x.replyAnswer(body, x.req.Stream, x.req.WantsUsage)
-}
-
-// replyAnswer sends an llm.Answer's Body as it is.
-func (x *exchange) replyAnswer(body []byte, stream, withUsage bool) {
-	if !stream {
-		x.reply(http.StatusOK, jsonType, body)
-	} else if events, err := x.format.AppendStream(nil, body, withUsage); err != nil {
-		x.failSession(err)
-	} else {
-		x.reply(http.StatusOK, streamType, events)
-	}
-}
-
-// newQuery keys all that the client meant, although x.req may lack the start of
-// a session that has been cut.
-func (x *exchange) newQuery() *cache.Query {
-	scope, req := x.chatScope(), x.req
-	// A session that is never cut shares its answers with clients that have none.
-	if x.turn != nil && (x.limits.History > 0 || x.limits.Messages > 0 || x.turn.From.Messages > 0) {
-		var history []byte
-		if req, history = x.turn.Condensed(); history != nil {
-			scope.Shaping += "\n" + string(history)
-		}
-	}
-	query := x.Cache.NewQuery(scope, req)
-	query.Request, query.Partial = x.req, x.turn != nil && x.turn.From.Messages > 0
-	return query
-}
-
-func (x *exchange) clientGone() bool { return x.r.Context().Err() != nil }
-
-var errUnsaved = errors.New("the provider's answer is too large or cannot be read, so the session cannot keep it")
-
-// saveTurn commits the turn, if there is one, with an answer that may be nil.
-func (x *exchange) saveTurn(answer *llm.Answer) error {
-	switch {
-	case x.turn == nil:
-		return nil
-	case x.clientGone():
-		// The client never had this answer, and may well send its message again.
-		x.endTurn(statusClientGone)
-		return nil
-	case answer == nil:
-		return errUnsaved
-	}
-	if err := x.turn.Commit(x.r.Context(), x.portable(answer)); err != nil {
-		return err
-	}
-	x.turn = nil
-	x.Metrics.TurnEnded(string(session.Complete))
 	return nil
 }
 
-// commit saves an answer before any of it is sent. If it returns false, it has
-// sent an error in its place.
-func (x *exchange) commit(answer *llm.Answer) bool {
-	err := x.saveTurn(answer)
+// repeatTurn answers the retry of a turn that is complete.
+func (p *Proxy) repeatTurn(w *client, r *request, report *Report, conv *conversation) {
+	body, err := conv.repeated, p.authorise(r, r.URL.RawQuery)
+	if err == nil && conv.request.Stream {
+		body, err = r.format.AppendStream(nil, body, conv.request.WantsUsage)
+	}
 	if err != nil {
-		x.failSession(err)
-	}
-	return err == nil
-}
-
-// commitStream saves a stream's answer before its last event is sent, or makes
-// the stream fail.
-func (x *exchange) commitStream() {
-	err := x.saveTurn(x.Fresh)
-	if err == nil {
+		w.fail(err)
 		return
 	}
-	status, _, message := x.describeSessionError(err)
-	x.endTurn(status)
-	x.write(append([]byte("\n\n"), x.format.StreamError(message)...))
-	x.flush()
-	x.abort(err)
+	report.Outcome, report.Reason = cache.Local, "repeated_turn"
+	w.Header().Set(cacheStatus, cacheName+"; hit; detail="+string(report.Reason))
+	w.whole(http.StatusOK, conv.request.Stream, body)
 }
 
-// endTurn ends a turn that got no answer. It comes before the client hears so,
-// which lets a retry find the session free.
-func (x *exchange) endTurn(status int) {
-	if x.turn == nil {
-		return
+var errUnsaved = failure.New(http.StatusBadGateway, "answer_not_saved",
+	"The provider's answer is too large or cannot be read, so the session cannot keep it.")
+
+// saveTurn ends the session's turn, with the reply's answer if it has one. An
+// answer that cannot be saved is replaced by an error. This comes before the
+// client hears the end, so that its next request finds the session free.
+func (p *Proxy) saveTurn(r *request, conv *conversation, out reply) reply {
+	if conv.turn == nil {
+		return out
 	}
+	ctx := context.WithoutCancel(r.Context())
+	if out.reaches(r) {
+		err := error(errUnsaved)
+		if out.answer != nil {
+			err = conv.turn.Commit(ctx, portable(r.format, out.answer))
+		}
+		if err == nil {
+			p.noteTurn(session.Complete)
+			return out
+		}
+		out = reply{status: out.status, err: err}
+	}
+
 	var err error
-	if x.mayKeepMessage(status) {
-		outcome := x.unansweredAs(status)
-		err = x.turn.End(x.r.Context(), outcome)
-		x.Metrics.TurnEnded(string(outcome))
+	if p.mayKeepMessage(ctx, r, out) {
+		status := unansweredAs(r, out)
+		err = conv.turn.End(ctx, status)
+		p.noteTurn(status)
 	} else {
-		err = x.turn.Discard(x.r.Context())
-		x.Metrics.TurnEnded(metrics.TurnDiscarded)
+		err = conv.turn.Discard(ctx)
+		p.noteTurn(metrics.TurnDiscarded)
 	}
 	if err != nil && !errors.Is(err, session.ErrLost) {
-		// The next turn finds this one pending, and aborts it.
-		x.failure = cmp.Or(x.failure, err)
-		x.Metrics.DependencyFailed(metrics.SessionStore)
+		p.noteSessionsFailed(r, err) // the next turn finds this one pending, and aborts it
 	}
-	x.turn = nil
+	return out
 }
 
-// mayKeepMessage is false for a caller whose key does not work.
-func (x *exchange) mayKeepMessage(status int) bool {
-	if status == http.StatusUnauthorized || x.caller.keyHeader == "" && x.Cache.Refused(context.WithoutCancel(x.r.Context()), x.caller.credential) {
+// abandon frees a session whose turn a panic has left open.
+func (conv *conversation) abandon(ctx context.Context) {
+	if conv.turn != nil {
+		_ = conv.turn.End(ctx, session.Aborted) // does nothing to a turn that has ended
+	}
+}
+
+// mayKeepMessage is false for a caller whose key does not work. A key that the
+// provider had no chance to refuse must be trusted already, or anyone could fill
+// the database.
+func (p *Proxy) mayKeepMessage(ctx context.Context, r *request, out reply) bool {
+	if out.status == http.StatusUnauthorized || p.trust.Refused(ctx, r.credential()) {
 		return false
 	}
-	// Or anyone could fill the database without the provider seeing their key.
-	unseen := x.Outcome == metrics.Rejected && status == http.StatusBadRequest || x.controls.onlyIfCached
-	return !unseen || x.trusted()
+	unseen := out.status == 0 && (r.gone() || r.controls.OnlyIfCached || !failure.From(out.err).Unanswered)
+	return !(unseen || out.refusesKey) || p.trust.Trusted(ctx, r.credential())
 }
 
-func (x *exchange) unansweredAs(status int) session.Status {
+// unansweredAs says how a turn without an answer has ended.
+func unansweredAs(r *request, out reply) session.Status {
+	status := out.status
+	if out.err != nil {
+		status = failure.From(out.err).Status
+	}
 	switch {
-	case isRefusal(status), status == http.StatusRequestEntityTooLarge, status == http.StatusForbidden, status == http.StatusNotFound:
+	case isInvalidRequest(status), status == http.StatusRequestEntityTooLarge, status == http.StatusForbidden, status == http.StatusNotFound:
 		return session.Rejected
-	case x.clientGone(), x.controls.onlyIfCached:
+	case r.gone(), r.controls.OnlyIfCached:
 		return session.Aborted
 	}
 	return session.Unanswered
-}
-
-// failSession answers with an error of the session store's.
-func (x *exchange) failSession(err error) {
-	status, code, message := x.describeSessionError(err)
-	if status == http.StatusConflict || status == http.StatusServiceUnavailable {
-		x.w.Header().Set("Retry-After", "1")
-	}
-	x.reject(status, code, message)
-}
-
-func (x *exchange) describeSessionError(err error) (status int, code, message string) {
-	if input, ok := errors.AsType[*session.InputError](err); ok {
-		return http.StatusBadRequest, input.Code, sentence(input)
-	}
-	if errors.Is(err, session.ErrBusy) || errors.Is(err, session.ErrLost) {
-		return http.StatusConflict, "session_busy", sentence(err)
-	}
-	if x.failure = err; errors.Is(err, errUnsaved) {
-		return http.StatusBadGateway, "answer_not_saved", sentence(err)
-	}
-	x.Metrics.DependencyFailed(metrics.SessionStore)
-	message = "The session database cannot be used; Reprise's log says why."
-	if errors.Is(err, seal.ErrWrongKey) {
-		message = sentence(seal.ErrWrongKey)
-	}
-	return http.StatusServiceUnavailable, "session_store_down", message
-}
-
-func sentence(err error) string {
-	text := err.Error()
-	return strings.ToUpper(text[:1]) + text[1:] + "."
-}
-
-// mustRead refuses a request that would lose its meaning if it were forwarded
-// unread, for the given reason.
-func (x *exchange) mustRead(reason string) bool {
-	_, inSession := x.r.Header[sessionHeader]
-	if x.API != ownAPI && (!inSession || x.API == embeddingsAPI) {
-		return false
-	}
-	if reason == "overload" {
-		x.w.Header().Set("Retry-After", "1")
-		x.reject(http.StatusServiceUnavailable, reason, "Reprise holds REPRISE_MAX_BUFFERED of request bodies already.")
-	} else {
-		x.reject(http.StatusUnsupportedMediaType, reason, "A request with "+sessionHeader+" cannot have a Content-Encoding.")
-	}
-	return true
 }

@@ -1,15 +1,21 @@
 package proxy_test
 
 import (
+	"context"
+	"fmt"
+	"io"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 
 	"github.com/reprise-proxy/reprise/internal/fake"
+	"github.com/reprise-proxy/reprise/server/servertest"
 )
 
 func TestRefusedLongMessageDoesNotCostTheSessionItsHistory(t *testing.T) {
@@ -55,4 +61,49 @@ func TestAddedMessagesGoToTheEndUserThatTheBodyNames(t *testing.T) {
 	assert.Equal(t, http.StatusBadRequest, add("user=ann", `"user":"42"`))
 	assert.Len(t, d.stored("s", "user=42"), 2)
 	assert.Empty(t, d.stored("s", ""))
+}
+
+func TestAClientThatHangsUpAtTheFinishReasonKeepsItsTurn(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	slow := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		w.Header().Set("Content-Type", sse)
+		fmt.Fprint(w, chunks(`{"index":0,"delta":{"role":"assistant","content":"Whole."},"finish_reason":"stop"}`))
+		assert.NoError(t, http.NewResponseController(w).Flush())
+		<-r.Context().Done()
+	}))
+	defer slow.Close()
+	s = s.Restart("UPSTREAM_URL=" + slow.URL + "/v1")
+	ctx, hangUp := context.WithCancel(t.Context())
+	openStream(t, s.NewRequest(ctx, http.MethodPost, fake.Path(fake.Chat), streamed(fake.Chat, question), "Reprise-Session: s"))
+	hangUp()
+	s.Settle()
+	assert.Contains(t, string(s.Do(http.MethodGet, sessionPath("s", ""), nil).Body), "Whole.")
+}
+
+func TestAnAnswerThatASessionCannotReadIsAnError(t *testing.T) {
+	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
+		reply(s, fake.Reply{Raw: `{"surprise":true}`})
+		got := s.Ask(api, question, "Reprise-Session: s")
+		require.Equal(t, http.StatusBadGateway, got.Status)
+		require.Contains(t, string(got.Body), "session cannot keep it")
+	})
+}
+
+func TestAnUnknownKeyThatHangsUpLeavesNoSession(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	release := hold(s, fake.Reply{})
+	ctx, hangUp := context.WithCancel(t.Context())
+	go func() {
+		eventually(t, func() bool { return s.Provider.Calls() == 1 })
+		hangUp()
+	}()
+	_, err := http.DefaultClient.Do(s.NewRequest(ctx, http.MethodPost, fake.Path(fake.Chat), body(fake.Chat, "", question), "Reprise-Session: s")) //nolint:bodyclose // there is no reply
+	require.Error(t, err)
+	s.Settle()
+	release()
+	s.Ask(fake.Chat, question).Is("miss")
+	assert.Empty(t, gjson.GetBytes(s.Do(http.MethodGet, "/reprise/v1/sessions", nil).Body, "data").Array())
 }

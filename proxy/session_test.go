@@ -20,7 +20,7 @@ import (
 	"github.com/reprise-proxy/reprise/server/servertest"
 )
 
-func TestB39_SessionKeepsOneSystemPromptAtTheStart(t *testing.T) {
+func TestSessionKeepsOneSystemPromptAtTheStart(t *testing.T) {
 	eachDialogue(t, func(t *testing.T, d dialogue) {
 		d.Post(d.api, d.body("old", "one"), "Reprise-Session: s").Is("miss")
 		d.say("s", "two").Is("miss")
@@ -34,7 +34,7 @@ func TestB39_SessionKeepsOneSystemPromptAtTheStart(t *testing.T) {
 	})
 }
 
-func TestB44_SessionsShareAnAnswerOnlyIfTheirHistoriesAreEqual(t *testing.T) {
+func TestSessionsShareAnAnswerOnlyIfTheirHistoriesAreEqual(t *testing.T) {
 	test := func(t *testing.T, d dialogue) {
 		ask := func(id, pet, outcome string) {
 			for _, text := range []string{"I have a " + pet, "a", "b", "c", "d", "My pet?"} {
@@ -75,7 +75,7 @@ func TestInstructionEarlyInABudgetedSessionStillForbidsRewordings(t *testing.T) 
 	}
 }
 
-func TestB45_RetriedTurnIsThereOnce(t *testing.T) {
+func TestRetriedTurnIsThereOnce(t *testing.T) {
 	eachDialogue(t, func(t *testing.T, d dialogue) {
 		d.next(fake.Reply{Status: http.StatusInternalServerError})
 		require.Equal(t, http.StatusInternalServerError, d.say("s", "one").Status)
@@ -93,7 +93,7 @@ func TestB45_RetriedTurnIsThereOnce(t *testing.T) {
 	})
 }
 
-func TestB45_SessionIsItsOwnersAlone(t *testing.T) {
+func TestSessionIsItsOwnersAlone(t *testing.T) {
 	eachDialogue(t, func(t *testing.T, d dialogue) {
 		const stranger = "Authorization: Bearer sk-other"
 		d.say("s", "secret").Is("miss")

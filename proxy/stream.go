@@ -6,88 +6,70 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/llm"
+	"github.com/reprise-proxy/reprise/proxy/internal/failure"
 )
 
 const (
 	// streamOverhead is how many times larger than its answer a stream may be.
 	streamOverhead = 16
-	// headerPatience is how long a stream's headers wait for its first event.
-	headerPatience = 20 * time.Millisecond
+	// headerDelay is how long a stream's headers wait for its first event.
+	headerDelay = 20 * time.Millisecond
 )
 
-// relayStream passes each event on as it arrives. It reads on after the client
-// has gone, for as long as the context that collapsed requests hold open.
-func (x *exchange) relayStream(resp *http.Response, hideUsage bool) {
-	if x.mayStore() {
-		resp.Header.Set(entryHeader, x.Query.Key.String())
-	}
-	x.relayHeader(resp, -1)
+type streamOptions struct {
+	// hideUsage drops the event that only reports usage.
+	hideUsage bool
+	// assemble says that the answer is needed, and not only its usage.
+	assemble bool
+	// edit, if set, changes each event first.
+	edit func(llm.Event) llm.Event
+}
 
-	events := llm.NewEventReader(resp.Body, int(x.MaxAnswer))
-	stream := assembly{format: x.format, assembler: x.format.NewAssembler(), room: streamOverhead * x.MaxAnswer}
-	stream.usageOnly = x.Query == nil && x.turn == nil
-	event, err := x.firstEvent(events)
+// relayStream passes each event on as it arrives, and returns the last one as a
+// reply. It reads on after the client has gone, while collapsed requests wait.
+func (p *Proxy) relayStream(w *client, header http.Header, source io.Reader, opts streamOptions) reply {
+	w.start(http.StatusOK, header, -1)
+	w.streaming = true
+	events := llm.NewEventReader(source, int(p.MaxAnswer))
+	stream := assembly{format: w.format, assembler: w.format.NewAssembler(), room: streamOverhead * p.MaxAnswer, usageOnly: !opts.assemble}
+	out := reply{status: http.StatusOK, header: header, received: true}
+
+	event, err := firstEvent(w, events)
 	for ; err == nil; event, err = events.Next() {
-		x.relayArrived(event, events, &stream, hideUsage)
+		if opts.edit != nil {
+			event = opts.edit(event)
+		}
+		kind := stream.add(event)
+		switch kind {
+		case llm.Final, llm.Failure:
+			if opts.assemble {
+				w.flush() // the text need not wait for a store
+			}
+			return stream.end(out, event, kind, events)
+		case llm.Content:
+			out.received = out.received && w.ctx.Err() == nil
+		}
+		if kind != llm.UsageOnly || !opts.hideUsage {
+			w.queue(event.Raw)
+		}
+		if !events.Buffered() {
+			w.flush()
+		}
 	}
-	x.endStream(&stream, err)
+	return stream.endEarly(out, err, w.ctx.Err() != nil)
 }
 
 // firstEvent lets the headers leave with the first event, unless that is slow.
-func (x *exchange) firstEvent(events *llm.EventReader) (llm.Event, error) {
+func firstEvent(w *client, events *llm.EventReader) (llm.Event, error) {
 	flushed := make(chan struct{})
-	timer := time.AfterFunc(headerPatience, func() { x.flush(); close(flushed) })
+	timer := time.AfterFunc(headerDelay, func() { w.flush(); close(flushed) })
 	event, err := events.Next()
 	if !timer.Stop() {
 		<-flushed
 	}
 	return event, err
-}
-
-// relayArrived sends an event, and all that came with it, in few writes.
-func (x *exchange) relayArrived(event llm.Event, events *llm.EventReader, stream *assembly, hideUsage bool) {
-	buffer := copyBuffers{}.Get()
-	defer copyBuffers{}.Put(buffer)
-	out := buffer[:0]
-	for {
-		kind := stream.add(event)
-		if kind == llm.Final || kind == llm.Failure {
-			if x.mayStore() || x.turn != nil { // the text need not wait for a store
-				x.write(out)
-				x.flush()
-				out = out[:0]
-			}
-			x.lastEvent(stream, kind)
-		}
-		switch {
-		case kind == llm.UsageOnly && hideUsage:
-		case len(out)+len(event.Raw) <= cap(out):
-			out = append(out, event.Raw...)
-		default:
-			x.write(out)
-			x.write(event.Raw)
-			out = out[:0]
-		}
-		if !events.Buffered() {
-			break
-		}
-		event, _ = events.Next() // cannot fail while an event is buffered
-	}
-	x.write(out)
-	if !stream.ended || !events.Drained() { // otherwise it leaves with the end of the reply
-		x.flush()
-	}
-}
-
-func (x *exchange) lastEvent(stream *assembly, kind llm.EventKind) {
-	if kind == llm.Failure {
-		x.notStored(unstoredIncomplete)
-		x.endTurn(http.StatusBadGateway)
-		return
-	}
-	x.concludeStream(stream)
-	x.commitStream()
 }
 
 // assembly builds an answer from a stream, within a bound on memory.
@@ -97,7 +79,6 @@ type assembly struct {
 	room      int64
 	// overflowed means that part of the stream was dropped from the answer.
 	overflowed bool
-	ended      bool
 	// usageOnly means that nobody needs the answer's text.
 	usageOnly bool
 }
@@ -110,55 +91,46 @@ func (a *assembly) add(event llm.Event) llm.EventKind {
 		// A new assembler still tells the last events from the rest.
 		a.assembler, a.overflowed = a.format.NewAssembler(), true
 	}
-	if event.Partial || a.ended {
+	if event.Partial {
 		return llm.Content
 	}
-	kind := a.assembler.Add(event)
-	a.ended = kind == llm.Final || kind == llm.Failure
-	return kind
+	return a.assembler.Add(event)
 }
 
-func (x *exchange) concludeStream(stream *assembly) {
-	answer, err := stream.assembler.Answer()
-	switch {
-	case stream.overflowed:
-		x.notStored(unstoredTooLarge)
-	case err != nil:
-		x.notStored(unstoredIncomplete)
+// end completes the reply with the stream's last event.
+func (a *assembly) end(out reply, last llm.Event, kind llm.EventKind, events *llm.EventReader) reply {
+	out.body, out.failed = last.Raw, kind == llm.Failure
+	if !events.Drained() {
+		out.rest = func() ([]byte, error) {
+			if event, err := events.Next(); err == nil {
+				return event.Raw, nil
+			}
+			return nil, io.EOF // the answer is whole, whatever becomes of the connection
+		}
+	}
+	switch answer, err := a.assembler.Answer(); {
+	case a.overflowed && !out.failed:
+		out.unread = cache.TooLarge
+	case err != nil || out.failed:
+		out.unread = cache.Incomplete
 	default:
-		x.conclude(answer)
+		out.answer = answer
 	}
+	return out
 }
 
-// endStream makes sure that a stream which broke off does not look complete,
-// since SDKs take a quiet end for success.
-func (x *exchange) endStream(stream *assembly, cause error) {
-	if stream.ended {
-		return
+// endEarly judges a stream that stopped without its last event. One that closed
+// cleanly, and that Reprise cannot follow, is the client's to judge.
+func (a *assembly) endEarly(out reply, cause error, hungUp bool) reply {
+	answer, err := a.assembler.Answer()
+	closed := errors.Is(cause, io.EOF)
+	switch out.unread = cache.Incomplete; {
+	case answer != nil && !a.overflowed && (closed || hungUp):
+		out.answer = answer
+	case !closed || !a.overflowed && errors.Is(err, llm.ErrUnfinished):
+		out.err = &failure.Error{
+			Status: http.StatusBadGateway, Message: "The provider's stream ended before its answer did.", Cause: cause, Unanswered: true,
+		}
 	}
-	if errors.Is(cause, io.EOF) && !x.endsEarly(stream) {
-		x.commitStream()
-		return
-	}
-	x.endTurn(http.StatusBadGateway)
-	x.notStored(unstoredIncomplete)
-	x.write(append([]byte("\n\n"), x.format.StreamError("The provider's stream ended before its answer did.")...))
-	x.flush()
-	x.abort(cause)
-}
-
-// endsEarly judges a stream that closed cleanly without its last event. One
-// that Reprise cannot follow is the client's to judge.
-func (x *exchange) endsEarly(stream *assembly) bool {
-	answer, err := stream.assembler.Answer()
-	switch {
-	case stream.overflowed:
-	case answer != nil:
-		x.conclude(answer)
-		return false
-	case errors.Is(err, llm.ErrUnfinished):
-		return true
-	}
-	x.notStored(unstoredIncomplete)
-	return false
+	return out
 }

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"context"
 	"net/http"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -21,22 +22,22 @@ func (p *Proxy) Traced(tracer trace.Tracer) http.Handler {
 	})
 }
 
-func (x *exchange) annotateSpan() {
-	span := trace.SpanFromContext(x.r.Context())
+func annotateSpan(ctx context.Context, r *Report) {
+	span := trace.SpanFromContext(ctx)
 	if !span.IsRecording() {
 		return
 	}
-	span.SetName("reprise " + x.API)
+	span.SetName("reprise " + r.API)
 	span.SetAttributes(
-		attribute.String("reprise.request_id", x.ID),
-		attribute.String("reprise.outcome", string(x.Outcome)),
-		attribute.String("reprise.reason", x.Reason),
-		attribute.String("gen_ai.request.model", x.Model),
-		attribute.Int("http.response.status_code", x.Status))
-	if x.Match.Candidate != nil {
-		span.SetAttributes(attribute.Float64("reprise.similarity", x.Match.Similarity))
+		attribute.String("reprise.request_id", r.ID),
+		attribute.String("reprise.outcome", string(r.Outcome)),
+		attribute.String("reprise.reason", string(r.Reason)),
+		attribute.String("gen_ai.request.model", r.Model),
+		attribute.Int("http.response.status_code", r.Status))
+	if r.Match.Candidate != nil {
+		span.SetAttributes(attribute.Float64("reprise.similarity", r.Match.Similarity))
 	}
-	if x.Status >= http.StatusInternalServerError || x.failure != nil {
+	if r.Status >= http.StatusInternalServerError || r.Failure != nil {
 		span.SetStatus(codes.Error, "")
 	}
 }

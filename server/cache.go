@@ -19,7 +19,7 @@ func (s *Server) openCache() (err error) {
 		OpenStore: s.openStore, OpenIndex: s.openIndex, SharedIndex: cfg.QdrantURL.IsSet(), Params: cfg.Matching,
 
 		TTL: cfg.TTL, KeepStale: cfg.KeepStale, ShareAcrossUsers: cfg.Share == "tenant", IgnoreContext: cfg.IgnoreContext,
-		AuditEvery: cfg.AuditEvery, MaxWrong: float64(cfg.MaxWrong),
+		Shadow: cfg.Mode == "shadow", AuditEvery: cfg.AuditEvery, MaxWrong: float64(cfg.MaxWrong),
 
 		StoreTimeout: cfg.StoreTimeout, EmbedderTimeout: cfg.EmbedderTimeout, JudgeTimeout: cfg.JudgeTimeout,
 		Observer: s.Metrics, Logger: s.opts.Logger, Now: s.opts.Now,

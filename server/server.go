@@ -19,6 +19,7 @@ import (
 	"github.com/reprise-proxy/reprise/prompt/prefix"
 	"github.com/reprise-proxy/reprise/proxy"
 	"github.com/reprise-proxy/reprise/session"
+	"github.com/reprise-proxy/reprise/tenant"
 )
 
 // Options are what a server takes from its caller. Each may be left zero.
@@ -67,6 +68,15 @@ func New(cfg *config.Config, opts Options) (*Server, error) {
 	return s, nil
 }
 
+// NewPrivate returns a server for a caller that plays both its clients and its
+// provider, and keeps its clock.
+func NewPrivate(cfg *config.Config, provider http.RoundTripper, now func() time.Time, observe func(*proxy.Report)) (*Server, error) {
+	return New(cfg, Options{Transport: provider, Now: now, Observe: observe})
+}
+
+// Clients returns the handler of the client port.
+func (s *Server) Clients() *proxy.Proxy { return s.Proxy }
+
 func (s *Server) open() (err error) {
 	if s.Prices, err = LoadPrices(s.Config); err != nil {
 		return err
@@ -113,12 +123,12 @@ func (s *Server) proxyOptions() proxy.Options {
 		transport = own
 	}
 	return proxy.Options{
-		Upstream:   s.upstream(cfg.UpstreamURL, cfg.UpstreamKey, true),
-		Anthropic:  s.upstream(cfg.AnthropicURL, cfg.AnthropicKey, cfg.AnthropicURL.String() == cfg.UpstreamURL.String()),
-		Transport:  transport,
-		ClientKeys: cfg.ClientKeys,
+		Upstream:  s.upstream(cfg.UpstreamURL, config.CurrentKey(cfg.UpstreamKey, cfg.UpstreamKeyFile), true),
+		Anthropic: s.upstream(cfg.AnthropicURL, config.CurrentKey(cfg.AnthropicKey, cfg.AnthropicKeyFile), cfg.AnthropicURL.String() == cfg.UpstreamURL.String()),
+		Transport: transport,
+		Callers:   tenant.NewDirectory(cfg.ClientKeys, cfg.IgnoreHeaders),
 
-		Cache: s.Cache, Shadow: cfg.Mode == "shadow", CollapseWait: cfg.CollapseWait, StaleIfError: cfg.StaleIfError,
+		Cache: s.Cache, CollapseWait: cfg.CollapseWait, StaleIfError: cfg.StaleIfError,
 
 		Sessions: s.Sessions, SessionHealth: s.sessionHealth.last,
 		Budget: cfg.Budget(), Prices: s.Prices, SummaryModel: cfg.SummaryModel,
@@ -132,7 +142,7 @@ func (s *Server) proxyOptions() proxy.Options {
 
 // upstream describes a provider. REPRISE_PROFILE speaks of the main one, and
 // of another only if its URL says nothing.
-func (s *Server) upstream(base config.URL, key string, isMain bool) *proxy.Upstream {
+func (s *Server) upstream(base config.URL, key func() string, isMain bool) *proxy.Upstream {
 	u := proxy.NewUpstream(base.URL)
 	// An upstream that was not named is asked for usage until it refuses.
 	u.Key, u.AskUsage = key, true

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reprise-proxy/reprise/eval"
+	"github.com/reprise-proxy/reprise/server"
 )
 
 func newReplayCommand() *cobra.Command {
@@ -30,7 +31,7 @@ Any row may add "time", so that entries expire, and "tenant".`,
 			}
 			opts.Progress = cmd.ErrOrStderr()
 			savings, err := withFile(args[0], func(log io.Reader) (*eval.Savings, error) {
-				return eval.Replay(cmd.Context(), log, opts)
+				return eval.Replay(cmd.Context(), server.NewPrivate, log, opts)
 			})
 			if err != nil {
 				return err

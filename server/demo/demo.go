@@ -74,14 +74,14 @@ const nearEnoughToMention = 0.6
 func describe(out io.Writer, r *proxy.Report) {
 	m := r.Match
 	switch {
-	case r.Outcome == metrics.Exact:
+	case r.Outcome == cache.Exact:
 		fmt.Fprintln(out, "  hit      The same request again.")
-	case r.Outcome == metrics.Semantic:
-		fmt.Fprintf(out, "  hit      %q at %.2f. %s\n", m.Candidate.Question, m.Similarity, m.Reason.Explain())
+	case r.Outcome == cache.Semantic:
+		fmt.Fprintf(out, "  hit      %q at %.2f. %s\n", m.Candidate.Question, m.Similarity, m.Reason.Advice().Explanation)
 	case m.Candidate != nil && m.Similarity >= nearEnoughToMention:
-		fmt.Fprintf(out, "  refused  %q at %.2f. %s\n", m.Candidate.Question, m.Similarity, m.Reason.Explain())
+		fmt.Fprintf(out, "  refused  %q at %.2f. %s\n", m.Candidate.Question, m.Similarity, m.Reason.Advice().Explanation)
 	case m.Reason == cache.TextIsData:
-		fmt.Fprintf(out, "  refused  %s\n", m.Reason.Explain())
+		fmt.Fprintf(out, "  refused  %s\n", m.Reason.Advice().Explanation)
 	default:
 		fmt.Fprintln(out, "  miss     A new question; the provider answers it.")
 	}

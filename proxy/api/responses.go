@@ -1,4 +1,4 @@
-package proxy
+package api
 
 import (
 	"encoding/json/jsontext"
@@ -13,7 +13,7 @@ import (
 
 	"github.com/reprise-proxy/reprise/llm"
 	"github.com/reprise-proxy/reprise/llm/responses"
-	"github.com/reprise-proxy/reprise/metrics"
+	"github.com/reprise-proxy/reprise/proxy/internal/failure"
 	"github.com/reprise-proxy/reprise/session"
 )
 
@@ -27,41 +27,37 @@ func ownResponse(path string) (id, rest string) {
 	return id, rest
 }
 
-func isOwnResponse(r *http.Request) bool {
-	id, _ := ownResponse(r.URL.Path)
-	return id != ""
-}
-
-func (x *exchange) serveOwnResponse() {
-	x.API, x.format, x.Outcome = ownAPI, responses.Format{}, metrics.Local
-	id, rest := ownResponse(x.r.URL.Path)
-	query := x.parameters()
+func (a *API) response(c Call) (*Reply, error) {
+	id, rest := ownResponse(c.URL.Path)
+	query := c.parameters()
 	limit, stream := query.number("limit", 20, 1, 100), query.flag("stream")
-	if !x.admit(query) {
-		return
+	if err := c.admit(query); err != nil {
+		return nil, err
 	}
 	var response *session.Response
 	var err error
-	call := strings.TrimSpace(x.r.Method + " " + rest)
+	call := strings.TrimSpace(c.Method + " " + rest)
 	if call == http.MethodDelete {
-		err = x.Sessions.DeleteResponse(x.r.Context(), x.Tenant, id)
+		err = a.sessions.DeleteResponse(c.Context(), c.Tenant, id)
 	} else {
-		response, err = x.Sessions.Response(x.r.Context(), session.Owner{Tenant: x.Tenant}, id)
+		response, err = a.sessions.Response(c.Context(), session.Owner{Tenant: c.Tenant}, id)
 	}
 	switch {
 	case errors.Is(err, session.ErrNotFound):
-		x.reject(http.StatusNotFound, "response_not_found", "No such response.")
+		return nil, failure.New(http.StatusNotFound, "response_not_found", "No such response.")
 	case err != nil:
-		x.failSession(err)
+		return nil, err
 	case call == http.MethodDelete:
-		x.replyJSON(http.StatusOK, deletion{ID: id, Object: "response", Deleted: true})
+		return jsonReply(deletion{ID: id, Object: "response", Deleted: true}, nil)
+	case call == http.MethodGet && stream:
+		events, err := responses.Format{}.AppendStream(nil, response.Body, true)
+		return &Reply{Body: events, Stream: true}, err
 	case call == http.MethodGet:
-		x.replyAnswer(response.Body, stream, true)
+		return &Reply{Body: response.Body}, nil
 	case call == "GET input_items":
-		x.replyUnless(nil, pageOfItems(id, response.Input, query.Get("order") == "asc", query.Get("after"), limit))
-	default:
-		x.reject(http.StatusBadRequest, "not_supported", "This response is complete. It can be fetched, deleted or continued.")
+		return jsonReply(pageOfItems(id, response.Input, query.Get("order") == "asc", query.Get("after"), limit), nil)
 	}
+	return nil, failure.New(http.StatusBadRequest, "not_supported", "This response is complete. It can be fetched, deleted or continued.")
 }
 
 type itemPage struct {

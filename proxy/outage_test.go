@@ -47,7 +47,7 @@ func readiness(t *testing.T, s *servertest.Server) string {
 	return string(text)
 }
 
-func TestB33_HungStoresCostOnlyHits(t *testing.T) {
+func TestHungStoresCostOnlyHits(t *testing.T) {
 	for dependency, setting := range map[string]string{"store": "REDIS_URL=redis://", "index": "QDRANT_URL=http://"} {
 		t.Run(dependency, func(t *testing.T) {
 			eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
@@ -70,7 +70,7 @@ func TestAHungSessionDatabaseDoesNotHoldUpAResponsesHit(t *testing.T) {
 	require.Zero(t, s.Metric("reprise_store_errors_total", "dependency=sessions"), "no request called it")
 }
 
-func TestB33_AFailingEmbedderIsLeftAloneUntilItRecovers(t *testing.T) {
+func TestAFailingEmbedderIsLeftAloneUntilItRecovers(t *testing.T) {
 	for name, fault := range map[string]func(context.Context) error{
 		"hangs":  func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() },
 		"fails":  func(context.Context) error { return errors.New("broken") },
@@ -119,7 +119,7 @@ func TestADataFolderThatCannotBeOpenedCostsOnlyHits(t *testing.T) {
 	require.Contains(t, readiness(t, s), `"store"`)
 }
 
-func TestB34_ADroppedCollectionIsRefilled(t *testing.T) {
+func TestADroppedCollectionIsRefilled(t *testing.T) {
 	t.Parallel()
 	qdrant := standin.Start(t, standin.Options{})
 	s := servertest.Start(t, loose, "QDRANT_URL="+qdrant.URL)
@@ -129,7 +129,7 @@ func TestB34_ADroppedCollectionIsRefilled(t *testing.T) {
 	eventually(t, func() bool { return s.Ask(fake.Chat, rewording, noStore).Outcome() == "semantic" })
 }
 
-func TestB34_AFlushedRedisFillsAgain(t *testing.T) {
+func TestAFlushedRedisFillsAgain(t *testing.T) {
 	t.Parallel()
 	url := testenv.Redis(t)
 	s := servertest.Start(t, loose, "REDIS_URL="+url)

@@ -1,0 +1,223 @@
+package cache
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/reprise-proxy/reprise/cache/match"
+	"github.com/reprise-proxy/reprise/internal/breaker"
+)
+
+// Match is what the semantic tier found.
+type Match struct {
+	// Serve says that Candidate may answer the request.
+	Serve bool
+	// Candidate is the entry that was served or refused, if there was one.
+	Candidate *Entry
+	Reason    Reason
+
+	Similarity float64
+	Support    float64
+	// Nearby are the entries that were weighed, nearest first, and Agreeing how
+	// many of them gave the candidate's answer.
+	Nearby   []Nearby
+	Agreeing int
+
+	// strict says that a recent wrong hit made the decision stricter.
+	strict bool
+}
+
+// Nearby is a stored entry and its similarity to a question.
+type Nearby struct {
+	Entry      *Entry
+	Similarity float64
+}
+
+// similar looks for a stored rewording of the question.
+func (c *Cache) similar(ctx context.Context, q *Query, limits Limits) Match {
+	if q.storeFailed {
+		return Match{Reason: StoreDown}
+	}
+	if c.opts.Embedder == nil {
+		return Match{Reason: SemanticOff}
+	}
+	s := c.subjectOf(q)
+	if s.exactOnly != "" {
+		return Match{Reason: s.exactOnly}
+	}
+	limits.MinFresh = max(limits.MinFresh, 0) // only an exact answer may be stale
+	if m := c.sameWords(ctx, q, limits); m.Serve {
+		return m
+	}
+	found, reason := c.search(ctx, q)
+	if reason != "" {
+		return Match{Reason: reason}
+	}
+	m := c.decide(ctx, q, found, limits)
+	if m.Serve {
+		c.learnWords(s, m.Candidate)
+	}
+	return m
+}
+
+// learnWords lets the next question with the entry's words skip its embedding,
+// although another process may have stored the entry.
+func (c *Cache) learnWords(s *subject, e *Entry) {
+	if !match.DecideByWords(s.question, c.knownOf(e)).Serve {
+		return
+	}
+	if words, ok := wordsKey(s.partition, s.question); ok {
+		c.byWords.SetIfAbsent(words, e.Key)
+	}
+}
+
+// sameWords finds a hit without an embedding. A cosine that an operator or a
+// client asked for cannot be checked this way.
+func (c *Cache) sameWords(ctx context.Context, q *Query, limits Limits) Match {
+	if limits.MinSimilarity > 0 || c.opts.Params(c.opts.Models[0]).Plain {
+		return Match{}
+	}
+	words, ok := wordsKey(q.subject.partition, q.subject.question)
+	if !ok {
+		return Match{}
+	}
+	key, ok := c.byWords.Get(words)
+	if !ok {
+		return Match{}
+	}
+	entries := c.get(ctx, q, key)
+	if entries == nil || !c.eligible(q, entries[0], limits) {
+		return Match{}
+	}
+	return newMatch(match.DecideByWords(q.subject.question, c.knownOf(entries[0])), []Nearby{{entries[0], 1}})
+}
+
+// search returns the nearest points, or why it has none.
+func (c *Cache) search(ctx context.Context, q *Query) ([]Neighbour, Reason) {
+	partition := q.subject.partition
+	indexing := c.indexer.pendingIn(partition)
+	if indexing == nil {
+		populated, err := breaker.Call(ctx, c.indexBreaker, func(ctx context.Context) (bool, error) {
+			return c.index.Populated(ctx, partition)
+		})
+		if q.matcherFailed = err != nil; q.matcherFailed {
+			return nil, IndexDown
+		}
+		if !populated {
+			return nil, EmptyPartition
+		}
+	}
+
+	start := time.Now()
+	if reason := c.embed(ctx, q); reason != "" {
+		return nil, reason
+	}
+	// An answer that was given a moment ago should already count.
+	c.indexer.await(ctx, indexing, c.opts.EmbedderTimeout-time.Since(start))
+
+	found, err := breaker.Call(ctx, c.indexBreaker, func(ctx context.Context) ([]Neighbour, error) {
+		return c.index.Search(ctx, partition, q.vector, match.MaxNeighbours)
+	})
+	if q.matcherFailed = err != nil; q.matcherFailed {
+		return nil, IndexDown
+	}
+	if len(found) == 0 {
+		return nil, EmptyPartition
+	}
+	return found, ""
+}
+
+func (c *Cache) embed(ctx context.Context, q *Query) Reason {
+	start := time.Now()
+	vector, err := breaker.Call(ctx, c.embedderBreaker, func(ctx context.Context) (Vector, error) {
+		return c.opts.Embedder.Embed(ctx, q.subject.text)
+	})
+	q.matcherFailed = err != nil
+	switch {
+	case errors.Is(err, ErrUnembeddable):
+		q.subject.exactOnly = Unembeddable
+		return Unembeddable
+	case errors.Is(err, ErrBusy):
+		return EmbedderBusy
+	case err != nil:
+		return EmbedderDown
+	}
+	c.opts.Observer.Embedded(time.Since(start))
+	q.vector = vector
+	return ""
+}
+
+func (c *Cache) decide(ctx context.Context, q *Query, found []Neighbour, limits Limits) Match {
+	keys := make([]Key, len(found))
+	for i, n := range found {
+		keys[i] = n.Key
+	}
+	stored := c.get(ctx, q, keys...)
+	if stored == nil {
+		return Match{Reason: StoreDown}
+	}
+	var nearby []Nearby
+	var neighbours []match.Neighbour
+	var gone []Key
+	for i, e := range stored {
+		if e == nil {
+			gone = append(gone, keys[i])
+		} else if c.eligible(q, e, Limits{}) {
+			nearby = append(nearby, Nearby{e, min(found[i].Similarity, 1)})
+			neighbours = append(neighbours, match.Neighbour{Known: c.knownOf(e), Similarity: found[i].Similarity})
+		}
+	}
+	c.indexer.forget(gone)
+	if len(nearby) == 0 {
+		return Match{Reason: EmptyPartition}
+	}
+
+	params := c.opts.Params(q.vector.Model).AtLeast(limits.MinSimilarity)
+	level := c.evidence.strictness(q.Scope.Tenant, c.opts.Now())
+	if level > 0 {
+		params = params.Stricter(level)
+	}
+	// Entries that are too old for this client still have their say, so that
+	// a limit never removes the neighbour that would have objected.
+	m := newMatch(match.Decide(q.subject.question, neighbours, params), nearby)
+	m.strict = level > 0
+	if m.Serve && !limits.Allow(m.Candidate, c.opts.Now()) {
+		m.Serve, m.Reason = false, TooOld
+	}
+	return m
+}
+
+// eligible checks the partition again, so that isolation never rests on the
+// index's filter alone.
+func (c *Cache) eligible(q *Query, e *Entry, limits Limits) bool {
+	return e != nil && !e.ExactOnly && e.Partition == q.subject.partition && limits.Allow(e, c.opts.Now())
+}
+
+func newMatch(d match.Decision, nearby []Nearby) Match {
+	m := Match{
+		Serve: d.Serve, Reason: Reason(d.Reason), Similarity: min(d.Similarity, 1),
+		Support: d.Support, Nearby: nearby, Agreeing: d.Agreeing,
+	}
+	if d.Candidate >= 0 {
+		m.Candidate = nearby[d.Candidate].Entry
+	}
+	return m
+}
+
+type knownKey struct {
+	entry  Key
+	answer uint64
+}
+
+func (c *Cache) knownOf(e *Entry) *match.Known {
+	key := knownKey{e.Key, xxh3.HashString(e.Text)}
+	known, ok := c.known.Get(key)
+	if !ok {
+		known = match.NewKnown(e.Question, e.Text)
+		c.known.Set(key, known)
+	}
+	return known
+}
