@@ -1,5 +1,5 @@
-// Package e2e drives the built binary with the official SDKs and with agent
-// frameworks. .ci/clients installs those, and docs/clients.md says how to run it.
+// Package e2e drives the built binary with the official SDKs, agent frameworks
+// and coding agents. .ci/clients installs those, and docs/clients.md says how to run it.
 package e2e
 
 import (
@@ -43,11 +43,11 @@ var binary = sync.OnceValues(func() (string, error) {
 })
 
 // startReprise returns the client URL of a new server in front of upstream.
-func startReprise(t *testing.T, upstream string) string {
+func startReprise(t *testing.T, upstream string, settings ...string) string {
 	t.Helper()
 	path, err := binary()
 	require.NoError(t, err)
-	server, err := launch.Start(path, upstream, "REPRISE_SIMILARITY_THRESHOLD=off", "REPRISE_STORE_TIMEOUT=5s")
+	server, err := launch.Start(path, upstream, append(settings, "REPRISE_SIMILARITY_THRESHOLD=off", "REPRISE_STORE_TIMEOUT=5s")...)
 	require.NoError(t, err)
 	t.Cleanup(func() {
 		if log, err := os.ReadFile(server.LogFile); err == nil && t.Failed() {

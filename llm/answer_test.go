@@ -18,7 +18,7 @@ import (
 
 func seeded(seed uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, 7)) }
 
-func TestB20_AnyAnswerInAnyChunksAssemblesAndReplaysTheSame(t *testing.T) {
+func TestAnyAnswerInAnyChunksAssemblesAndReplaysTheSame(t *testing.T) {
 	eachFormat(t, func(t *testing.T, f llm.Format) {
 		for seed := range uint64(150) {
 			rng := seeded(seed)
@@ -100,7 +100,7 @@ func TestALongAnswerIsReplayedInShortLinesOfWholeCharacters(t *testing.T) {
 	})
 }
 
-func TestB18_AStreamCutAnywhereHasNoAnswer(t *testing.T) {
+func TestAStreamCutAnywhereHasNoAnswer(t *testing.T) {
 	eachFormat(t, func(t *testing.T, f llm.Format) {
 		_, stream := sample{text: "Two tides a day.", arguments: []string{`{}`}}.write(f, seeded(1))
 		for end := 0; end < len(strings.TrimSpace(stream)); end += 1 + end%7 {
@@ -142,7 +142,7 @@ func TestAnErrorInASuccessfulReplyIsNoAnswer(t *testing.T) {
 	})
 }
 
-func TestB17_CutOffAndEmptyAnswersAreNotStorable(t *testing.T) {
+func TestCutOffAndEmptyAnswersAreNotStorable(t *testing.T) {
 	cutOff := strings.NewReplacer(`"stop"`, `"length"`, `"end_turn"`, `"max_tokens"`, `"completed","model"`, `"incomplete","incomplete_details":{"reason":"max_output_tokens"},"model"`)
 	odd := strings.NewReplacer(`"stop"`, `null`, `"end_turn"`, `"pause_turn"`, `"completed"`, `"queued"`)
 	eachFormat(t, func(t *testing.T, f llm.Format) {
@@ -161,7 +161,7 @@ func TestB17_CutOffAndEmptyAnswersAreNotStorable(t *testing.T) {
 	})
 }
 
-func TestB25_AReplayHasNoneOfTheFirstIDs(t *testing.T) {
+func TestAReplayHasNoneOfTheFirstIDs(t *testing.T) {
 	eachFormat(t, func(t *testing.T, f llm.Format) {
 		body, _ := sample{reasoning: "r", text: "t", arguments: []string{`{}`, `{}`}}.write(f, seeded(1))
 		seen := map[string]bool{}
@@ -183,7 +183,7 @@ func TestB25_AReplayHasNoneOfTheFirstIDs(t *testing.T) {
 	})
 }
 
-func TestB35_InvalidUTF8InAnAnswerIsKeptButNotSentBack(t *testing.T) {
+func TestInvalidUTF8InAnAnswerIsKeptButNotSentBack(t *testing.T) {
 	eachFormat(t, func(t *testing.T, f llm.Format) {
 		body := bytes.Replace(f.TextAnswer("m", "a~b", sampleUsage), []byte("~"), []byte{0xFF}, 1)
 		renewed, err := f.Renew(body, parse(t, f, asking(``)), time.Now())
@@ -198,7 +198,7 @@ func TestB35_InvalidUTF8InAnAnswerIsKeptButNotSentBack(t *testing.T) {
 	})
 }
 
-func TestB36_UsageIsCountedAlikeForEveryVendor(t *testing.T) {
+func TestUsageIsCountedAlikeForEveryVendor(t *testing.T) {
 	const choices = `{"choices":[{"message":{}}],`
 	for body, want := range map[string]llm.Usage{
 		choices + `"usage":{"prompt_tokens":10,"completion_tokens":2,"prompt_cache_hit_tokens":6}}`: {Input: 10, CacheRead: 6, Output: 2},

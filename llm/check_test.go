@@ -168,3 +168,31 @@ func TestGreedyMeansATemperatureOfZero(t *testing.T) {
 		}
 	})
 }
+
+func TestARequestThatMaySearchIsPassed(t *testing.T) {
+	eachFormat(t, func(t *testing.T, f llm.Format) {
+		reason := func(member string) string { return parse(t, f, `{"LIST":[],`+member+`}`).Uncacheable }
+		for _, member := range []string{
+			`"model":"gpt-5-search-api"`, `"model":"sonar"`, `"model":"perplexity/sonar-pro"`, `"model":"openai/gpt-4o:online"`,
+			`"model":"o3-deep-research"`, `"model":"groq/compound-mini"`, `"plugins":[{"id":"file-parser"},{"id":"web"}]`,
+			`"search_parameters":{}`, `"enable_search":true`, `"web_search_options":{}`, `"data_sources":[{}]`,
+			`"venice_parameters":{"enable_web_search":"auto"}`, `"extra_body":{"google":{"tools":[{"google_search":{}}]}}`,
+		} {
+			assert.Equal(t, "web_search", reason(member), member)
+		}
+		assert.NotEmpty(t, reason(`"tools":[{"googleSearch":{}}]`))
+		for _, member := range []string{
+			`"model":"NousResearch/Hermes-4"`, `"plugins":[{"id":"file-parser"},{"id":"web","enabled":false}]`, `"enable_search":false`,
+			`"search_parameters":{"mode":"off"}`, `"web_search_options":null`, `"tools":[{"type":"custom","name":"web_search"}]`,
+		} {
+			assert.Empty(t, reason(member), member)
+		}
+	})
+}
+
+func TestTheLatestConfigurationUpdateSetsTheOutputFormat(t *testing.T) {
+	const schema, text = `{"type":"configuration_update","text":{"format":{"type":"json_schema","schema":` + townSchema + `}}}`,
+		`{"type":"configuration_update","text":{"format":{"type":"text"}}}`
+	assert.Equal(t, "schema", verdict(t, responsesAPI, `{"input":[`+schema+`],"text":{"format":{"type":"json_object"}}}`, replying(responsesAPI, "{}")))
+	assert.Empty(t, verdict(t, responsesAPI, `{"input":[`+schema+`,`+text+`]}`, replying(responsesAPI, "Ghent.")))
+}

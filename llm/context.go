@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"io"
+	"regexp"
 	"slices"
 	"strconv"
 	"sync"
@@ -54,7 +55,7 @@ var contextBuffers = sync.Pool{New: func() any { return bufio.NewWriter(nil) }}
 // calls with results, and members that never change an answer. Errors from w are not reported.
 func (r *Request) WriteContext(w io.Writer) {
 	buffer := contextBuffers.Get().(*bufio.Writer)
-	c := contextWriter{rawjson.Writer{Writer: buffer}, r.callNumbers(), false}
+	c := contextWriter{rawjson.Writer{Writer: buffer}, r.callNumbers(), false, false}
 	c.Reset(w)
 	// Each record is a letter, then values that carry their length or are
 	// compact JSON, then a line feed, which compact JSON cannot hold.
@@ -83,7 +84,8 @@ func (r *Request) WriteContext(w io.Writer) {
 		}
 		m := &r.Messages[i]
 		// An answer that is sent back in full means the same under any id.
-		c.withoutID = !r.SignedReasoning && m.Role == Assistant && (m.Has(Text) || m.Has(ToolCall))
+		c.system = m.Role == System
+		c.withoutID = m.IgnoreID || !r.SignedReasoning && m.Role == Assistant && (m.Has(Text) || m.Has(ToolCall))
 		c.message(m, question)
 	}
 	_ = c.Flush()
@@ -129,6 +131,8 @@ type contextWriter struct {
 	calls map[string]int // by the id as a JSON string
 	// withoutID leaves out the id of the next message.
 	withoutID bool
+	// system is set while a system message is written.
+	system bool
 }
 
 func (c contextWriter) size(n int) { c.Bytes(binary.AppendUvarint(c.AvailableBuffer(), uint64(n))) }
@@ -260,7 +264,24 @@ func (c contextWriter) leaf(v rawjson.Value, omitted []byte) {
 		c.Byte('?')
 		return
 	}
-	c.Compact(v.Respell(v.Raw()))
+	raw := v.Respell(v.Raw())
+	if c.system {
+		raw = WithoutBillingHeader(raw)
+	}
+	c.Compact(raw)
+}
+
+const billingHeaderStart = `"x-anthropic-billing-header:`
+
+var billingHeader = regexp.MustCompile(`^` + billingHeaderStart + `(?: *\w+=[\w.+/=-]*;?)+(?: |\\n)*`)
+
+// WithoutBillingHeader returns a JSON string without the line that Claude Code
+// puts first in its system prompt. It holds a nonce, and no model uses it.
+func WithoutBillingHeader(literal []byte) []byte {
+	if !bytes.HasPrefix(literal, []byte(billingHeaderStart)) {
+		return literal
+	}
+	return billingHeader.ReplaceAll(literal, []byte(`"`))
 }
 
 func isMarker(member rawjson.Value) bool {

@@ -26,7 +26,7 @@ func prepend(m llm.Message) func(*llm.Request) {
 	return func(r *llm.Request) { r.Messages = slices.Insert(r.Messages, 0, m) }
 }
 
-func TestB31_AnEditChangesNothingElse(t *testing.T) {
+func TestAnEditChangesNothingElse(t *testing.T) {
 	const (
 		a, b       = `{"role":"user", "content":"a","x":1.0}`, `{"content":"\u0062","role":"assistant"}`
 		ephemeral  = `"cache_control":{"type":"ephemeral"}`

@@ -32,7 +32,7 @@ func readAll(r io.Reader, maxEvent int) (raw string, data []string, partials int
 	}
 }
 
-func TestB27_EveryLegalStreamIsReadAndRelayedWhole(t *testing.T) {
+func TestEveryLegalStreamIsReadAndRelayedWhole(t *testing.T) {
 	long := strings.Repeat("x", 2<<20)
 	for name, c := range map[string]struct {
 		stream string

@@ -8,8 +8,9 @@ import "github.com/reprise-proxy/reprise/llm/internal/rawjson"
 // Role says who speaks in a message.
 type Role string
 
-// The roles. A format's "developer" is System, and a message that only
-// carries tool results is Tool even where the format calls it "user".
+// The roles. A format's "developer" is System, as is an item that changes the
+// tools or the configuration. A message that only carries
+// tool results is Tool even where the format calls it "user".
 const (
 	System    Role = "system"
 	User      Role = "user"
@@ -33,8 +34,9 @@ type Request struct {
 
 	// User names the end user: user, safety_identifier or metadata.user_id.
 	User string
-	// Identity joins every field that may name an end user, prompt_cache_key
-	// included, so that two requests agree on it only if they agree on all.
+	// Identity joins every field that may name an end user, prompt_cache_key and
+	// unknown metadata included, so that two requests agree on it only if they
+	// agree on all.
 	Identity string
 
 	// Uncacheable is a short fixed word that says why the request must be
@@ -111,6 +113,8 @@ type Message struct {
 	// TopLevel marks a system prompt that came from, and returns to, a field
 	// of its own. Its Raw is that field's value.
 	TopLevel bool
+	// IgnoreID leaves the message's id out of keys, where it is only a label.
+	IgnoreID bool
 	// Source is a format's index of Raw, which saves reading it again. It is
 	// ignored once Raw is replaced.
 	Source rawjson.Value `json:"-"`

@@ -26,7 +26,7 @@ func TestHarmlessDifferencesShareAContext(t *testing.T) {
 	})
 }
 
-func TestB08_WhateverCanChangeTheAnswerSeparatesContexts(t *testing.T) {
+func TestWhateverCanChangeTheAnswerSeparatesContexts(t *testing.T) {
 	list := func(messages string) string { return `{"model":"m","LIST":[` + messages + `]}` }
 	const hi = `{"role":"user","content":"Hi"}`
 	bodies := []string{
@@ -130,6 +130,12 @@ func TestUncacheableRequestsSayWhy(t *testing.T) {
 		{anthropicAPI, asking(`,"mcp_servers":[{}]`), "server_tool"},
 		{responsesAPI, asking(`,"store":true,"background":false,"previous_response_id":"r","tools":[{"type":"namespace","tools":[{"type":"function"}]}]`), ""},
 		{responsesAPI, asking(`,"tools":[{"type":"namespace","tools":[{"type":"mcp"}]}]`), "server_tool"},
+		{anthropicAPI, asking(`,"thread":{"type":"create"}`), "thread"},
+		{anthropicAPI, asking(`,"fallback_credit_token":"t"`), "credit_token"},
+		{anthropicAPI, `{"messages":[{"role":"system","content":[{"type":"tool_addition","tool":{"definition":{"type":"web_search_20250305"}}}]}]}`, "server_tool"},
+		{anthropicAPI, `{"messages":[{"role":"system","content":[{"type":"tool_addition","tool":{"type":"tool_reference","name":"t"}}]}]}`, ""},
+		{responsesAPI, `{"input":[{"type":"additional_tools","role":"developer","tools":[{"type":"web_search"}]}]}`, "server_tool"},
+		{responsesAPI, `{"input":[{"type":"configuration_update","tools":{"add":[{"type":"mcp"}]}}]}`, "server_tool"},
 		{responsesAPI, asking(`,"background":true`), "background"},
 		{responsesAPI, asking(`,"conversation":"c"`), "conversation"},
 		{responsesAPI, asking(`,"prompt":{"id":"p"}`), "prompt"},

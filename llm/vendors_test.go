@@ -20,7 +20,7 @@ func chatStream(deltas ...string) string {
 	return sse(append(chunks, chatFinish("stop"), "[DONE]")...)
 }
 
-func TestB21_StreamedToolCallsStayApart(t *testing.T) {
+func TestStreamedToolCallsStayApart(t *testing.T) {
 	const f, g = `"function":{"name":"f","arguments":"[1"}`, `"function":{"name":"g","arguments":"[2"}`
 	const end = `"function":{"arguments":"]"}`
 	for name, fragments := range map[string][]string{
@@ -40,7 +40,7 @@ func TestB21_StreamedToolCallsStayApart(t *testing.T) {
 	}
 }
 
-func TestB22_UnknownFieldsAreKeptOrTheAnswerIsNotStored(t *testing.T) {
+func TestUnknownFieldsAreKeptOrTheAnswerIsNotStored(t *testing.T) {
 	answer := mustAssemble(t, chatAPI, chatStream(
 		`{"reasoning_details":[{"type":"reasoning.text","index":0,"text":"a"}],"x":null}`,
 		`{"reasoning_details":[{"type":"reasoning.text","index":0,"text":"b","signature":"s"}]}`,
@@ -58,7 +58,7 @@ func TestB22_UnknownFieldsAreKeptOrTheAnswerIsNotStored(t *testing.T) {
 	assert.Equal(t, "unknown_field", mustAssemble(t, anthropicAPI, strings.Replace(stream, "citations_delta", "new_delta", 1)).Unstorable)
 }
 
-func TestB23_TheUsageChunkComesOnlyWhenAskedFor(t *testing.T) {
+func TestTheUsageChunkComesOnlyWhenAskedFor(t *testing.T) {
 	body, _ := sample{text: "Hi"}.write(chatAPI, seeded(1))
 	for _, asked := range []bool{true, false} {
 		stream, err := chatAPI.AppendStream(nil, []byte(body), asked)
@@ -70,7 +70,7 @@ func TestB23_TheUsageChunkComesOnlyWhenAskedFor(t *testing.T) {
 	}
 }
 
-func TestB24_ChoicesAreNotBlended(t *testing.T) {
+func TestChoicesAreNotBlended(t *testing.T) {
 	other := strings.Replace(chatDelta(`{"content":"b"}`), `"index":0`, `"index":1`, 1)
 	answer := mustAssemble(t, chatAPI, sse(other)+chatStream(`{"content":"a"}`))
 	assert.Equal(t, "a", answer.Text)
@@ -110,4 +110,59 @@ func TestRenewedCallIDsKeepTheirFormAndTheirSignatures(t *testing.T) {
 	assert.Regexp(t, `^[A-Z0-9]{9}$`, id)
 	assert.Equal(t, id, gjson.GetBytes(body, "choices.0.message.reasoning_details.0.id").Str)
 	assert.NotContains(t, string(body), "first")
+}
+
+func TestAStreamedToolCallIsReplayedAsOneWhateverItsFinishReason(t *testing.T) {
+	stream := sse(`{"choices":[{"delta":{"tool_calls":[{"id":"c","function":{"name":"t","arguments":"{}"}}]},"finish_reason":"stop"}]}`, "[DONE]")
+	assert.Equal(t, "tool_calls", gjson.GetBytes(mustAssemble(t, chatAPI, stream).Body, "choices.0.finish_reason").Str)
+	assert.Equal(t, "length", mustAssemble(t, chatAPI, strings.Replace(stream, "stop", "length", 1)).Unstorable)
+
+	stream = sse(`{"type":"message_start","message":{"content":[{"type":"tool_use","id":"c","name":"t","input":{}}]}}`,
+		`{"type":"message_delta","delta":{"stop_reason":"end_turn"}}`, `{"type":"message_stop"}`)
+	assert.Equal(t, "tool_use", gjson.GetBytes(mustAssemble(t, anthropicAPI, stream).Body, "stop_reason").Str)
+}
+
+func TestAReplayedCallsIDHasItsProvidersForm(t *testing.T) {
+	eachFormat(t, func(t *testing.T, f llm.Format) {
+		for old, form := range map[string]string{
+			"functions.tides:0":                    `functions\.tides:0`,
+			"call_0":                               `call_\w{20,}`,
+			"call_Ab3dE6gH9jK2mN5pQ8sT1vW4":        `call_\w{24}`,
+			"toolu_bdrk_01Ab3dE6gH9jK2mN5pQ8sT":    `toolu_bdrk_\w{22}`,
+			"aB3dE6gH9":                            `[A-Z0-9]{9}`,
+			"chatcmpl-tool-9f86d081884c7d65":       `chatcmpl-tool-[0-9a-f]{16}`,
+			"function-call-1234567890123456":       `function-call-\d{16}`,
+			"9f86d081-884c-7d65-9a2f-eaa0c55ad015": `[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`,
+		} {
+			body, err := f.Renew(calling(f, old, "{}"), parse(t, f, asking(``)), time.Now())
+			require.NoError(t, err)
+			answer, err := f.ParseAnswer(body)
+			require.NoError(t, err)
+			id := answer.Messages[0].Parts[0].CallID
+			assert.Regexp(t, "^"+form+"$", id)
+			assert.Equal(t, strings.Contains(old, ":"), id == old, old)
+		}
+	})
+}
+
+func TestARefusalWithACreditTokenIsNotStored(t *testing.T) {
+	for token, want := range map[string]string{`"t"`: "credit_token", "null": ""} {
+		stream := sse(`{"type":"message_start","message":{"content":[{"type":"text","text":"No."}]}}`,
+			`{"type":"message_delta","delta":{"stop_reason":"refusal","stop_details":{"fallback_credit_token":`+token+`}}}`, `{"type":"message_stop"}`)
+		assert.Equal(t, want, mustAssemble(t, anthropicAPI, stream).Unstorable)
+	}
+}
+
+func TestUsageIncludesLongCacheWritesAndCompaction(t *testing.T) {
+	const details = `{"cache_write_tokens":30,"cache_write_tokens_details":{"ttl_12h_tokens":20,"ttl_30m_tokens":10}}`
+	for f, body := range map[llm.Format]string{
+		chatAPI:      `{"choices":[{"message":{}}],"usage":{"prompt_tokens":100,"completion_tokens":7,"prompt_tokens_details":` + details + `}}`,
+		responsesAPI: `{"output":[],"usage":{"input_tokens":100,"output_tokens":7,"input_tokens_details":` + details + `}}`,
+		anthropicAPI: `{"content":[],"usage":{"input_tokens":10,"output_tokens":2,"iterations":[{"type":"message","input_tokens":10,"output_tokens":2},
+			{"type":"compaction","input_tokens":60,"output_tokens":5,"cache_creation_input_tokens":30,"cache_creation":{"ephemeral_1h_input_tokens":20}}]}}`,
+	} {
+		answer, err := f.ParseAnswer([]byte(body))
+		require.NoError(t, err)
+		assert.Equal(t, llm.Usage{Input: 100, CacheWrite: 30, CacheWriteLong: 20, Output: 7}, answer.Usage, f.Name())
+	}
 }

@@ -172,7 +172,8 @@ func (p *Provider) checkIssued(req *Request) error {
 		return fmt.Errorf("previous response with id %q not found", id)
 	}
 	for _, item := range req.fields.items {
-		if item.ID != "" && !p.issued[item.ID] {
+		// Codex labels its own items with ids that hold a UUID.
+		if item.ID != "" && !p.issued[item.ID] && !strings.Contains(item.ID, "-") {
 			return fmt.Errorf("item with id %q not found", item.ID)
 		}
 	}

@@ -2,6 +2,7 @@ package anthropic
 
 import (
 	"cmp"
+	"crypto/rand"
 	"net/http"
 	"strings"
 	"time"
@@ -38,6 +39,8 @@ func (f Format) ParseAnswer(body []byte) (*llm.Answer, error) {
 		answer.Unstorable = "unfinished"
 	}
 	wire.Refuse(answer, root.Get("container").IsSet(), "container")
+	// The token expires after five minutes.
+	wire.Refuse(answer, !root.Get("stop_details").Get("fallback_credit_token").IsEmpty(), "credit_token")
 	wire.RefuseSearched(answer, root)
 	var blocks [][]byte
 	var whole strings.Builder // with the blank blocks, which cannot be sent back
@@ -67,7 +70,23 @@ func (f Format) ParseAnswer(body []byte) (*llm.Answer, error) {
 	return answer, nil
 }
 
+// readUsage adds the tokens spent on compaction, which the totals leave out.
 func readUsage(usage rawjson.Value) llm.Usage {
+	total := readTokens(usage)
+	for iteration := range usage.Get("iterations").All() {
+		if iteration.Get("type").Is("compaction") {
+			more := readTokens(iteration)
+			total.Input += more.Input
+			total.CacheRead += more.CacheRead
+			total.CacheWrite += more.CacheWrite
+			total.CacheWriteLong += more.CacheWriteLong
+			total.Output += more.Output
+		}
+	}
+	return total
+}
+
+func readTokens(usage rawjson.Value) llm.Usage {
 	read, write := usage.Get("cache_read_input_tokens").Int(), usage.Get("cache_creation_input_tokens").Int()
 	return llm.Usage{
 		Input:          usage.Get("input_tokens").Int() + read + write,
@@ -86,7 +105,7 @@ func (Format) Renew(body []byte, _ *llm.Request, _ time.Time) ([]byte, error) {
 	}
 	content := wire.MapArray(root.Get("content"), func(block rawjson.Value) []byte {
 		if block.Get("type").Is("tool_use") {
-			return wire.Set(block, wire.String("id", wire.NewID("toolu_")))
+			return wire.Set(block, wire.String("id", wire.CallID(block.Get("id").Text(), rand.Text())))
 		}
 		return block.Raw()
 	})

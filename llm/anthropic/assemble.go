@@ -146,7 +146,12 @@ func (a *assembler) Answer() (*llm.Answer, error) {
 		}
 		lossy = lossy || b.members.Lossy || b.input.Lossy
 	}
-	answer, err := Format{}.ParseAnswer(a.message.Bytes(wire.Raw("content", wire.Array(content...)), wire.Raw("usage", a.usage.Bytes())))
+	stop := a.message.Get("stop_reason")
+	callsTool := slices.ContainsFunc(a.blocks, func(b *block) bool { return string(b.members.Get("type")) == `"tool_use"` })
+	if callsTool && string(stop) == `"end_turn"` { // from a gateway to Gemini
+		stop = wire.Quote("tool_use")
+	}
+	answer, err := Format{}.ParseAnswer(a.message.Bytes(wire.Raw("content", wire.Array(content...)), wire.Raw("stop_reason", stop), wire.Raw("usage", a.usage.Bytes())))
 	if err != nil {
 		return nil, err
 	}

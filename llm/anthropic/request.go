@@ -25,6 +25,7 @@ func (f Format) Parse(body []byte) (*llm.Request, error) {
 		return nil, err
 	}
 	wire.Pass(req, !req.Source.Get("messages").Exists(), "shape")
+	wire.PassSearch(req)
 	req.WantsUsage = req.Stream
 	req.SignedReasoning = wire.ClaudeThinks(req.Model, req.Source.Get("thinking")) || wire.HasReasoning(req.Messages)
 	return req, nil
@@ -33,14 +34,20 @@ func (f Format) Parse(body []byte) (*llm.Request, error) {
 func readMember(req *llm.Request, member rawjson.Value) bool {
 	switch string(member.Name()) {
 	case "messages":
-		wire.ReadMessages(req, member, readMessage)
+		wire.ReadMessages(req, member, func(message rawjson.Value) llm.Message {
+			for block := range message.Get("content").All() {
+				if block.Get("type").Is("tool_addition") {
+					readTool(req, block.Get("tool").Get("definition"))
+				}
+			}
+			return readMessage(message)
+		})
 		return true
 	case "system":
 		return wire.ReadSystem(req, member, readPart)
 	case "tools":
 		return wire.ReadTools(req, member, func(tool rawjson.Value) string {
-			wire.Pass(req, !runsInClient(tool), "server_tool")
-			wire.ReadStrictTool(req, tool, "input_schema")
+			readTool(req, tool)
 			return tool.Get("name").Text()
 		})
 	case "max_tokens":
@@ -48,6 +55,10 @@ func readMember(req *llm.Request, member rawjson.Value) bool {
 		wire.Pass(req, member.IsSet() && req.MaxOutput == 0, "prewarm")
 	case "container":
 		wire.Pass(req, member.IsSet(), "container")
+	case "thread": // the provider keeps the conversation under the reply's id
+		wire.Pass(req, member.IsSet(), "thread")
+	case "fallback_credit_token":
+		wire.Pass(req, member.IsSet(), "credit_token")
 	case "mcp_servers":
 		wire.Pass(req, !member.IsEmpty(), "server_tool")
 	case "output_config":
@@ -56,6 +67,11 @@ func readMember(req *llm.Request, member rawjson.Value) bool {
 		wire.ReadOutputFormat(req, member)
 	}
 	return false
+}
+
+func readTool(req *llm.Request, tool rawjson.Value) {
+	wire.Pass(req, !runsInClient(tool), "server_tool")
+	wire.ReadStrictTool(req, tool, "input_schema")
 }
 
 // clientTools are the tools that Anthropic defines and the client runs. Their

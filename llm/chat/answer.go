@@ -117,10 +117,11 @@ func readUsage(root rawjson.Value) llm.Usage {
 	write := cmp.Or(details.Get("cache_write_tokens").Int(), usage.Get("cache_creation_input_tokens").Int())
 	input := cmp.Or(usage.Get("prompt_tokens").Int(), timings.Get("prompt_n").Int()+read)
 	return llm.Usage{
-		Input:      max(input, read+write),
-		CacheRead:  read,
-		CacheWrite: write,
-		Output:     cmp.Or(usage.Get("completion_tokens").Int(), timings.Get("predicted_n").Int()),
+		Input:          max(input, read+write),
+		CacheWriteLong: min(write, details.Get("cache_write_tokens_details").Get("ttl_12h_tokens").Int()),
+		CacheRead:      read,
+		CacheWrite:     write,
+		Output:         cmp.Or(usage.Get("completion_tokens").Int(), timings.Get("predicted_n").Int()),
 	}
 }
 

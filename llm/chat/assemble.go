@@ -172,7 +172,11 @@ func (a *assembler) Answer() (*llm.Answer, error) {
 	if logprobs == nil {
 		logprobs = []byte("null")
 	}
-	choice := a.choice.Bytes(wire.Int("index", 0), wire.Raw("message", a.wholeMessage()), wire.Raw("logprobs", logprobs))
+	finish := a.choice.Get("finish_reason")
+	if len(a.calls.list) > 0 && string(finish) == `"stop"` { // Gemini says so in streams only
+		finish = wire.Quote("tool_calls")
+	}
+	choice := a.choice.Bytes(wire.Int("index", 0), wire.Raw("message", a.wholeMessage()), wire.Raw("logprobs", logprobs), wire.Raw("finish_reason", finish))
 	answer, err := Format{}.ParseAnswer(a.completion.Bytes(
 		wire.String("object", "chat.completion"),
 		wire.Raw("choices", wire.Array(choice)),

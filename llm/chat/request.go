@@ -26,6 +26,7 @@ func (f Format) Parse(body []byte) (*llm.Request, error) {
 		return nil, err
 	}
 	wire.Pass(req, !req.Source.Get("messages").Exists(), "shape")
+	wire.PassSearch(req)
 	req.WantsUsage = req.WantsUsage && req.Stream
 	req.SignedReasoning = req.SignedReasoning || strings.Contains(req.Model, "gemini") ||
 		strings.Contains(req.Model, "claude") && claudeThinks(req)
@@ -56,8 +57,6 @@ func readMember(req *llm.Request, member rawjson.Value) bool {
 	case "n":
 		n, _ := member.Float()
 		wire.Pass(req, member.IsSet() && n != 1, "n")
-	case "web_search_options":
-		wire.Pass(req, member.IsSet(), "web_search")
 	case "audio":
 		wire.Pass(req, member.IsSet(), "audio")
 	case "modalities":

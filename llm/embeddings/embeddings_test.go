@@ -52,7 +52,7 @@ func TestTheContextHoldsAllThatChangesAVector(t *testing.T) {
 	assert.NotEmpty(t, parse(t, `{"input":"a","user":"u"}`).Identity)
 }
 
-func TestB32_EachVectorOfAPartlyCachedBatchHasItsOwnIndex(t *testing.T) {
+func TestEachVectorOfAPartlyCachedBatchHasItsOwnIndex(t *testing.T) {
 	first, err := ParseReply([]byte(`{"data":[{"index":0,"embedding":"AAAAPw=="}]}`), 1) // 0.5
 	require.NoError(t, err)
 	req := parse(t, `{"input":["q","p","r"], "dimensions":1}`)

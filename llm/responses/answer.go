@@ -62,10 +62,11 @@ func readUsage(usage rawjson.Value) llm.Usage {
 	details := usage.Get("input_tokens_details")
 	read, write := details.Get("cached_tokens").Int(), details.Get("cache_write_tokens").Int()
 	return llm.Usage{
-		Input:      max(usage.Get("input_tokens").Int(), read+write),
-		CacheRead:  read,
-		CacheWrite: write,
-		Output:     usage.Get("output_tokens").Int(),
+		Input:          max(usage.Get("input_tokens").Int(), read+write),
+		CacheRead:      read,
+		CacheWrite:     write,
+		CacheWriteLong: min(write, details.Get("cache_write_tokens_details").Get("ttl_12h_tokens").Int()),
+		Output:         usage.Get("output_tokens").Int(),
 	}
 }
 

@@ -26,6 +26,12 @@ func (f Format) Parse(body []byte) (*llm.Request, error) {
 	}
 	root := req.Source
 	wire.Pass(req, !root.Get("input").Exists() && req.PreviousResponse == "", "shape")
+	wire.PassSearch(req)
+	for _, message := range req.Messages {
+		if !message.TopLevel && message.Role == llm.System {
+			readDirective(req, message.Source)
+		}
+	}
 	req.WantsUsage = req.Stream
 	req.Retained = !root.Get("store").IsFalse()
 	reasons := root.Get("reasoning").IsSet() || wire.IsOpenAIReasoner(req.Model)
@@ -76,11 +82,34 @@ func readInput(req *llm.Request, input rawjson.Value) {
 		req.Messages = append(wire.KeepSystem(req.Messages), readItem(rawjson.Around(userItem, input)))
 		return
 	}
+	fromCodex := req.Source.Get("client_metadata").IsSet()
 	wire.ReadMessages(req, input, func(item rawjson.Value) llm.Message {
 		wire.Pass(req, isReference(item), "item_reference")
 		req.SignedReasoning = req.SignedReasoning || !item.Get("encrypted_content").IsEmpty()
-		return readItem(item)
+		message := readItem(item)
+		// Codex gives every item an id, and sends all that the id stands for.
+		message.IgnoreID = message.IgnoreID || fromCodex && (message.Has(llm.Text) || message.Has(llm.ToolCall) || !item.Get("encrypted_content").IsEmpty())
+		return message
 	})
+}
+
+// readDirective reads the tools and the output format that an item of the input
+// sets. They hold from there on, over the request's own.
+func readDirective(req *llm.Request, item rawjson.Value) {
+	tools := item.Get("tools")
+	lists := []rawjson.Value{tools}
+	if tools.IsObject() {
+		lists = []rawjson.Value{tools.Get("add"), tools.Get("replace")}
+	}
+	for _, list := range lists {
+		for tool := range list.All() {
+			readTool(req, tool)
+		}
+	}
+	if format := item.Get("text").Get("format"); format.IsSet() {
+		req.OutputSchema = nil
+		wire.ReadOutputFormat(req, format)
+	}
 }
 
 // isReference reports whether an item only names one that the provider keeps.
@@ -110,11 +139,15 @@ func readItem(item rawjson.Value) llm.Message {
 			message.Role = "" // not a role of this format
 		}
 		message.Parts = wire.ReadContent(item.Get("content"), readPart)
+	case kind.Is("additional_tools") || kind.Is("configuration_update") || wire.ReadRole(item) == llm.System:
+		message.Role, message.Parts = llm.System, []llm.Part{readWholeItem(item)}
 	case bytes.HasSuffix(kind.Inner(), []byte("_output")):
 		message.Role, message.Parts = llm.Tool, []llm.Part{readWholeItem(item)}
 	default:
 		message.Role, message.Parts = llm.Assistant, []llm.Part{readWholeItem(item)}
 	}
+	// A client's own item means the same under any id.
+	message.IgnoreID = message.Role != llm.Assistant && len(message.Parts) > 0
 	return message
 }
 

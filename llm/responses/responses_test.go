@@ -70,7 +70,7 @@ func TestAReferenceToAnInventedItemIsExpanded(t *testing.T) {
 	assert.Equal(t, `[`+foreign+`,`+string(answer.Messages[2].Raw)+`]`, input(t, req))
 }
 
-func TestB17_AnAnswerThatFillsItsLimitIsCutOffWhateverItsStatus(t *testing.T) {
+func TestAnAnswerThatFillsItsLimitIsCutOffWhateverItsStatus(t *testing.T) {
 	answer, err := Format{}.ParseAnswer(Format{}.TextAnswer("m", "Hello! How can I", llm.Usage{Output: 5}))
 	require.NoError(t, err)
 	assert.True(t, CutOff(parse(t, `{"input":"Hi","max_output_tokens":5}`), answer))

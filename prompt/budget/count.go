@@ -92,7 +92,11 @@ func (c Counter) Within(messages []llm.Message) Counter {
 func (c Counter) Message(m llm.Message) int {
 	n := messageOverhead
 	for _, p := range m.Parts {
-		n += c.part(p)
+		if m.Role == llm.System && p.Kind == llm.Other { // declared tools, which are read as text
+			n += c.json(p.Raw)
+		} else {
+			n += c.part(p)
+		}
 	}
 	return n
 }
@@ -124,15 +128,17 @@ func (c Counter) part(p llm.Part) int {
 // definitions counts the tools and the output schema.
 func (c Counter) definitions(req *llm.Request) (n int) {
 	for _, tool := range req.Tools {
-		n += toolOverhead + c.remember(tool.Raw, func() string { return string(tool.Raw) })
+		n += toolOverhead + c.json(tool.Raw)
 	}
 	if req.Structured {
 		for _, field := range req.Fields {
-			n += c.remember(field.Raw, func() string { return string(field.Raw) })
+			n += c.json(field.Raw)
 		}
 	}
 	return n
 }
+
+func (c Counter) json(raw []byte) int { return c.remember(raw, func() string { return string(raw) }) }
 
 func (c Counter) remember(raw []byte, text func() string) int {
 	key := countKey{c, xxh3.HashSeed(raw, countSeed)}

@@ -2,9 +2,11 @@ package budget
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/reprise-proxy/reprise/llm"
+	"github.com/reprise-proxy/reprise/llm/anthropic"
 )
 
 // Cut stands for the start of a conversation that prompts no longer hold. A
@@ -13,6 +15,8 @@ type Cut struct {
 	Messages int    `json:"messages"`
 	Tokens   int    `json:"tokens"`
 	Summary  string `json:"summary,omitzero"`
+	// Directives holds, as JSON, those of the messages that prompts keep after all.
+	Directives string `json:"directives,omitzero"`
 }
 
 // Options say how a request is fitted.
@@ -66,8 +70,12 @@ type fitter struct {
 // *OverError if the rest does not fit. req is not changed.
 func Fit(ctx context.Context, req *llm.Request, options Options) (*Result, error) {
 	f := &fitter{Options: options, req: req, counter: CounterFor(req.Model).Within(req.Messages)}
-	f.window = orUnlimited(options.Limits.window())
-	f.measure()
+	earlier, err := loadDirectives(req.Format, options.From.Directives)
+	if err != nil {
+		return nil, fmt.Errorf("restore the instructions from earlier in the session: %w", err)
+	}
+	f.measure(earlier)
+	f.window = min(orUnlimited(f.Limits.window()), orUnlimited(f.Limits.ModelInput)+f.counts.Output)
 	if err := f.check(); err != nil {
 		return nil, err
 	}
@@ -77,7 +85,10 @@ func Fit(ctx context.Context, req *llm.Request, options Options) (*Result, error
 	// The standing cut does not depend on the tool loop in progress, so that
 	// it never moves inside one.
 	fixed := f.counts.System + result.Kept.Context + f.counts.Input + f.reserve()
-	start := f.cutHistory(ctx, result, f.allowance(f.window-fixed+f.loopTokens))
+	start, covered := f.cutHistory(ctx, result, f.allowance(f.window-fixed+f.loopTokens))
+	if err := f.moveCut(result, covered); err != nil {
+		return nil, err
+	}
 	summary := summaryMessages(result.Cut.Summary)
 	squeezed := f.historyTokens(summary, start) > f.window-fixed
 	if squeezed {
@@ -86,10 +97,10 @@ func Fit(ctx context.Context, req *llm.Request, options Options) (*Result, error
 
 	dropped := f.history.size(0, start)
 	result.Summarized = summary != nil
-	result.TrimmedMessages = f.From.Messages + dropped.messages
+	result.TrimmedMessages = max(f.From.Messages+dropped.messages-len(f.history.outlasting(start)), 0)
 	result.Trimmed.History = f.From.Tokens + dropped.tokens
 	result.Kept.History = f.historyTokens(summary, start)
-	result.Request = f.rewrite(result, summary, dropped.messages, f.passages[keptPassages:], squeezed)
+	result.Request = f.rewrite(result, summary, start, f.passages[keptPassages:], squeezed)
 	return result, nil
 }
 
@@ -109,7 +120,7 @@ func (f *fitter) squeeze(summary []llm.Message, start, room int) ([]llm.Message,
 	return summary, start
 }
 
-func (f *fitter) measure() {
+func (f *fitter) measure(earlier []llm.Message) {
 	messages := f.req.Messages
 	for f.historyStart < len(messages) && messages[f.historyStart].Role == llm.System {
 		f.historyStart++
@@ -123,13 +134,14 @@ func (f *fitter) measure() {
 	for f.question > f.historyStart && messages[f.question-1].Role == llm.System {
 		f.question--
 	}
-	f.history = newHistory(messages[f.historyStart:f.question], f.counter)
+	f.history = newHistory(earlier, messages[f.historyStart:f.question], f.counter)
 
 	inSystem := findPassages(messages, 0, f.historyStart, f.counter)
 	inInput := findPassages(messages, f.question, len(messages), f.counter)
 	f.passages = slices.Concat(inSystem, inInput)
 	f.counts = Layers{
-		System:  f.counter.definitions(f.req) + f.counter.messages(messages[:f.historyStart]) - passageTokens(inSystem),
+		System: f.counter.definitions(f.req) + f.counter.messages(messages[:f.historyStart]) - passageTokens(inSystem) +
+			f.counter.messages(withoutPassages(f.history.directives)),
 		History: f.From.Tokens + f.history.size(0, f.history.turns()).tokens,
 		Context: passageTokens(f.passages),
 		Input:   f.counter.messages(messages[f.question:]) - passageTokens(inInput),
@@ -148,7 +160,7 @@ func (f *fitter) check() error {
 		return &OverError{"input budget", f.Limits.Input, c}
 	case c.System+c.Input+c.Output > f.window:
 		// An estimate is no ground to refuse what the provider may accept.
-		if f.Limits.Window > 0 || f.window != unlimited && f.countedExactly() {
+		if f.window == f.Limits.Window || f.window != unlimited && f.countedExactly() {
 			return &OverError{"context window", f.window, c}
 		}
 	}
@@ -207,16 +219,16 @@ func (f *fitter) allowance(room int) allowance {
 	return a
 }
 
-// cutHistory moves result.Cut as far as it is covered, and returns the first
-// turn that the prompt keeps.
-func (f *fitter) cutHistory(ctx context.Context, result *Result, a allowance) (start int) {
+// cutHistory sets the summary of result.Cut. It returns the first turn that the
+// prompt keeps, and the first that the summary, if one is due, does not cover.
+func (f *fitter) cutHistory(ctx context.Context, result *Result, a allowance) (start, covered int) {
 	window := a
 	window.keep.tokens = a.whole.tokens / 2
 	if f.summaryRoom > 0 && f.Limits.Strategy == Summary {
 		a.keep = size{}
 	}
 	cuts := f.history.cuts(a, f.From.Messages > 0)
-	summary, covered := f.From.Summary, 0
+	summary := f.From.Summary
 	if len(cuts) > 0 {
 		start = cuts[len(cuts)-1]
 		covered = start
@@ -232,18 +244,34 @@ func (f *fitter) cutHistory(ctx context.Context, result *Result, a allowance) (s
 		// Without a summary of it, keep as much as the window strategy would.
 		start = max(covered, slices.Max(append(f.history.cuts(window, f.From.Messages > 0), 0)))
 	}
-	done := f.history.size(0, covered)
-	result.Cut = Cut{f.From.Messages + done.messages, f.From.Tokens + done.tokens, summary}
-	result.Remaining = len(f.req.Messages) - f.historyStart - done.messages
-	return start
+	result.Cut.Summary = summary
+	return start, covered
 }
 
-func (f *fitter) rewrite(result *Result, summary []llm.Message, dropped int, passages []passage, squeezed bool) *llm.Request {
+// moveCut sets the rest of result.Cut, for a cut before that turn.
+func (f *fitter) moveCut(result *Result, turn int) (err error) {
+	done, kept := f.history.size(0, turn), f.history.outlasting(turn)
+	if turn > 0 && turn == f.history.turns() {
+		// A session resumes at a user's message, so the instructions before the
+		// question go with the turn that they follow.
+		input := f.req.Messages[f.question:]
+		if n := slices.IndexFunc(input, OpensTurn); n > 0 {
+			done.messages, kept = done.messages+n, slices.Concat(kept, directives(input[:n], kept))
+		}
+	}
+	result.Cut.Messages, result.Cut.Tokens = f.From.Messages+done.messages, f.From.Tokens+done.tokens
+	result.Remaining = len(f.req.Messages) - f.historyStart - done.messages
+	result.Cut.Directives, err = saveDirectives(f.req.Format, kept)
+	return err
+}
+
+func (f *fitter) rewrite(result *Result, summary []llm.Message, start int, passages []passage, squeezed bool) *llm.Request {
+	dropped, kept := f.history.size(0, start).messages, withoutPassages(f.history.outlasting(start))
 	// Signed reasoning is valid only after the very prefix that produced it.
 	// Under a context budget, an earlier question may have been sent trimmed.
 	prefixChanged := result.TrimmedMessages > 0 || len(passages) > 0 || f.Limits.Context > 0
 	stale := f.req.SignedReasoning && prefixChanged
-	if !stale && dropped == 0 && summary == nil && len(passages) == 0 && f.counts.Output == f.req.MaxOutput {
+	if !stale && dropped == 0 && len(kept) == 0 && summary == nil && len(passages) == 0 && f.counts.Output == f.req.MaxOutput {
 		return f.req
 	}
 	req := f.req.Clone()
@@ -253,11 +281,15 @@ func (f *fitter) rewrite(result *Result, summary []llm.Message, dropped int, pas
 	removePassages(req.Messages, passages)
 	earlier, input := req.Messages[f.historyStart+dropped:f.question], req.Messages[f.question:]
 	if stale {
-		earlier = WithoutReasoning(earlier)
+		kept, earlier = WithoutReasoning(kept), WithoutReasoning(earlier)
 		if squeezed {
 			input = WithoutReasoning(input)
 		}
 	}
-	req.Messages = slices.Concat(req.Messages[:f.historyStart], summary, earlier, input)
+	conversation := slices.Concat(kept, summary, earlier, input)
+	if dropped+len(kept) > 0 && req.Format == (anthropic.Format{}) {
+		conversation = afterUserMessages(conversation)
+	}
+	req.Messages = slices.Concat(req.Messages[:f.historyStart], conversation)
 	return req
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/reprise-proxy/reprise/llm"
+	"github.com/reprise-proxy/reprise/llm/chat"
 	"github.com/reprise-proxy/reprise/prompt/budget"
 )
 
@@ -116,6 +117,7 @@ func TestPreviousTurnStaysIfItFits(t *testing.T) {
 
 func TestInstructionBeforeTheQuestionIsNotHistory(t *testing.T) {
 	req := conversation(4)
+	req.Format = chat.Format{}
 	req.Messages = slices.Insert(req.Messages, len(req.Messages)-1, say(llm.System, "Answer in French."))
 	result := fit(t, req, budget.Options{Limits: history(10, budget.Window)})
 	assert.Equal(t, []string{"Be brief.", "Answer in French.", "question 4" + words(15)}, texts(result.Request))

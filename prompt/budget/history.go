@@ -2,6 +2,7 @@ package budget
 
 import (
 	"math"
+	"slices"
 
 	"github.com/reprise-proxy/reprise/llm"
 )
@@ -28,21 +29,34 @@ func (s size) within(limit size) bool {
 type history struct {
 	messages []llm.Message
 	// before[i] is the size of all that precedes turn i. The last one is the
-	// size of the whole.
+	// size of the whole. The tokens of directives are not counted.
 	before []size
+	// directives are the messages that no cut removes, and directivesBefore[i]
+	// of them precede turn i.
+	directives       []llm.Message
+	directivesBefore []int
 }
 
-func newHistory(messages []llm.Message, counter Counter) history {
-	h := history{messages: messages, before: []size{{}}}
-	var total size
-	for i, m := range messages {
-		total = size{total.tokens + counter.Message(m), i + 1}
-		if i+1 == len(messages) || OpensTurn(messages[i+1]) {
-			h.before = append(h.before, total)
+// newHistory measures messages. earlier holds the directives that outlasted
+// earlier cuts.
+func newHistory(earlier, messages []llm.Message, counter Counter) history {
+	h := history{messages: messages, before: []size{{}}, directives: slices.Clip(earlier), directivesBefore: []int{len(earlier)}}
+	start, tokens := 0, 0
+	for end := 1; end <= len(messages); end++ {
+		if end < len(messages) && !OpensTurn(messages[end]) {
+			continue
 		}
+		kept := directives(messages[start:end], h.directives)
+		h.directives = append(h.directives, kept...)
+		tokens += counter.messages(messages[start:end]) - counter.messages(withoutPassages(kept))
+		h.before, h.directivesBefore = append(h.before, size{tokens, end}), append(h.directivesBefore, len(h.directives))
+		start = end
 	}
 	return h
 }
+
+// outlasting returns the directives that a cut before that turn leaves.
+func (h history) outlasting(turn int) []llm.Message { return h.directives[:h.directivesBefore[turn]] }
 
 // OpensTurn reports whether a person wrote m, so that history may be cut just
 // before it.

@@ -33,7 +33,7 @@ func (s Strategy) summarizes() bool { return s == Summary || s == Hybrid }
 
 // Layers holds a number of tokens for each layer of a request.
 type Layers struct {
-	System  int // the system prompt and the tools
+	System  int // the system prompt, the tools, and directives among earlier turns
 	History int // earlier turns, and their summary
 	Context int // text marked as retrieved, in the system prompt or the input
 	Input   int // the question, and the tool calls and results that follow it
@@ -53,7 +53,9 @@ type Limits struct {
 	// Window is the context window that was asked for. Without it, ModelWindow
 	// applies: the one that the model is known to have.
 	Window, ModelWindow int
-	Strategy            Strategy
+	// ModelInput is the model's limit on the prompt, which can lie below its window.
+	ModelInput int
+	Strategy   Strategy
 }
 
 // Any reports whether some limit is set.
@@ -95,6 +97,9 @@ func (l Limits) With(list string) (Limits, error) {
 // as this stays the same.
 func (l Limits) Policy() string {
 	window := l.window()
+	if l.ModelInput > 0 {
+		window = min(orUnlimited(window), l.ModelInput)
+	}
 	if l.History > 0 && l.History <= window/2 {
 		window = 0 // the history budget decides, so a change of model keeps the summary
 	}

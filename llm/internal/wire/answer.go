@@ -97,19 +97,6 @@ func hasWholeArguments(call llm.Part) bool {
 // NewID returns prefix followed by 26 random letters and digits.
 func NewID(prefix string) string { return prefix + rand.Text() }
 
-// CallID returns an id of the form that the provider of old accepts, made from
-// random letters and digits.
-func CallID(old, random string) string {
-	const mistralLength = 9 // Mistral refuses ids of any other form
-	switch {
-	case strings.HasPrefix(old, "toolu_"):
-		return "toolu_" + random
-	case len(old) == mistralLength && !strings.ContainsAny(old, "_-"):
-		return random[:mistralLength]
-	}
-	return "call_" + random
-}
-
 // OpenAIError returns an error body in the shape of OpenAI's APIs.
 func OpenAIError(status int, code, message string) []byte {
 	kind := "invalid_request_error"

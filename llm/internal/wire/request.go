@@ -97,7 +97,7 @@ func readCommon(req *llm.Request, member rawjson.Value) bool {
 	case "cache_control":
 		req.HasMarkers = req.HasMarkers || member.IsSet()
 		return true
-	case "stream_options", "service_tier", "prediction", "prompt_cache_retention":
+	case "stream_options", "service_tier", "prediction", "prompt_cache_retention", "client_metadata":
 		return true
 	}
 	return false
@@ -106,45 +106,12 @@ func readCommon(req *llm.Request, member rawjson.Value) bool {
 // IsOn reports whether a switch is set to anything but false.
 func IsOn(v rawjson.Value) bool { return v.IsSet() && !v.IsFalse() }
 
-func isIdentity(member rawjson.Value) bool {
-	switch string(member.Name()) {
-	case "user", "safety_identifier", "prompt_cache_key", "metadata":
-		return true
-	}
-	return false
-}
-
-func readIdentity(req *llm.Request, root rawjson.Value) {
-	metadata, cacheKey := root.Get("metadata"), root.Get("prompt_cache_key")
-	var identity []llm.Field
-	for _, v := range []rawjson.Value{root.Get("user"), root.Get("safety_identifier"), metadata.Get("user_id")} {
-		if !v.IsSet() {
-			continue
-		}
-		identity = append(identity, Copy(v))
-		if v.IsString() {
-			req.User = cmp.Or(req.User, v.Text())
-		} else {
-			req.User = cmp.Or(req.User, string(v.Raw()))
-		}
-	}
-	if req.HasCacheKey = cacheKey.IsSet(); req.HasCacheKey {
-		identity = append(identity, Copy(cacheKey))
-	}
-	if metadata.HasAmbiguousNames() { // any of its members might be the user_id
-		identity = append(identity, Copy(metadata))
-	}
-	if identity != nil {
-		req.Identity = string(root.Respell(Object(identity...)))
-	}
-}
-
 // knownNames are the top-level names that decide how a request is handled,
 // without their underscores.
 var knownNames = strings.Fields(`model messages input system instructions tools stream streamoptions
 	temperature n store user safetyidentifier metadata promptcachekey promptcacheoptions moderation audio
 	modalities websearchoptions responseformat text previousresponseid conversation background prompt
-	maxtokens thinking container mcpservers outputconfig dimensions encodingformat`)
+	maxtokens thinking thread container mcpservers outputconfig dimensions encodingformat`)
 
 // isVariantOfKnownName finds names such as "Stream", which a lenient provider
 // would obey while Reprise did not.
