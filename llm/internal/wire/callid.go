@@ -1,9 +1,9 @@
 package wire
 
 import (
+	"bytes"
 	"cmp"
 	"regexp"
-	"strings"
 )
 
 var (
@@ -14,7 +14,9 @@ var (
 )
 
 // CallID returns a tool call id in the form of old, which providers check: it
-// has the same prefix, length, dashes and alphabet. random holds letters and digits.
+// has the same prefix, length, dashes and kind of characters. random holds
+// capitals and digits. Stored responses rely on an id from CallID having the
+// form of old too, so that it gives the same results in old's place.
 func CallID(old, random string) string {
 	const shortest = 8 // fewer characters could collide
 	if positionalID.MatchString(old) {
@@ -25,15 +27,16 @@ func CallID(old, random string) string {
 	if len(rest) < shortest {
 		return cmp.Or(prefix, "call_") + random
 	}
-	alphabet := "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567"
-	for _, narrower := range []string{"0123456789abcdef", "0123456789"} {
-		if strings.Trim(string(rest), narrower+"-") == "" {
-			alphabet = narrower
-		}
-	}
+	isHex := len(bytes.Trim(rest, "-0123456789abcdef")) == 0
 	for i := range rest {
-		if rest[i] != '-' {
-			rest[i] = alphabet[int(random[i%len(random)])%len(alphabet)]
+		switch c := random[i%len(random)]; {
+		case rest[i] == '-':
+		case isHex && rest[i] <= '9':
+			rest[i] = '0' + c%10
+		case isHex:
+			rest[i] = 'a' + c%6
+		default:
+			rest[i] = c
 		}
 	}
 	return prefix + string(rest)
