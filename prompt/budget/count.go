@@ -8,10 +8,10 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/maypok86/otter/v2"
 	"github.com/tiktoken-go/tokenizer/codec"
 	"github.com/zeebo/xxh3"
 
+	"github.com/reprise-proxy/reprise/internal/bounded"
 	"github.com/reprise-proxy/reprise/llm"
 )
 
@@ -51,8 +51,8 @@ type countKey struct {
 // counted remembers counts, since every turn brings the same history again.
 var (
 	countSeed = rand.Uint64()
-	counted   = sync.OnceValue(func() *otter.Cache[countKey, int] {
-		return otter.Must(&otter.Options[countKey, int]{MaximumSize: 100_000})
+	counted   = sync.OnceValue(func() bounded.Table[countKey, int] {
+		return bounded.New[countKey, int](100_000)
 	})
 )
 
@@ -142,7 +142,7 @@ func (c Counter) json(raw []byte) int { return c.remember(raw, func() string { r
 
 func (c Counter) remember(raw []byte, text func() string) int {
 	key := countKey{c, xxh3.HashSeed(raw, countSeed)}
-	n, known := counted().GetIfPresent(key)
+	n, known := counted().Get(key)
 	if !known {
 		n = c.Text(text())
 		counted().Set(key, n)
