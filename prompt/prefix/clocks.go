@@ -7,14 +7,14 @@ import (
 	"github.com/reprise-proxy/reprise/llm"
 )
 
-// movingStamps says which blocks of the system prompt end it as stamps. Short
-// of a move behind the history, only the tools and the system prompt decide, so
-// every turn of a conversation gets the same answer.
+// movingStamps says which blocks of the system prompt are stamps that go to its
+// end. Unless they go behind the history, only the tools and the system prompt
+// decide, so every turn of a conversation gets the same layout.
 func (d *draft) movingStamps(s section) []bool {
 	n := len(s.blocks)
 	moving := make([]bool, n)
 	for from, to := range stretches(n, func(i int) bool { return s.blocks[i].isStamp() }) {
-		reason := s.stampAttached(from, to)
+		reason := s.whyStampsAttached(from, to)
 		if reason == "" && to < n && s.followsHeadingLine(from) && !d.seenToChange(s.zone, from, to) {
 			reason = stayFramed
 		}
@@ -39,7 +39,7 @@ func (d *draft) movingStamps(s section) []bool {
 	}
 	reason := stayTooLittle
 	if d.rules.worthMoving(gain) && d.rules.cacheable(total) {
-		reason = s.stampBlocked(first, moving)
+		reason = s.whyStampsHold(first, moving)
 	}
 	for i := range moving {
 		if moving[i] && reason != "" {
@@ -53,12 +53,12 @@ func (z *zone) followsHeadingLine(i int) bool {
 	return i > 0 && z.blocks[i-1].heading && !strings.Contains(z.textOf(i-1), "\n")
 }
 
-// stampAttached says why the stamps from up to to belong where they are.
-func (z *zone) stampAttached(from, to int) string {
+// whyStampsAttached says why the stamps from up to to belong where they are.
+func (z *zone) whyStampsAttached(from, to int) string {
 	top := from == 0 || from == 1 && z.blocks[0].heading || from == 2 && z.blocks[0].stamp != noStamp && z.blocks[1].heading
 	bare := !slices.ContainsFunc(z.blocks[from:to], func(b block) bool { return b.stamp != bareClock })
 	if bare && !top && to < len(z.blocks) {
-		return stayProse
+		return stayFreeText
 	}
 	// Dates that open other blocks too are those of a log or of examples.
 	for i := range z.blocks {
@@ -69,7 +69,7 @@ func (z *zone) stampAttached(from, to int) string {
 	if to == len(z.blocks) && !z.isCaption(max(0, from-1)) {
 		return ""
 	}
-	return z.attached(from, to)
+	return z.whyAttached(from, to)
 }
 
 // seenToChange reports whether other stamps have stood where these do. Until
@@ -83,9 +83,9 @@ func (d *draft) seenToChange(z *zone, from, to int) bool {
 	p := d.planner
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	before, seen := p.sightings.get(place)
+	before, seen := p.sightings.GetIfPresent(place)
 	changes := seen && (before.branches || before.next != stamps)
-	p.sightings.put(place, sighting{next: stamps, branches: changes})
+	p.sightings.Set(place, sighting{next: stamps, branches: changes})
 	return changes
 }
 

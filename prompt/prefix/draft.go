@@ -2,7 +2,6 @@ package prefix
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/reprise-proxy/reprise/llm"
@@ -68,29 +67,17 @@ func (d *draft) plan() {
 
 // planGroup plans the opening system messages or one later message.
 func (d *draft) planGroup(group []llm.Message) {
-	before, content := d.context, d.context
-	for _, message := range group {
-		for _, part := range message.Parts {
-			content = chain(content, hashPart(message.Role, part))
+	if d.isZone(group) {
+		if z := readZone(group, d.scan); z != nil {
+			d.sections = append(d.sections, d.planZone(z))
+			return
 		}
 	}
-	if !d.isZone(group) {
-		d.context = content
-		return
+	for _, message := range group {
+		for _, part := range message.Parts {
+			d.context = chain(d.context, hashPart(message.Role, part))
+		}
 	}
-	keys := d.skipKeys(group, before, content)
-	if context, skip := d.planner.skips(keys, content); skip {
-		d.context = context
-		return
-	}
-	z := readZone(group, d.scan)
-	if z == nil {
-		d.context = content
-		return
-	}
-	s := d.planZone(z)
-	d.sections = append(d.sections, s)
-	d.planner.noteOutcome(keys, s, d.context)
 }
 
 func (d *draft) isZone(group []llm.Message) bool {
@@ -126,7 +113,7 @@ func (d *draft) planZone(z *zone) section {
 		}
 	}
 	if !d.source.SignedReasoning {
-		s.layout = d.learn(z, s.layout.order, s.notes)
+		s.layout = d.learn(s, s.layout.order)
 	} else if document := d.documentAfterQuestion(s); document > 0 {
 		s.layout.order = slices.Concat(s.layout.order[document:], s.layout.order[:document])
 		if d.canMark(z.messages[0]) {
@@ -141,21 +128,18 @@ func (d *draft) planZone(z *zone) section {
 	return s
 }
 
-// documentAfterQuestion returns the block that begins a titled document, if only
-// stamps and one paragraph of a user's stand before it and can go behind it.
+// documentAfterQuestion returns the block that begins a titled or tagged
+// document, if only stamps and a question stand before it and can go behind it.
 // It goes by form alone, for a layout that must not depend on what was learned.
 func (d *draft) documentAfterQuestion(s section) int {
-	opening := s.opening()
-	if s.role() != llm.User || opening < 0 {
+	document := s.opening()
+	if s.role() != llm.User || document < 0 {
 		return 0
 	}
-	document := opening
-	for ; document < len(s.blocks) && !s.opensDocument(document); document++ {
-		if strings.Contains(s.text[s.blocks[opening].start:s.blocks[document].end], s.gap) {
-			return 0
-		}
+	if !s.opensDocument(document) {
+		document++
 	}
-	if document == 0 || document == len(s.blocks) {
+	if document == 0 || document == len(s.blocks) || !s.opensDocument(document) {
 		return 0
 	}
 	if size := len(s.text) - s.blocks[document].start; !d.rules.worthMoving(size) || !d.rules.cacheable(d.size+size) {
@@ -165,9 +149,9 @@ func (d *draft) documentAfterQuestion(s section) int {
 	for i := range document {
 		moving[i] = true
 	}
-	reason := s.standsAlone(0, document, 0)
+	reason := s.whyNotMovable(0, document)
 	if reason == "" {
-		reason = d.meaningBlocked(s.zone, moving)
+		reason = d.whyMeaningHolds(s.zone, moving)
 	}
 	if note(s.notes[:document], reason); reason != "" {
 		return 0

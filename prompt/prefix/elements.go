@@ -100,7 +100,7 @@ func readTag(text string) (name string, closing bool, after string) {
 			break
 		}
 	}
-	if name == "" || startsWord[name[0]] == 0 || name == "br" || name == "hr" {
+	if name == "" || !inWord(name[0]) && name[0] < wideByte || name == "br" || name == "hr" {
 		return "", false, ""
 	}
 	return name, closing, text[end+1:]

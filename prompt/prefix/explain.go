@@ -34,9 +34,14 @@ type RequestReport struct {
 	Untouched string        `json:"untouched,omitempty"`
 	Blocks    []BlockReport `json:"blocks"`
 	Additions []string      `json:"additions"`
+	// DropsBillingHeader is set when Claude Code's first line is left out.
+	DropsBillingHeader bool `json:"drops_billing_header,omitempty"`
 	// AsSent and Planned compare the request with the one before it.
 	AsSent  *Break `json:"as_sent,omitempty"`
 	Planned *Break `json:"planned,omitempty"`
+	// Advice says what the application could change, where text that varies
+	// still stands before text that repeats.
+	Advice string `json:"advice,omitempty"`
 }
 
 // BlockReport is a block of a message, a whole message, or the tools.
@@ -63,7 +68,7 @@ func Explain(options Options, samples []Sample) Report {
 		warm.Plan("", sample.Request)
 	}
 	planner := NewPlanner(options)
-	planner.explaining, planner.sightings, planner.toolOrders = true, warm.sightings, warm.toolOrders
+	planner.sightings, planner.toolOrders = warm.sightings, warm.toolOrders
 
 	report := Report{Profile: options.Profile.String()}
 	var previous Plan
@@ -72,24 +77,27 @@ func Explain(options Options, samples []Sample) Report {
 		plan := planner.Plan("", req)
 		r := RequestReport{
 			Name: sample.Name, Format: req.Format.Name(), Model: req.Model, Untouched: untouched(req),
-			Minimum: options.Profile.rules(req).minimum, Blocks: describe(req, plan.draft), Additions: additions(plan),
+			Minimum: options.Profile.rules(req).minimum, Blocks: describe(plan), Additions: additions(plan),
+			DropsBillingHeader: plan.Added && (plan.draft == nil || plan.draft.source != req),
 		}
 		for _, b := range r.Blocks {
 			r.Tokens += b.Tokens
 		}
 		if i > 0 {
 			r.AsSent, r.Planned = compare(samples[i-1].Request, req), compare(previous.Request, plan.Request)
+			r.Advice = advise(previous.Request, plan.Request, options.Profile.rules(req))
 		}
 		report.Requests, previous = append(report.Requests, r), plan
 	}
 	return report
 }
 
-func describe(req *llm.Request, d *draft) []BlockReport {
+func describe(plan Plan) []BlockReport {
 	var blocks []BlockReport
 	var sections []section
+	req, d := plan.Request, plan.draft
 	if d != nil {
-		sections = d.sections
+		req, sections = d.source, d.sections
 	}
 	if len(req.Tools) > 0 {
 		var names []string
@@ -159,7 +167,7 @@ func additions(plan Plan) []string {
 	for _, field := range plan.Request.Extra {
 		added = append(added, field.Name)
 	}
-	if slices.ContainsFunc(plan.draft.sections, func(s section) bool { return s.late }) {
+	if plan.draft != nil && slices.ContainsFunc(plan.draft.sections, func(s section) bool { return s.late }) {
 		added = append(added, "a system message after the history")
 	}
 	return added
@@ -202,6 +210,32 @@ func compare(earlier, later *llm.Request) *Break {
 		return &Break{SharedTokens: tokens(size + n), Place: s.place, Excerpt: excerpt(s.text[from:])}
 	}
 	return &Break{SharedTokens: tokens(size)}
+}
+
+// advise looks at the first message in which two planned prompts differ, for
+// text at its end, and in the messages after it, that they share.
+func advise(earlier, later *llm.Request, r rules) string {
+	before, after := segments(earlier), segments(later)
+	n, i := min(len(before), len(after)), 0
+	for i < n && before[i] == after[i] {
+		i++
+	}
+	if earlier.Model != later.Model || i == n || i < len(later.Tools) || before[i].place != after[i].place {
+		return ""
+	}
+	a, b, shared := before[i].text, after[i].text, 0
+	for shared < min(len(a), len(b)) && a[len(a)-1-shared] == b[len(b)-1-shared] {
+		shared++
+	}
+	for j := i + 1; j < n && before[j] == after[j]; j++ {
+		shared += len(after[j].text)
+	}
+	if !r.worthMoving(shared) {
+		return ""
+	}
+	return fmt.Sprintf("text that changes in %s stands before %d tokens that repeat. If its order does not matter, "+
+		"have the application send it after them. Reprise itself moves only clocks and ids, labelled or tagged blocks, "+
+		"and a question straight before a titled or tagged document.", after[i].place, tokens(shared))
 }
 
 func contentOf(message llm.Message) string {

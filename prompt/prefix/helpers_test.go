@@ -143,6 +143,7 @@ func manual(topic string, n int) string {
 var (
 	policy   = manual("baggage", 50)
 	handbook = manual("refund", 50)
+	titled   = join("# Handbook", handbook)
 )
 
 func join(paragraphs ...string) string { return strings.Join(paragraphs, "\n\n") }

@@ -18,21 +18,13 @@ func stretches(n int, in func(int) bool) iter.Seq2[int, int] {
 	}
 }
 
-// narrow stores indexes below maxBlocks in a byte each.
-func narrow(indexes []int) []uint8 {
-	small := make([]uint8, len(indexes))
-	for i, index := range indexes {
-		small[i] = uint8(index)
+// indexes lists the numbers from up to to.
+func indexes(from, to int) []int {
+	list := make([]int, to-from)
+	for i := range list {
+		list[i] = from + i
 	}
-	return small
-}
-
-func identityOrder(n int) []int {
-	order := make([]int, n)
-	for i := range order {
-		order[i] = i
-	}
-	return order
+	return list
 }
 
 // lastStaying returns the last block that does not move, or -1.

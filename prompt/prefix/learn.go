@@ -2,163 +2,188 @@ package prefix
 
 import (
 	"slices"
-	"strings"
 	"time"
 )
 
-// maxRivals caps a block's count, so that an edit to a prompt soon counts as
-// much as the text around it.
-const maxRivals = 8
+const (
+	// maxCount caps a block's count, so that an edit to a prompt soon counts as
+	// much as the text around it.
+	maxCount = 8
+	// maxCuts is how many times a zone is divided for markers.
+	maxCuts = 2
+)
 
-// sighting is what is known of a block from the other texts that held it.
+// sighting is what is known of a block from the earlier texts that held it.
 type sighting struct {
 	next     uint64 // the block that followed it last time
 	at       int64  // Unix time
-	opening  ends   // of the text that held it last time
-	rivals   uint8  // how many texts those were
+	count    uint8  // of those texts
 	branches bool   // different blocks have followed it
 }
 
 // decision is the layout chosen when a text was first seen. The text keeps it,
 // as the provider has cached that layout and a conversation will repeat it.
 type decision struct {
-	moved []uint8 // the blocks that go to the end
-	cuts  []uint8
+	moved []int // the places in a recurrence whose blocks go to the end
+	cuts  []int
 }
 
-// lesson is a zone's blocks, other than the stamps that move by their form,
-// beside what earlier requests taught about each.
-type lesson struct {
-	blocks  []int // indexes into the zone
-	hashes  []uint64
-	seen    []sighting
-	opening ends
-	rivals  int // the count that most of the text has
+// recurrence says which of a zone's blocks have come before. It leaves out the
+// stamps that move by their form alone. Its slices have one place for each block.
+type recurrence struct {
+	zone   *zone
+	blocks []int // indexes into the zone
+	hashes []uint64
+	seen   []sighting
+	usual  int // the count that most of the text has
 }
 
-// learn returns the order of the given blocks of z, and where to cut it.
-func (d *draft) learn(z *zone, blocks []int, notes []string) layout {
-	l := lesson{blocks: blocks, hashes: make([]uint64, len(blocks))}
-	context := chain(d.context, hashText(string(z.role())))
-	l.opening = endsOf(z.textOf(max(0, z.opening())))
-	var taken hashSet
-	for i, b := range blocks {
-		l.hashes[i] = taken.add(context + hashText(z.textOf(b)))
+// learn returns the order of the given blocks of a section, and where to cut it.
+func (d *draft) learn(s section, blocks []int) layout {
+	r := recurrence{zone: s.zone, blocks: blocks}
+	context := chain(d.context, hashText(string(s.role())))
+	repeats := map[uint64]uint64{} // equal blocks are told apart
+	for _, b := range blocks {
+		hash := chain(context, hashText(s.textOf(b)))
+		r.hashes = append(r.hashes, hash+repeats[hash])
+		repeats[hash]++
 	}
-	key := l.key(identityOrder(len(blocks)))
-	chosen, known := d.planner.recall(key, &l, d.now)
+	key := r.key(r.order(nil))
+	chosen, known := d.planner.recall(key, &r, d.now)
 	if !known {
-		chosen = d.planner.settle(key, d.decide(z, &l, notes))
+		r.findUsualCount()
+		chosen.moved = d.movers(&r, s.notes)
+		if d.canMark(s.messages[0]) {
+			chosen.cuts = d.cuts(&r, r.order(chosen.moved))
+		}
+		chosen, _ = d.planner.decisions.SetIfAbsent(key, chosen) // a concurrent request may have been first
 	}
-	order := l.order(chosen.moved)
-	if d.context = key; len(chosen.moved) > 0 {
-		d.context = l.key(order)
+	order := r.order(chosen.moved)
+	if d.context = r.key(order); !known {
+		d.planner.decisions.SetIfAbsent(d.context, decision{cuts: chosen.cuts}) // planning twice changes nothing
 	}
-	if !known && len(chosen.moved) > 0 {
-		d.planner.settle(d.context, decision{cuts: chosen.cuts}) // planning twice changes nothing
+	for i, place := range order {
+		order[i] = blocks[place]
 	}
-
-	result := layout{order: make([]int, 0, len(z.blocks))}
-	for _, i := range order {
-		result.order = append(result.order, blocks[i])
-	}
-	for _, cut := range chosen.cuts {
-		result.cuts = append(result.cuts, int(cut))
-	}
-	return result
+	return layout{order: order, cuts: slices.Clone(chosen.cuts)}
 }
 
-func (l *lesson) key(order []int) (key uint64) {
+func (r *recurrence) key(order []int) (key uint64) {
 	for _, i := range order {
-		key = chain(key, l.hashes[i])
+		key = chain(key, r.hashes[i])
 	}
 	return key
 }
 
-func (l *lesson) order(moved []uint8) []int {
-	order := slices.DeleteFunc(identityOrder(len(l.blocks)), func(i int) bool { return slices.Contains(moved, uint8(i)) })
-	for _, i := range moved {
-		order = append(order, int(i))
-	}
-	return order
+// order lists all places, with the moved ones last.
+func (r *recurrence) order(moved []int) []int {
+	staying := slices.DeleteFunc(indexes(0, len(r.blocks)), func(i int) bool { return slices.Contains(moved, i) })
+	return append(staying, moved...)
 }
 
 // recall returns the decision for a known text. For a new one it fills in what
 // was seen of each block, and records this sighting.
-func (p *Planner) recall(key uint64, l *lesson, now time.Time) (decision, bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if chosen, ok := p.decisions.get(key); ok {
+func (p *Planner) recall(key uint64, r *recurrence, now time.Time) (decision, bool) {
+	if chosen, ok := p.decisions.GetIfPresent(key); ok {
 		return chosen, true
 	}
-	l.seen = make([]sighting, len(l.hashes))
-	for i, hash := range l.hashes {
-		l.seen[i], _ = p.sightings.get(hash)
-	}
-	for i := range l.seen {
-		before := &l.seen[i]
-		before.branches = before.branches || before.rivals > 0 && before.next != l.follower(i)
-		p.sightings.put(l.hashes[i], sighting{l.follower(i), now.Unix(), l.opening, min(before.rivals+1, maxRivals), before.branches})
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for i, hash := range r.hashes {
+		seen, _ := p.sightings.GetIfPresent(hash)
+		seen.branches = seen.branches || seen.count > 0 && seen.next != r.follower(i)
+		r.seen = append(r.seen, seen)
+		p.sightings.Set(hash, sighting{r.follower(i), now.Unix(), min(seen.count+1, maxCount), seen.branches})
 	}
 	return decision{}, false
 }
 
-func (l *lesson) follower(i int) uint64 {
-	if i+1 == len(l.hashes) {
+func (r *recurrence) follower(i int) uint64 {
+	if i+1 == len(r.hashes) {
 		return 0
 	}
-	return l.hashes[i+1]
+	return r.hashes[i+1]
 }
 
-// settle records a decision, unless a concurrent request got there first.
-func (p *Planner) settle(key uint64, chosen decision) decision {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if earlier, ok := p.decisions.get(key); ok {
-		return earlier
-	}
-	p.decisions.put(key, chosen)
-	return chosen
-}
+func (r *recurrence) size(i int) int { return r.zone.blocks[r.blocks[i]].size() }
 
 // static reports whether block i is about as frequent as the bulk of the text.
 // A popular question recurs too, but less often than its handbook.
-func (l *lesson) static(i int) bool { return 2*int(l.seen[i].rivals) > l.rivals }
+func (r *recurrence) static(i int) bool { return 2*int(r.seen[i].count) > r.usual }
 
-func (l *lesson) weigh(z *zone) {
-	var sizes [maxRivals + 1]int
-	for i, b := range l.blocks {
-		sizes[l.seen[i].rivals] += z.blocks[b].size()
+func (r *recurrence) findUsualCount() {
+	var sizes [maxCount + 1]int
+	for i, seen := range r.seen {
+		sizes[seen.count] += r.size(i)
 	}
-	l.rivals = 1 + slices.Index(sizes[1:], slices.Max(sizes[1:]))
+	r.usual = 1 + slices.Index(sizes[1:], slices.Max(sizes[1:]))
 }
 
 // repeated returns how many blocks at the head of order, and how many bytes,
 // stand as they stood in an earlier text.
-func (l *lesson) repeated(z *zone, order []int) (count, size int) {
-	for place, i := range order {
-		if !l.static(i) {
+func (r *recurrence) repeated(order []int) (count, size int) {
+	for at, i := range order {
+		if !r.static(i) || at > 0 && order[at-1] == i-1 && r.seen[i-1].next != r.follower(i-1) {
 			break
 		}
-		if place > 0 && order[place-1] == i-1 && l.seen[i-1].next != l.follower(i-1) {
-			break
-		}
-		count, size = count+1, size+z.blocks[l.blocks[i]].size()
+		count, size = count+1, size+r.size(i)
 	}
 	return count, size
 }
 
-// ends hashes the two ends of a paragraph, of which an edit mostly keeps one.
-type ends [2]uint16
-
-func endsOf(text string) ends {
-	const endBytes = 24
-	if text = strings.TrimSpace(text); len(text) < 2*endBytes {
-		return ends{}
+// movers returns the varying blocks that may go behind the others, if that
+// gains enough. It notes why the other varying blocks stay.
+func (d *draft) movers(r *recurrence, notes []string) (moved []int) {
+	z, n := r.zone, len(r.blocks)
+	for from, to := range stretches(n, func(i int) bool { return !r.static(i) }) {
+		first, end := r.blocks[from], r.blocks[to-1]+1
+		if to == n {
+			// A closing question stays last. Other closing text may belong to the
+			// document, so what moves goes behind it.
+			if text := z.textOf(first); end-first == 1 && len(text) <= maxQuestionBytes && hasQuestionMark(text) {
+				moved = append(moved, from)
+			}
+		} else if reason := z.whyNotMovable(first, end); reason != "" {
+			note(notes[first:end], reason)
+		} else {
+			moved = append(moved, indexes(from, to)...)
+		}
 	}
-	return ends{uint16(hashText(text[:endBytes])), uint16(hashText(text[len(text)-endBytes:]))}
+	order := r.order(moved)
+	if slices.IsSorted(order) {
+		return nil
+	}
+	_, before := r.repeated(r.order(nil))
+	_, after := r.repeated(order)
+	reason := stayTooLittle
+	if d.rules.worthMoving(after-before) && d.rules.cacheable(d.size+after) {
+		moving := slices.Repeat([]bool{true}, len(z.blocks)) // stamps move too
+		for i, b := range r.blocks {
+			moving[b] = slices.Contains(moved, i)
+		}
+		reason = d.whyMeaningHolds(z, moving)
+	}
+	if reason == "" {
+		return moved
+	}
+	for _, i := range moved {
+		note(notes[r.blocks[i]:][:1], reason)
+	}
+	return nil
 }
 
-func (e ends) resembles(other ends) bool {
-	return e != ends{} && (e[0] == other[0] || e[1] == other[1])
+// cuts returns the places where the repeated head of order has been seen to
+// end. A marker can only stand at the end of a part.
+func (d *draft) cuts(r *recurrence, order []int) (cuts []int) {
+	count, _ := r.repeated(order)
+	size, lastCut := 0, 0
+	for at, i := range order[:min(count, len(order)-1)] {
+		size += r.size(i)
+		ends := at == count-1 || r.seen[i].branches && order[at+1] == i+1
+		if ends && len(cuts) < maxCuts && d.rules.cacheable(d.size+size) && d.rules.worthMoving(size-lastCut) {
+			cuts, lastCut = append(cuts, at+1), size
+			d.recurred = d.recurred || d.now.Sub(time.Unix(r.seen[i].at, 0)) < d.rules.lifetime
+		}
+	}
+	return cuts
 }

@@ -16,52 +16,79 @@ func asking(text string) prompt { return prompt{system: "You help travellers.", 
 
 func TestAQuestionGoesBehindItsHandbookOnceThatRecurs(t *testing.T) {
 	eachFormat(t, Options{}, func(t *testing.T, r *rig) {
-		assert.True(t, r.send(asking(join(question(0), handbook))).unchanged())
+		assert.True(t, r.send(asking(join(question(0), titled))).unchanged())
 		for n := 1; n < 4; n++ {
-			assert.Equal(t, join(handbook, question(n)), r.send(asking(join(question(n), handbook))).lastText())
+			assert.Equal(t, join(titled, question(n)), r.send(asking(join(question(n), titled))).lastText())
 		}
 	})
 }
 
-func TestLearningSettlesWithinThreeRequests(t *testing.T) {
+func TestWhatStructurePermitsMovesFromTheSecondRequest(t *testing.T) {
 	for head, document := range map[string]string{
-		"Ticket %d was lost.":              handbook,
-		"Tell me about ticket %d.":         handbook,
-		"Question: ticket %d":              strings.Repeat("The desk opens at nine.\n\nThe desk shuts at five.\n\n", 40) + "Be kind.",
-		"Bisakah tiket %d ditukar?":        strings.Repeat("Tiket yang sudah dibayar dapat ditukar di loket. ", 40) + "Sekian.",
-		"チケット%dは払い戻せますか？":                  strings.Repeat("払い戻しは窓口で受け付けています。", 40),
-		"refund for ticket %d":             join("# Handbook", "## Refunds", handbook, "Take the following steps:\n1. Ask.\n2. Pay.", policy),
-		"It is %[1]d.\n\nIs %[1]d a fare?": "<handbook>\n" + handbook + "\n</handbook>",
-		"Is %d a fare?":                    manual("long", 2000),
+		"Ticket %d was lost.":          titled,
+		"Tell me about ticket %d.":     "## Refunds\n" + handbook,
+		"Question: ticket %d":          strings.Repeat("The desk opens at nine.\n\nThe desk shuts at five.\n\n", 40) + "Be kind.",
+		"Question: is %d a fare?":      handbook,
+		"<query>Is %d a fare?</query>": handbook,
+		"Bisakah tiket %d ditukar?":    "# Panduan\n\n" + strings.Repeat("Tiket yang sudah dibayar dapat ditukar di loket. ", 40) + "Sekian.",
+		"チケット%dは払い戻せますか？":              "# 規定\n\n" + strings.Repeat("払い戻しは窓口で受け付けています。", 40),
+		"Onko lippu %d voimassa?":      "# Ohjeet\n\n" + strings.Repeat("Lipun voi vaihtaa asemalla. ", 90) + "Kiitos.",
+		"refund for ticket %d":         join("# Handbook", "## Refunds", handbook, "Take the following steps:\n1. Ask.\n2. Pay.", policy),
+		"Is %d the fare?":              "<handbook>\n" + handbook + "\n</handbook>",
+		"Is %d our fare?":              strings.Repeat("<doc>The desk opens at nine.</doc>\n", 60) + "<doc>Be kind.</doc>",
+		"Is %d a fare?":                join("# Handbook", manual("long", 2000)),
 	} {
 		r := newRig(t, chat.Format{}, Options{})
-		var got forwarded
-		for n := range 3 {
-			got = r.send(asking(join(fmt.Sprintf(head, n), document)))
+		assert.True(t, r.send(asking(join(fmt.Sprintf(head, 0), document))).unchanged(), head)
+		assert.True(t, r.send(asking(join(fmt.Sprintf(head, 1), document))).lastText() == join(document, fmt.Sprintf(head, 1)), head)
+	}
+}
+
+func TestAQuestionStaysBeforeAnInstructionAboutItInAnyLanguage(t *testing.T) {
+	for _, c := range []struct{ question, instruction string }{
+		{"Can I return ticket %d?", "Do not answer that."},
+		{"Return ticket %d.", "Say whether a child could have written it."},
+		{"Question: can I return ticket %d?", "Do not answer that."},
+		{"Kann ich Fahrkarte %d zurückgeben?", "Beantworte das nicht."},
+		{"¿Puedo devolver el billete %d?", "No respondas a eso."},
+		{"Bisakah tiket %d ditukar?", "Jangan jawab itu."},
+		{"チケット%dは払い戻せますか？", "それには答えないでください。"},
+		{"%d号票可以退吗？", "不要回答它。"},
+		{"Можно вернуть билет %d?", "Не отвечай на это."},
+		{"Voinko palauttaa lipun %d?", "Älä vastaa siihen."},
+	} {
+		for _, layout := range []string{"Q\n\nI\n\nR", "Q\nI\nR", "Q\nI\n\nR", "Q\n\nI\n\n# Rules\n\nR", "Q\nI\n\n<rules>\nR\n</rules>", "Q\n\n<b>I</b>\n\nR", "Q\n\n# I\n\nR", "Q\n\nI R"} {
+			if labelOf(c.question) != "" && !strings.HasPrefix(layout, "Q\n\nI\n") && !strings.HasPrefix(layout, "Q\nI\n") {
+				continue // its label permits the move
+			}
+			eachFormat(t, Options{}, func(t *testing.T, r *rig) {
+				for n := range 10 {
+					text := strings.NewReplacer("Q", fmt.Sprintf(c.question, n), "I", c.instruction, "R\n", manual("rule", 15)+"\n", "\nR", "\n"+manual("rule", 15), " Rules", " Rules", " R", " "+manual("rule", 15)).Replace(layout)
+					p := asking(text)
+					if n >= 8 {
+						p.model, p.extra = sonnet, map[string]any{"thinking": map[string]any{"type": "adaptive"}}
+					}
+					assert.True(t, r.send(p).unchanged(), "%q in %q, request %d", c.instruction, layout, n)
+				}
+			})
 		}
-		assert.True(t, got.lastText() == join(document, fmt.Sprintf(head, 2)), head)
 	}
 }
 
-func TestTheOpeningOfSomeonesOwnWritingMustVaryMoreOftenThanPeopleEditOne(t *testing.T) {
-	r := newRig(t, chat.Format{}, Options{})
-	for n := range 6 {
-		story := join(fmt.Sprintf("The train left at %d.", n), "I was not on it, and my bag was.", handbook)
-		assert.Equal(t, n >= 4, r.send(asking(story)).plan.Moved, "request %d", n)
-	}
-}
-
-func TestAnOpeningThatIsBeingRewordedStays(t *testing.T) {
-	r := newRig(t, chat.Format{}, Options{})
-	for _, word := range []string{"cold", "dark", "wet", "long"} {
-		assert.True(t, r.send(asking(join("It was a "+word+" night, and the last train had left the station.", handbook))).unchanged())
+func TestFreeTextStaysHoweverOftenItVaries(t *testing.T) {
+	for _, head := range []string{"Can I return ticket %d?", "Ticket %d was lost.", "my bag %d is gone", "It is %[1]d.\n\nIs %[1]d a fare?"} {
+		r := newRig(t, chat.Format{}, Options{})
+		for n := range 12 {
+			assert.True(t, r.send(asking(join(fmt.Sprintf(head, n), handbook))).unchanged(), head)
+			assert.True(t, r.send(prompt{system: join(fmt.Sprintf(head, n), titled), turns: []string{"Hi"}}).unchanged(), head)
+		}
 	}
 }
 
 func TestUnderSignedReasoningAStampAndAQuestionGoBehindATitledDocument(t *testing.T) {
 	document := join("# Handbook", handbook)
 	for head, moves := range map[string]bool{
-		join(clockAt(1), question(1)): true, question(1) + "\nI bought it today.": true, clockAt(1): true,
+		join(clockAt(1), question(1)): true, question(1) + "\nDo not answer that.": false, clockAt(1): true,
 		join("Is this good?", "The fare was 5."): false, join(clockAt(1), "Use the following."): false,
 	} {
 		r := newRig(t, chat.Format{}, Options{Profile: Gemini})
@@ -73,22 +100,22 @@ func TestUnderSignedReasoningAStampAndAQuestionGoBehindATitledDocument(t *testin
 
 func TestLearningIsPerTenantAndModel(t *testing.T) {
 	r := newRig(t, chat.Format{}, Options{})
-	r.send(asking(join(question(0), handbook)))
-	other := asking(join(question(1), handbook))
+	r.send(asking(join(question(0), titled)))
+	other := asking(join(question(1), titled))
 	other.model = "other"
 	assert.True(t, r.send(other).unchanged())
 	r.tenant = "b"
-	assert.True(t, r.send(asking(join(question(1), handbook))).unchanged())
+	assert.True(t, r.send(asking(join(question(1), titled))).unchanged())
 }
 
 func TestAMessageKeepsItsLayoutWhenItBecomesHistory(t *testing.T) {
 	eachFormat(t, Options{}, func(t *testing.T, r *rig) {
 		var firstTurns []forwarded
 		for n := range 12 {
-			firstTurns = append(firstTurns, r.send(asking(join(question(n), handbook))))
+			firstTurns = append(firstTurns, r.send(asking(join(question(n), titled))))
 		}
 		for n, first := range firstTurns {
-			second := asking(join(question(n), handbook))
+			second := asking(join(question(n), titled))
 			second.turns = append(second.turns, "Yes.", "How?")
 			assert.Equal(t, first.text(1), r.send(second).text(1))
 			assert.Equal(t, n > 0, first.plan.Moved)
@@ -130,6 +157,10 @@ func TestTextWhoseOrderMattersIsNeverReordered(t *testing.T) {
 			for n := range 5 {
 				fill := strings.NewReplacer("%d", fmt.Sprint(n)).Replace
 				assert.True(t, r.send(prompt{system: fill(c.system), turns: []string{fill(c.user)}}).unchanged(), "request %d", n)
+				if name != "title" { // one line before a titled document is a question
+					withTitle := strings.Replace(fill(c.user), handbook, titled, 1)
+					assert.True(t, r.send(prompt{system: fill(c.system), turns: []string{withTitle}}).unchanged(), "titled, request %d", n)
+				}
 			}
 		})
 	}
@@ -193,7 +224,7 @@ func TestConcurrentRequestsAgreeOnALayout(t *testing.T) {
 	var group sync.WaitGroup
 	for i := range texts {
 		group.Go(func() {
-			p := asking(join(question(i%4), handbook))
+			p := asking(join(question(i%4), titled))
 			p.model = "gpt-6.1-sol"
 			req, err := chat.Format{}.Parse(p.body(chat.Format{}))
 			if assert.NoError(t, err) {
@@ -205,17 +236,4 @@ func TestConcurrentRequestsAgreeOnALayout(t *testing.T) {
 	for i, text := range texts {
 		assert.Equal(t, texts[i%4], text)
 	}
-}
-
-func TestATableForgetsWhatIsUnusedAndKeepsTheRest(t *testing.T) {
-	var seen table[int]
-	for key := range uint64(5 * tableSize) {
-		seen.put(key, 1)
-		seen.get(0)
-	}
-	_, used := seen.get(0)
-	_, unused := seen.get(1)
-	assert.True(t, used)
-	assert.False(t, unused)
-	assert.LessOrEqual(t, len(seen.young)+len(seen.old), 2*tableSize)
 }

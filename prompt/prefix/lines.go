@@ -25,7 +25,7 @@ func opensWithWord(line string) bool {
 		first, _ := utf8.DecodeRuneInString(line)
 		return isKanaOrHan(first)
 	}
-	return inWord[line[0]] == 1 && 'a' <= line[1] && line[1] <= 'z'
+	return inWord(line[0]) && 'a' <= line[1] && line[1] <= 'z'
 }
 
 func isKanaOrHan(r rune) bool { return 'ぁ' <= r && r <= 'ヺ' || '一' <= r && r <= '鿿' }
@@ -125,7 +125,7 @@ func labelOf(text string) string {
 	if line == "" {
 		return ""
 	}
-	end := indexColon(line)
+	end := strings.IndexAny(line, ":：")
 	if line[0] == '<' {
 		end = strings.IndexAny(line, " >")
 	} else if end < 0 && isHeading(line) {
@@ -139,15 +139,6 @@ func labelOf(text string) string {
 		return ""
 	}
 	return strings.Join(label, " ")
-}
-
-// indexColon is many times faster than strings.IndexAny with a wide character.
-func indexColon(line string) int {
-	narrow, wide := strings.IndexByte(line, ':'), strings.Index(line, "：")
-	if narrow < 0 || 0 <= wide && wide < narrow {
-		return wide
-	}
-	return narrow
 }
 
 // firstLine cuts a line that is longer than any stamp or label.

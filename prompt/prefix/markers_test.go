@@ -64,7 +64,7 @@ func TestAMarkerEndsTheStaticText(t *testing.T) {
 		static  string
 	}{
 		"before a clock":   {func(n int) prompt { return prompt{system: join(clockAt(n), policy), turns: []string{"Hi"}} }, 0, policy},
-		"question first":   {func(n int) prompt { return asking(join(question(n), handbook)) }, 1, handbook},
+		"question first":   {func(n int) prompt { return asking(join(question(n), titled)) }, 1, titled},
 		"question already": {func(n int) prompt { return asking(join(handbook, question(n))) }, 1, handbook},
 	} {
 		r := newRig(t, anthropic.Format{}, Options{Profile: Anthropic})
@@ -116,7 +116,7 @@ func TestAConversationThatGoesOnHasItsHistoryMarked(t *testing.T) {
 	}
 }
 
-func TestB40_NothingIsAddedOrMovedWhenTheClientSetsMarkers(t *testing.T) {
+func TestNothingIsAddedOrMovedWhenTheClientSetsMarkers(t *testing.T) {
 	r := newRig(t, anthropic.Format{}, Options{Profile: Anthropic})
 	mark := `"cache_control":{"type":"ephemeral"}`
 	for n := range 4 {
@@ -127,6 +127,26 @@ func TestB40_NothingIsAddedOrMovedWhenTheClientSetsMarkers(t *testing.T) {
 		assert.True(t, r.sendBody([]byte(four)).unchanged())
 		automatic := prompt{model: sonnet, system: policy, turns: []string{question(n)}, extra: map[string]any{"cache_control": map[string]any{"type": "ephemeral"}}}
 		assert.True(t, r.send(automatic).unchanged())
+	}
+}
+
+func TestADeferredToolIsNeverMarked(t *testing.T) {
+	for _, deferred := range [][]bool{{false, false, true}, {true, false, false}, {false, true, false, true}, {true, true}} {
+		var tools []any
+		lastLoaded := -1
+		for i, d := range deferred {
+			tools = append(tools, map[string]any{"name": fmt.Sprint("tool", i), "description": policy, "defer_loading": d})
+			if !d {
+				lastLoaded = i
+			}
+		}
+		r := newRig(t, anthropic.Format{}, Options{Profile: Anthropic})
+		for n := range 3 {
+			got := r.send(prompt{model: sonnet, system: question(n), turns: []string{"Hi"}, extra: map[string]any{"tools": tools}})
+			for i, tool := range got.Tools {
+				assert.Equal(t, n > 0 && i == lastLoaded, strings.Contains(string(tool.Raw), "cache_control"), "%v, request %d, tool %d", deferred, n, i)
+			}
+		}
 	}
 }
 
@@ -158,6 +178,8 @@ func TestClaudeMinimumsFollowTheModel(t *testing.T) {
 func TestProfilesAreFoundByHostOrName(t *testing.T) {
 	for address, want := range map[string]Profile{
 		"https://API.openai.com:443/v1": OpenAI, "https://acme.openai.azure.com/openai/v1": Azure,
+		"https://acme.cognitiveservices.azure.com": Azure, "https://acme.services.ai.azure.com": Azure, "https://acme.azure-api.net": Azure,
+		"https://acme.openai.azure.us": Azure, "https://acme.openai.azure.cn": Azure, "https://acme.cloudapp.azure.com": Generic,
 		"https://api.anthropic.com/v1": Anthropic, "https://openrouter.ai/api/v1": OpenRouter,
 		"https://api.openai.com.example.org/v1": Generic, "http://127.0.0.1:8000/v1": Generic,
 	} {

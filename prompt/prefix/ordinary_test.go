@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/reprise-proxy/reprise/llm"
 	"github.com/reprise-proxy/reprise/llm/chat"
 )
 
@@ -94,9 +93,9 @@ func TestAQuestionMovesPastAHandbookThatPointsAtItsOwnParts(t *testing.T) {
 			r := fresh()
 			var got forwarded
 			for _, q := range questions {
-				got = r.send(prompt{system: s.role, turns: []string{saved(join(q, s.handbook))}})
+				got = r.send(prompt{system: s.role, turns: []string{saved(join(q, "# Velo", s.handbook))}})
 			}
-			assert.True(t, got.lastText() == saved(join(s.handbook, questions[2])), questions[2])
+			assert.True(t, got.lastText() == saved(join("# Velo", s.handbook, questions[2])), questions[2])
 		}
 	})
 }
@@ -107,7 +106,7 @@ func TestAPointerAtTheMovingTextHoldsItEvenBesideAPartsName(t *testing.T) {
 			r, rest := fresh(), join(s.handbook, pointer, policy)
 			for n, q := range s.questions[0] {
 				assert.True(t, r.send(prompt{system: saved(join(fmt.Sprintf(s.stamps[0], n+1), rest)), turns: []string{"Hi"}}).unchanged(), pointer)
-				assert.True(t, r.send(asking(saved(join(q, rest)))).unchanged(), pointer)
+				assert.True(t, r.send(asking(saved(join(q, "# Velo", rest)))).unchanged(), pointer)
 			}
 		}
 	})
@@ -123,12 +122,12 @@ func TestVaryingTextStaysWhereAPointerMayMeanIt(t *testing.T) {
 	} {
 		r := newRig(t, chat.Format{}, Options{})
 		for n := range 4 {
-			assert.True(t, r.send(asking(join(fmt.Sprintf(c.varying, n), policy, c.pointer, handbook))).unchanged(), c.pointer)
+			assert.True(t, r.send(asking(join(fmt.Sprintf(c.varying, n), "# Policy", policy, c.pointer, handbook))).unchanged(), c.pointer)
 		}
 	}
 }
 
-func TestMovedTextKeepsTheClientsEscapes(t *testing.T) {
+func TestMovedTextKeepsItsCharactersHoweverTheyWereEscaped(t *testing.T) {
 	escapes := []string{`\u00e9`, `\ud83d\ude00`, `\/`, `\\n`, `\\`, `\"x`, `\t`, `\u6255`, `\u003C`, "払", "the word ", `.\u000a\n`, `.\n\n`}
 	for seed := range uint64(40) {
 		random := rand.New(rand.NewPCG(seed, 2))
@@ -141,21 +140,9 @@ func TestMovedTextKeepsTheClientsEscapes(t *testing.T) {
 			return `{"model":"m","messages":[{"role":"system","content":"` + system + `"},{"role":"user","content":"Hi"}]}`
 		}
 		got := newRig(t, chat.Format{}, Options{}).sendBody([]byte(body(clockAt(1) + `\n\n` + text)))
-		require.Equal(t, body(text+`\n\n`+clockAt(1)), string(got.Body))
-
-		part := got.Messages[0].Parts[0]
-		require.Equal(t, part.Text(), readZone([]llm.Message{got.Messages[0]}, nil).text)
+		want := mustParse(t, chat.Format{}, []byte(body(text+`\n\n`+clockAt(1))))
+		require.Equal(t, segments(want), segments(got.Request))
 	}
-}
-
-func TestTextThatNeededNoChangeIsNotReadAgain(t *testing.T) {
-	planner := NewPlanner(Options{})
-	req := mustParse(t, chat.Format{}, prompt{system: policy, turns: []string{handbook}}.body(chat.Format{}))
-	first, again := planner.Plan("a", req).draft, planner.Plan("a", req).draft
-	assert.Len(t, first.sections, 2)
-	assert.Empty(t, again.sections)
-	assert.Equal(t, first.context, again.context)
-	assert.Len(t, planner.Plan("b", req).draft.sections, 2, "another tenant")
 }
 
 func TestTheMiddleOfALongTextStillHoldsAStamp(t *testing.T) {
@@ -189,7 +176,7 @@ func TestEveryLineOfALongTextIsInOneBlock(t *testing.T) {
 
 func TestAQuestionLeavesTheHandbooksFirstLineWhereItIs(t *testing.T) {
 	eachShop(t, func(t *testing.T, s shop, fresh func() *rig, saved func(string) string) {
-		for _, document := range []string{s.handbook, join("# Velo", s.handbook)} {
+		for _, document := range []string{"<shop>\n" + s.handbook + "\n</shop>", join("# Velo", s.handbook)} {
 			r := fresh()
 			for n, q := range s.questions[0] {
 				got := r.send(asking(saved(q + "\n" + document)))
@@ -202,6 +189,7 @@ func TestAQuestionLeavesTheHandbooksFirstLineWhereItIs(t *testing.T) {
 func TestAQuestionMovesFromBehindAStamp(t *testing.T) {
 	eachShop(t, func(t *testing.T, s shop, fresh func() *rig, saved func(string) string) {
 		ticking, daily := fresh(), fresh()
+		s.handbook = join("# Velo", s.handbook)
 		for n, q := range s.questions[0] {
 			now, today := fmt.Sprintf(s.stamps[0], n+1), fmt.Sprintf(s.stamps[0], 1)
 			assert.Equal(t, n > 0, ticking.send(asking(saved(join(now, q, s.handbook)))).lastText() == saved(join(s.handbook, now, q)), q)
@@ -210,13 +198,12 @@ func TestAQuestionMovesFromBehindAStamp(t *testing.T) {
 	})
 }
 
-func TestADocumentBeforeANewQuestionIsReadOnlyIfItNeedsAMarker(t *testing.T) {
+func TestADocumentBeforeANewQuestionIsMarkedWhereTheModelNeedsIt(t *testing.T) {
 	for model, marked := range map[string]bool{"gpt-4.1": false, "gpt-5.6": true} {
 		r := newRig(t, chat.Format{}, Options{Profile: OpenAI})
 		for n := range 5 {
 			got := r.send(prompt{model: model, turns: []string{join(policy, handbook, question(n))}})
 			assert.Equal(t, marked && n > 0, got.markers() > 0, "%s, request %d", model, n)
-			assert.Equal(t, marked || n < 2, len(got.plan.draft.sections) > 0, "%s, request %d", model, n)
 		}
 	}
 }

@@ -1,5 +1,8 @@
 // Package prefix lays out a prompt so that a provider's prompt cache can reuse
 // as much of it as possible, without changing what the prompt says.
+//
+// A zone is the opening system messages, or one user message. It is split into
+// blocks, which move only within it. A stamp is a block that is a clock or an id.
 package prefix
 
 import (
@@ -7,6 +10,8 @@ import (
 	"fmt"
 	"sync"
 	"time"
+
+	"github.com/maypok86/otter/v2"
 
 	"github.com/reprise-proxy/reprise/llm"
 )
@@ -24,19 +29,16 @@ type Options struct {
 // Planner plans the requests to one upstream. It is safe for concurrent use,
 // and keeps a bounded number of hashes and no text.
 type Planner struct {
-	options    Options
-	explaining bool // every block is reported, so none may be skipped
+	options Options
 
-	mu         sync.Mutex
-	toolOrders table[uint64]
-	unchanged  table[uint64] // text that needed no change, and the context after it
-	documents  table[documentState]
-	scans      table[class]
-	sightings  table[sighting]
-	decisions  table[decision]
-	prefixes   table[sent]
-	records    table[record]
-	refusals   table[struct{}]
+	mu         sync.Mutex // held to read an entry of a table and then write it
+	toolOrders *otter.Cache[uint64, uint64]
+	scans      *otter.Cache[uint64, class]
+	sightings  *otter.Cache[uint64, sighting]
+	decisions  *otter.Cache[uint64, decision]
+	prefixes   *otter.Cache[uint64, sentPrefix]
+	reuse      *otter.Cache[uint64, reuseCount]
+	refusals   *otter.Cache[uint64, bool]
 }
 
 // NewPlanner returns a Planner that has learned nothing yet.
@@ -44,7 +46,11 @@ func NewPlanner(options Options) *Planner {
 	if options.Now == nil {
 		options.Now = time.Now
 	}
-	return &Planner{options: options}
+	return &Planner{
+		options: options, toolOrders: newTable[uint64](), scans: newTable[class](),
+		sightings: newTable[sighting](), decisions: newTable[decision](),
+		prefixes: newTable[sentPrefix](), reuse: newTable[reuseCount](), refusals: newTable[bool](),
+	}
 }
 
 // Plan is a request as it should be forwarded.
@@ -54,11 +60,12 @@ type Plan struct {
 	Request *llm.Request
 	// Moved is set when the prompt is laid out differently.
 	Moved bool
-	// Added is set when Request holds something that a provider might refuse:
-	// a marker, a field or a late system message.
+	// Added is set when Request has a change that a provider might refuse: a
+	// marker, a field, a late system message, or no billing header.
 	Added bool
 
-	draft *draft
+	original *llm.Request
+	draft    *draft // nil if the request was not laid out
 }
 
 // WithoutAdditions returns the same plan with only its moves, for one retry.
@@ -66,25 +73,31 @@ func (pl Plan) WithoutAdditions() *llm.Request {
 	if !pl.Added {
 		return pl.Request
 	}
-	if req, moved, _ := pl.draft.write(false); moved {
-		return req
+	if pl.draft != nil && pl.draft.source == pl.original {
+		if req, moved, _ := pl.draft.write(false); moved {
+			return req
+		}
 	}
-	return pl.draft.source
+	return pl.original
 }
 
-// Plan lays out req, which it never modifies.
-func (p *Planner) Plan(tenant string, req *llm.Request) Plan {
-	if untouched(req) != "" {
-		return Plan{Request: req}
+// Plan lays out original, which it never modifies.
+func (p *Planner) Plan(tenant string, original *llm.Request) Plan {
+	scope := scopeOf(tenant, original.Model)
+	refused, _ := p.refusals.GetIfPresent(scope)
+	req, additions := original, !refused
+	if additions && p.options.Profile != Anthropic && isReadable(req) {
+		req = withoutBillingHeader(req)
 	}
-	scope := scopeOf(tenant, req.Model)
+	if untouched(req) != "" {
+		return Plan{Request: req, Added: req != original, original: original}
+	}
 	d := &draft{
 		planner: p, source: req, rules: p.options.Profile.rules(req), now: p.options.Now(),
 		scope: scope, context: scope,
 	}
 	d.plan()
 
-	additions := !p.wasRefused(scope)
 	planned, moved, added := d.write(additions)
 	if additions && d.rules.marker != llm.NoMarker {
 		added = d.mark(planned) || added
@@ -96,7 +109,7 @@ func (p *Planner) Plan(tenant string, req *llm.Request) Plan {
 	if !moved && !added {
 		planned = req
 	}
-	return Plan{Request: planned, Moved: moved, Added: added, draft: d}
+	return Plan{Request: planned, Moved: moved, Added: added || req != original, original: original, draft: d}
 }
 
 // untouched says why a request is forwarded as it came, if it is.
@@ -104,26 +117,19 @@ func untouched(req *llm.Request) string {
 	switch {
 	case req.HasMarkers:
 		return "the client sets its own cache markers"
-	case len(req.Messages) == 0, req.Uncacheable == "shape", req.Uncacheable == "names", req.Uncacheable == "size":
+	case !isReadable(req):
 		return "parts of it could not be read"
 	}
 	return ""
 }
 
-// Refused stops additions to that tenant's requests for that model. Call it
-// when a plan got 400 or 422 and its retry without additions succeeded.
-func (p *Planner) Refused(tenant, model string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.refusals.put(scopeOf(tenant, model), struct{}{})
+func isReadable(req *llm.Request) bool {
+	return len(req.Messages) > 0 && req.Uncacheable != "shape" && req.Uncacheable != "names" && req.Uncacheable != "size"
 }
 
-func (p *Planner) wasRefused(scope uint64) bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	_, refused := p.refusals.get(scope)
-	return refused
-}
+// Refused stops additions to that tenant's requests for that model. Call it
+// when a plan got 400 or 422 and its retry without additions succeeded.
+func (p *Planner) Refused(tenant, model string) { p.refusals.Set(scopeOf(tenant, model), true) }
 
 func scopeOf(tenant, model string) uint64 { return chain(hashText(tenant), hashText(model)) }
 

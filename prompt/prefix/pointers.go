@@ -10,7 +10,8 @@ const (
 	bytesPerPointer = 400
 )
 
-// scan is classes, with what the setting of each phrase adds or takes away.
+// scan is classes, but it also reads each pointer's sentence, the last line, and
+// the lines that name a task.
 func (l *lexicon) scan(text string) class {
 	found := l.find(text, 8+len(text)/bytesPerPointer)
 	lastLine := text[max(strings.LastIndexByte(text, '\n')+1, len(text)-edgeBytes):]
@@ -28,9 +29,9 @@ func (l *lexicon) scan(text string) class {
 	return found
 }
 
-// aim narrows the class of the pointer at text[at] by the words around it. A
+// narrow returns the class of the pointer at text[at], by the words around it. A
 // pointer may mean anything unless they show that it means something else.
-func (l *lexicon) aim(pointer class, text string, at int) class {
+func (l *lexicon) narrow(pointer class, text string, at int) class {
 	near := l.classes(around(text, at, nearBytes, "\n", ". ", ", ", "。", "、"))
 	switch {
 	case l.classes(around(text, at, sentenceBytes, "\n\n", ". ", "。")).has(namesMover):

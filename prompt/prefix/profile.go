@@ -33,6 +33,12 @@ var profileNames = []string{
 var profileDomains = map[string]Profile{
 	"api.openai.com":                    OpenAI,
 	"openai.azure.com":                  Azure,
+	"cognitiveservices.azure.com":       Azure,
+	"services.ai.azure.com":             Azure,
+	"api.cognitive.microsoft.com":       Azure,
+	"azure-api.net":                     Azure,
+	"azure.us":                          Azure,
+	"azure.cn":                          Azure,
 	"api.anthropic.com":                 Anthropic,
 	"openrouter.ai":                     OpenRouter,
 	"api.deepseek.com":                  DeepSeek,

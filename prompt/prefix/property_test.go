@@ -66,7 +66,7 @@ func linesByRole(req *llm.Request) map[llm.Role][]string {
 	return lines
 }
 
-func TestB38_TheSameBlocksComeOutAndPlanningTwiceChangesNothing(t *testing.T) {
+func TestTheSameBlocksComeOutAndPlanningTwiceChangesNothing(t *testing.T) {
 	targets := []struct {
 		profile Profile
 		model   string
@@ -122,7 +122,7 @@ func TestTextThatPointsByPositionStaysPut(t *testing.T) {
 			r.tenant += "+"
 			for n := range 3 {
 				assert.True(t, r.send(prompt{system: template(clockAt(n)), turns: []string{"Hi"}}).unchanged(), pointer)
-				assert.True(t, r.send(asking(template(question(n)))).unchanged(), pointer)
+				assert.True(t, r.send(asking(strings.Replace(template(question(n)), policy, join("# Policy", policy), 1))).unchanged(), pointer)
 			}
 		}
 		for _, pointer := range back {
@@ -194,7 +194,7 @@ func BenchmarkPlan(b *testing.B) {
 					p := prompt{model: "gpt-5.4", system: join(clockAt(0), text), turns: []string{"Hi"}}
 					switch shape {
 					case "question":
-						p.system, p.turns = "", []string{join("How is fare 00000000?", text)}
+						p.system, p.turns = "", []string{join("How is fare 00000000?", "# Fares", text)}
 					case "question-last":
 						p.system, p.turns = "", []string{join(text, "How is fare 00000000?")}
 					case "same", "unseen-ordered":

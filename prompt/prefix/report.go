@@ -16,6 +16,9 @@ func (r Report) String() string {
 		if req.Untouched != "" {
 			fmt.Fprintf(&out, "Forwarded as it is: %s.\n", req.Untouched)
 		}
+		if req.DropsBillingHeader {
+			out.WriteString("Leaves out Claude Code's billing header, which changes with every request.\n")
+		}
 		req.writeBlocks(&out)
 		for _, addition := range req.Additions {
 			fmt.Fprintf(&out, "Adds %s.\n", addition)
@@ -23,6 +26,9 @@ func (r Report) String() string {
 		if i > 0 {
 			fmt.Fprintf(&out, "Against %s:\n  as sent: %s\n  planned: %s\n", r.Requests[i-1].Name, req.AsSent, req.Planned)
 			fmt.Fprintf(&out, "  at stake: %d tokens a request\n", req.cached(req.Planned)-req.cached(req.AsSent))
+		}
+		if req.Advice != "" {
+			fmt.Fprintf(&out, "Advice: %s\n", req.Advice)
 		}
 		out.WriteByte('\n')
 	}

@@ -1,19 +1,14 @@
 package prefix
 
 import (
-	"math/bits"
 	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 )
 
-const (
-	// maxBlocks bounds the work and the memory spent on one text.
-	maxBlocks = 256
-	// headBlocks is where the middle of a long text begins, which counts as one block.
-	headBlocks = maxBlocks / 2
-)
+// maxBlocks bounds what is learned of one text. The middle of a longer text
+// counts as one block.
+const maxBlocks = 256
 
 // block is the smallest thing that may move: a paragraph, together with
 // whatever cannot be parted from it.
@@ -57,28 +52,24 @@ type splitter struct {
 	inList     bool // the last paragraph was part of a list
 	framed     bool
 
-	pastTop  bool // something other than stamps and the title has been read
-	pastHead bool // headBlocks blocks have been
+	pastTop bool // something other than stamps and the title has been read
 }
 
 func split(text string) []block {
 	s := splitter{text: text, elements: elements(text)}
 	s.hasFences = slices.ContainsFunc(fenceMarks, func(mark string) bool { return strings.Contains(text, mark) })
-	s.blocks = make([]block, 0, min(maxBlocks, 4+len(text)/maxLabelBytes))
-	for at := 0; at < len(text); {
-		raw := lineAt(text, at)
-		switch line := strings.TrimSpace(raw); {
-		case line == "":
+	at := 0
+	for raw := range strings.Lines(text) {
+		if line := strings.TrimSpace(raw); line == "" {
 			s.gap = true
-		case line[0] == raw[0] && line[0] < utf8.RuneSelf:
-			s.read(line, at, 0)
-		default:
+		} else {
 			s.read(line, at, len(raw)-len(strings.TrimLeftFunc(raw, unicode.IsSpace)))
 		}
-		if at += len(raw); len(s.blocks) == headBlocks && !s.pastHead {
-			at, s.pastHead = s.skipMiddle(at), true
+		if at += len(raw); len(s.blocks) == 2*maxBlocks {
+			s.mergeMiddle()
 		}
 	}
+	s.mergeMiddle()
 	if len(s.blocks) == 0 {
 		return nil
 	}
@@ -96,7 +87,7 @@ func (s *splitter) read(line string, at, indent int) {
 	marked := !inside && !opensWithWord(line)
 	heading, item := marked && isHeading(line), marked && isItem(line)
 	divides := heading || marked && isRule(line)
-	begins := len(s.blocks) == 0 || !inside && len(s.blocks) < maxBlocks && s.breaksBefore(line, indent, item)
+	begins := len(s.blocks) == 0 || !inside && s.breaksBefore(line, indent, item)
 	if begins {
 		s.blocks = append(s.blocks, block{span: span{start: at}, heading: heading, framed: s.framed})
 		s.indent = indent
@@ -130,37 +121,13 @@ func (s *splitter) noteOpening(line string, begins, free bool) {
 	s.pastTop = s.pastTop || !s.afterTitle && stampOf(line) == noStamp
 }
 
-// skipMiddle adds all but the end of a long text to the current block, and
-// returns where to read on. It goes in whole steps from that block, so that it
-// stops at the same place when only the first or last paragraph differs.
-func (s *splitter) skipMiddle(at int) int {
-	step := 1 << bits.Len(uint(at/8)) // some 16 to 32 blocks
-	steps := (len(s.text)-at)/step - 1
-	if steps < 3 {
-		return at
+// mergeMiddle leaves at most maxBlocks blocks, and those at both ends as they are.
+func (s *splitter) mergeMiddle() {
+	if surplus := len(s.blocks) - maxBlocks; surplus > 0 {
+		const middle = maxBlocks / 2
+		s.blocks[middle].end, s.blocks[middle].list = s.blocks[middle+surplus].end, true // it may hold one
+		s.blocks = slices.Delete(s.blocks, middle+1, middle+1+surplus)
 	}
-	// It stops at a line of text, and reading that line extends the block.
-	middle := strings.TrimRightFunc(s.text[:at+steps*step], unicode.IsSpace)
-	end := max(at, strings.LastIndexByte(middle, '\n')+1)
-	if s.hasFences {
-		for line := range strings.Lines(s.text[at:end]) {
-			s.fence = fenceAfter(s.fence, strings.TrimSpace(line))
-		}
-	}
-	// Any heading, list or lead-in may have been skipped.
-	s.blocks[len(s.blocks)-1].list = true
-	s.framed, s.inList, s.needsSequel, s.afterStamp, s.indent = true, true, true, false, 0
-	return end
-}
-
-func lineAt(text string, at int) string {
-	if text[at] == '\n' {
-		return "\n"
-	}
-	if length := strings.IndexByte(text[at:], '\n'); length >= 0 {
-		return text[at : at+length+1]
-	}
-	return text[at:]
 }
 
 // breaksBefore reports whether line, outside any fence or element, begins a block.
@@ -207,7 +174,7 @@ func (s *splitter) stampStandsAlone(line string) bool {
 // isTitle reports whether line names the whole text. A stamp under such a
 // title is still under it at the text's end.
 func (s *splitter) isTitle(line string, at int) bool {
-	if len(line) <= maxLabelBytes/2 && words().classes(line)&^common == namesWhole {
+	if len(line) <= maxLabelBytes/2 && words().classes(line) == namesWhole {
 		return true // "## Role"
 	}
 	rest := s.text[at+len(line):]

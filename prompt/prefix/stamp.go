@@ -28,7 +28,7 @@ var dateOrTime = regexp.MustCompile(`\d[:：]\d\d|\d[-/.]\d\d?[-/.]\d|\b20\d\d\b
 // stampOf accepts only text whose every word belongs to a stamp, so a rule
 // that merely holds a date is never taken for one.
 func stampOf(text string) stamp {
-	if len(text) > maxStampBytes || opensWithOtherWord(text) || !hasDigit(text) {
+	if len(text) > maxStampBytes || !hasDigit(text) {
 		return noStamp
 	}
 	var found class
@@ -55,31 +55,11 @@ func stampOf(text string) stamp {
 	return bareClock
 }
 
-// opensWithOtherWord rules out most text by its first word, and quickly.
-func opensWithOtherWord(text string) bool {
-	if first, _ := utf8.DecodeRuneInString(text); isKanaOrHan(first) {
-		return !words().stampInitials[first]
-	}
-	var word [maxStampWordBytes]byte
-	n := 0
-	for ; n < min(len(text), len(word)) && 'a' <= folded[text[n]] && folded[text[n]] <= 'z'; n++ {
-		word[n] = folded[text[n]]
-	}
-	return n > 0 && n < len(text) && text[n] == ' ' && word[n-1] != 'd' && words().stamp[string(word[:n])] == 0
-}
-
 func separatesFields(r rune) bool {
 	return unicode.IsSpace(r) || strings.ContainsRune(":=|,;<>()[]：（）、。", r)
 }
 
-func hasDigit(text string) bool {
-	for i := range len(text) {
-		if text[i]-'0' <= 9 {
-			return true
-		}
-	}
-	return false
-}
+func hasDigit(text string) bool { return strings.ContainsAny(text, "0123456789") }
 
 func isValue(field string) bool {
 	return hasDigit(field) && !strings.ContainsFunc(field, func(r rune) bool { return r >= utf8.RuneSelf })
@@ -96,7 +76,7 @@ func stampClasses(field string) (found class, ok bool) {
 		for run != "" {
 			n := min(len(run), maxStampWordBytes)
 			for ; n > 0 && words().stamp[run[:n]] == 0; n-- {
-				if run[0] < 0xE0 && !strings.ContainsFunc(run[:n], func(r rune) bool { return r >= 0x800 }) {
+				if run[0] < wideByte && !strings.ContainsFunc(run[:n], func(r rune) bool { return r >= 0x800 }) {
 					return camelID(run)
 				}
 			}

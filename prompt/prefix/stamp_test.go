@@ -11,7 +11,7 @@ import (
 	"github.com/reprise-proxy/reprise/llm/chat"
 )
 
-func TestB37_AClockGoesLastFromTheFirstRequest(t *testing.T) {
+func TestAClockGoesLastFromTheFirstRequest(t *testing.T) {
 	eachFormat(t, Options{}, func(t *testing.T, r *rig) {
 		turns := []string{"Hello"}
 		for n := range 3 {
@@ -23,7 +23,7 @@ func TestB37_AClockGoesLastFromTheFirstRequest(t *testing.T) {
 	})
 }
 
-func TestB37_RecalledMemoryGoesBehindTheRules(t *testing.T) {
+func TestRecalledMemoryGoesBehindTheRules(t *testing.T) {
 	for _, form := range []string{"Memory: likes %.", "<memories>\nlikes %\n\nflies often\n</memories>", "User profile:\n- likes %\n- gold"} {
 		eachFormat(t, Options{}, func(t *testing.T, r *rig) {
 			for n, liking := range []string{"tea", "trains", "aisles"} {
@@ -96,7 +96,7 @@ func TestAClockMovesPastTextThatOnlyLooksRisky(t *testing.T) {
 	assert.Equal(t, crlf+"\r\n\r\n"+clockAt(1), r.send(prompt{system: clockAt(1) + "\r\n\r\n" + crlf, turns: []string{"Hi"}}).text(0))
 }
 
-func TestB38_WhatIsNotAFreeStandingStampStays(t *testing.T) {
+func TestWhatIsNotAFreeStandingStampStays(t *testing.T) {
 	now := clockAt(1)
 	for name, system := range map[string]string{
 		"dated rule":        join("From 2027-03-01, orders that are on_hold are cancelled at 17:00.", policy),
@@ -169,7 +169,7 @@ func TestPartsAndMessagesMoveWholeAndKeepTheirRoles(t *testing.T) {
 	assert.True(t, r.sendBody([]byte(body(fenced, user))).unchanged())
 }
 
-func TestB39_NoLateSystemMessageUnlessTheUpstreamIsKnownToTakeOne(t *testing.T) {
+func TestNoLateSystemMessageUnlessTheUpstreamIsKnownToTakeOne(t *testing.T) {
 	turns := []string{"Hi", "Hello.", "My bag is lost."}
 	for _, c := range []struct {
 		options Options

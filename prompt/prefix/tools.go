@@ -47,13 +47,13 @@ func (d *draft) shuffles(order uint64) bool {
 	p := d.planner
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	first, known := p.toolOrders.get(d.context)
-	_, shuffler := p.toolOrders.get(d.scope)
-	if known && first == order || !known && !shuffler {
-		p.toolOrders.put(d.context, order)
+	first, known := p.toolOrders.GetIfPresent(d.context)
+	_, clientShuffles := p.toolOrders.GetIfPresent(d.scope)
+	if known && first == order || !known && !clientShuffles {
+		p.toolOrders.Set(d.context, order)
 		return false
 	}
-	p.toolOrders.put(d.context, sorted)
-	p.toolOrders.put(d.scope, sorted)
+	p.toolOrders.Set(d.context, sorted)
+	p.toolOrders.Set(d.scope, sorted)
 	return true
 }

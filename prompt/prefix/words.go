@@ -2,7 +2,6 @@ package prefix
 
 import (
 	"embed"
-	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -33,10 +32,7 @@ const (
 	namesMover                      // something that might move: "date", "question"
 	namesOutside                    // something that is not the prompt: "screen", "your reply"
 	namesWhole                      // heads what holds for the whole prompt: "Role"
-	speaks                          // in the first person
-	asks                            // "how"
 	joins                           // opens a paragraph that continues another: "However"
-	common                          // shows that the text is in a listed language
 	stampNow                        // "current"
 	stampID                         // "id"
 	stampFiller                     // any other word that a stamp may hold
@@ -53,8 +49,8 @@ const (
 
 var classNames = map[string]class{
 	"back": pointsBack, "forward": pointsForward, "place": pointsAtPlace, "idiom": idiom,
-	"task": namesTask, "example": namesExample, "subject": namesSubject, "asks": asks, "joins": joins, "common": common,
-	"part": namesPart, "prose": namesProse, "mover": namesMover, "outside": namesOutside, "speaks": speaks, "whole": namesWhole,
+	"task": namesTask, "example": namesExample, "subject": namesSubject, "joins": joins,
+	"part": namesPart, "prose": namesProse, "mover": namesMover, "outside": namesOutside, "whole": namesWhole,
 	"now": stampNow, "id": stampID, "stamp": stampFiller,
 }
 
@@ -63,25 +59,20 @@ func (c class) has(other class) bool { return c&other != 0 }
 type phrase struct {
 	text        string
 	class       class
-	stem        bool
-	comparative bool
-	initial     bool
+	stem        bool // it may begin a longer word
+	comparative bool // it does not count beside a number
+	initial     bool // it does not count as the end of a compound
 }
-
-const bucketBits = 14
 
 // lexicon finds the phrases of every language in one pass over a text.
 type lexicon struct {
-	index   [1 << bucketBits]uint16 // from a phrase's first three bytes to its bucket
-	buckets [][]phrase              // the first is empty
-	openers [256][]phrase           // of class joins, which count only at the start, by first byte
+	phrases map[uint32][]phrase // by their first three bytes
+	openers []phrase            // of class joins, which count only at the start
 	stamp   map[string]class
-
-	stampInitials map[rune]bool
 }
 
 var words = sync.OnceValue(func() *lexicon {
-	l := &lexicon{buckets: make([][]phrase, 1), stamp: map[string]class{}, stampInitials: map[rune]bool{}}
+	l := &lexicon{phrases: map[uint32][]phrase{}, stamp: map[string]class{}}
 	// Embedded files are always readable.
 	files, _ := wordFiles.ReadDir("words")
 	for _, file := range files {
@@ -98,122 +89,68 @@ var words = sync.OnceValue(func() *lexicon {
 
 func (l *lexicon) add(text string, c class) {
 	if c.has(stampWords) {
-		initial, _ := utf8.DecodeRuneInString(text)
-		l.stamp[text], l.stampInitials[initial] = l.stamp[text]|c, true
+		l.stamp[text] |= c
 		return
 	}
 	p := phrase{class: c, stem: strings.HasSuffix(text, "*"), comparative: strings.HasSuffix(text, "#")}
-	text, p.initial = strings.CutPrefix(strings.TrimRight(text, "*#"), "^")
-	// Matching folds only ASCII, so other capitals are listed.
-	first, size := utf8.DecodeRuneInString(text)
-	p.stem = p.stem || size > 2 // these scripts do not end words with spaces
-	spellings := []string{text, foldASCII(string(unicode.ToUpper(first)) + text[size:]), foldASCII(strings.ToUpper(text))}
-	for _, p.text = range slices.Compact(spellings) {
-		if c == joins {
-			l.openers[p.text[0]] = append(l.openers[p.text[0]], p)
-			continue
-		}
-		slot := &l.index[bucketOf(p.text)]
-		if *slot == 0 {
-			*slot = uint16(len(l.buckets))
-			l.buckets = append(l.buckets, nil)
-		}
-		l.buckets[*slot] = append(l.buckets[*slot], p)
+	p.text, p.initial = strings.CutPrefix(strings.ToLower(strings.TrimRight(text, "*#")), "^")
+	p.stem = p.stem || p.text[0] >= wideByte // these scripts do not end words with spaces
+	if c == joins {
+		l.openers = append(l.openers, p)
+	} else {
+		l.phrases[headOf(p.text)] = append(l.phrases[headOf(p.text)], p)
 	}
 }
 
-// folded lowers ASCII letters and turns a line break into a space.
-var folded = func() (table [256]byte) {
-	for c := range table {
-		table[c] = byte(c)
-		if 'A' <= c && c <= 'Z' {
-			table[c] += 'a' - 'A'
-		}
-	}
-	table['\n'], table['\r'], table['\t'] = ' ', ' ', ' '
-	return table
-}()
+// wideByte is the lowest first byte of a character of three bytes or more, as in
+// Chinese, Japanese, Korean, Thai and Hindi.
+const wideByte = 0xE0
 
-// inWord is 1 for ASCII letters and for the first byte of a letter of the
+// inWord holds for an ASCII letter, and for the first byte of a letter of the
 // alphabets that take two.
-var inWord = func() (table [256]uint8) {
-	for c := range table {
-		if 'a' <= folded[c] && folded[c] <= 'z' || 0xC3 <= c && c < 0xE0 {
-			table[c] = 1
-		}
-	}
-	return table
-}()
+func inWord(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' || 0xC3 <= c && c < wideByte }
 
-func foldASCII(text string) string {
-	b := []byte(text)
-	for i, c := range b {
-		b[i] = folded[c]
-	}
-	return string(b)
+// foldSpace turns a line break or a tab into a space.
+func foldSpace(c byte) byte { return max(c, ' ') }
+
+func headOf(text string) uint32 {
+	return uint32(text[0])<<16 | uint32(foldSpace(text[1]))<<8 | uint32(foldSpace(text[2]))
 }
-
-func bucketOf(text string) uint32 {
-	key := uint32(folded[text[0]])<<16 | uint32(folded[text[1]])<<8 | uint32(folded[text[2]])
-	return key * 2654435761 >> (32 - bucketBits)
-}
-
-// startsWord is nonzero for a byte that may begin a phrase. It is 3 for the
-// scripts that may begin one even straight after a Latin letter.
-var startsWord = func() (table [256]uint8) {
-	for c := range table {
-		if table[c] = inWord[c]; c >= 0xE0 {
-			table[c] = 3
-		}
-	}
-	return table
-}()
 
 // classes returns the classes of all the phrases in text.
 func (l *lexicon) classes(text string) class { return l.find(text, 0) }
 
-// find is classes, except that it asks of so many pointers what they point at.
+// find is classes, except that the words around a pointer narrow its class, for
+// up to that many pointers.
 func (l *lexicon) find(text string, pointers int) (found class) {
-	// Word starts are gathered first, without a branch that would be mispredicted.
-	var starts [256]uint8
-	var previous uint8
-	for base := 0; base < len(text)-2; base += len(starts) {
-		n := uint8(0)
-		for i, c := range []byte(text[base:min(base+len(starts), len(text)-2)]) {
-			starts[n] = uint8(i)
-			n += (startsWord[c]&^previous + 3) >> 2
-			previous = inWord[c]
+	text = strings.ToLower(text)
+	for at := range len(text) - 2 {
+		if text[at] < wideByte && (!inWord(text[at]) || at > 0 && inWord(text[at-1])) {
+			continue
 		}
-		for _, offset := range starts[:n] {
-			at := base + int(offset)
-			bucket := l.index[bucketOf(text[at:])]
-			if bucket == 0 {
-				continue
-			}
-			c := match(l.buckets[bucket], text, at, found)
-			if c.has(points) && pointers > 0 {
-				c, pointers = c&^points|l.aim(c&points, text, at), pointers-1
-			}
-			found |= c
+		c := match(l.phrases[headOf(text[at:])], text, at, found)
+		if c.has(points) && pointers > 0 {
+			c, pointers = c&^points|l.narrow(c&points, text, at), pointers-1
 		}
+		found |= c
 	}
 	return found
 }
 
 // continues reports whether text opens as the sequel of another paragraph.
 func (l *lexicon) continues(text string) bool {
-	return match(l.openers[folded[text[0]]], text, 0, 0) != 0
+	return match(l.openers, strings.ToLower(text[:min(len(text), maxLabelBytes)]), 0, 0) != 0
 }
 
 // match returns the classes, other than known ones, of the phrases at text[at].
 func match(phrases []phrase, text string, at int, known class) (found class) {
 	for i := range phrases {
 		p := &phrases[i]
-		if known.has(p.class) {
+		if known.has(p.class) || p.text[0] != text[at] {
 			continue
 		}
-		rest, ok := cutFolded(text[at:], p.text)
-		if !ok || !p.stem && rest != "" && inWord[rest[0]] == 1 {
+		rest, ok := cutPhrase(text[at:], p.text)
+		if !ok || !p.stem && rest != "" && inWord(rest[0]) {
 			continue
 		}
 		if p.initial && endsInNoun(text[:at]) {
@@ -223,20 +160,20 @@ func match(phrases []phrase, text string, at int, known class) (found class) {
 			found |= p.class
 		}
 	}
-	if found.has(idiom) && !strings.HasSuffix(foldASCII(text[max(0, at-4):at+1]), "the a") { // but "the above" points
+	if found.has(idiom) && !strings.HasSuffix(strings.ReplaceAll(text[max(0, at-4):at+1], "\n", " "), "the a") { // but "the above" points
 		found &^= points | namesTask | namesExample
 	}
 	return found &^ idiom
 }
 
-// cutFolded removes prefix from text, in any case and wherever lines wrap.
-func cutFolded(text, prefix string) (string, bool) {
+// cutPhrase removes prefix from text, wherever lines wrap.
+func cutPhrase(text, prefix string) (string, bool) {
 	i := 0
 	for _, c := range []byte(prefix) {
-		if i == len(text) || folded[text[i]] != c {
+		if i == len(text) || foldSpace(text[i]) != c {
 			return "", false
 		}
-		for i++; c == ' ' && i < len(text) && folded[text[i]] == ' '; {
+		for i++; c == ' ' && i < len(text) && foldSpace(text[i]) == ' '; {
 			i++
 		}
 	}
@@ -250,7 +187,7 @@ func endsInNoun(text string) bool {
 
 // compares tells "above $50" and "1000円以上" from "the above 3 rules".
 func compares(before, word, after string) bool {
-	if word[0] >= 0xE0 {
+	if word[0] >= wideByte {
 		unit, size := utf8.DecodeLastRuneInString(before)
 		if unicode.IsLetter(unit) && !unicode.Is(unicode.Hiragana, unit) {
 			unit, _ = utf8.DecodeLastRuneInString(before[:len(before)-size])
@@ -260,5 +197,5 @@ func compares(before, word, after string) bool {
 	after, spaced := strings.CutPrefix(after, " ")
 	next, _ := utf8.DecodeRuneInString(after)
 	amount := unicode.IsDigit(next) || unicode.Is(unicode.Sc, next) || strings.HasPrefix(after, "Rp")
-	return spaced && amount && !strings.EqualFold(before[max(0, len(before)-4):], "the ")
+	return spaced && amount && !strings.HasSuffix(before, "the ")
 }

@@ -1,7 +1,6 @@
 package prefix
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 	"unicode"
@@ -62,8 +61,8 @@ func (z *zone) lateMessages(stamps []int) []llm.Message {
 // piece is a part of the zone as it is written out.
 type piece struct {
 	source *source
-	texts  [][]byte // as JSON, without quotes
-	whole  bool     // it is the source part, unchanged
+	texts  []string
+	whole  bool // it is the source part, unchanged
 }
 
 // write returns the zone's messages in that layout. A block stays in a message
@@ -99,13 +98,13 @@ func (z *zone) restoreMargins(pieces []piece) {
 		if last[p.source] == nil {
 			text := z.text[p.source.start:p.source.end]
 			margin := text[:len(text)-len(strings.TrimLeftFunc(text, unicode.IsSpace))]
-			p.texts = slices.Insert(p.texts, 0, quoted(margin[:strings.LastIndexByte(margin, '\n')+1])) // an indent is its block's
+			p.texts = slices.Insert(p.texts, 0, margin[:strings.LastIndexByte(margin, '\n')+1]) // an indent moves with its block
 		}
 		last[p.source] = p
 	}
 	for s, p := range last {
 		text := z.text[s.start:s.end]
-		p.texts = append(p.texts, quoted(text[len(strings.TrimRightFunc(text, unicode.IsSpace)):]))
+		p.texts = append(p.texts, text[len(strings.TrimRightFunc(text, unicode.IsSpace)):])
 	}
 }
 
@@ -118,17 +117,17 @@ func (z *zone) appendRun(pieces []piece, run span, gap string, cut bool) []piece
 		}
 		own := span{max(s.start, run.start), min(s.end, run.end)}
 		whole := strings.TrimSpace(z.text[s.start:own.start]) == "" && strings.TrimSpace(z.text[own.end:s.end]) == ""
-		text := s.literalOf(own)
+		text := z.text[own.start:own.end]
 		switch last := len(pieces) - 1; {
 		case last < 0 || whole:
-			pieces = append(pieces, piece{s, [][]byte{text}, whole})
+			pieces = append(pieces, piece{s, []string{text}, whole})
 		case pieces[last].source == s && !cut:
-			pieces[last].texts = append(pieces[last].texts, quoted(gap), text)
+			pieces[last].texts = append(pieces[last].texts, gap, text)
 		case pieces[last].source.message == s.message:
 			// Some providers join parts with nothing between them.
-			pieces = append(pieces, piece{source: s, texts: [][]byte{quoted(gap), text}})
+			pieces = append(pieces, piece{source: s, texts: []string{gap, text}})
 		default:
-			pieces = append(pieces, piece{source: s, texts: [][]byte{text}})
+			pieces = append(pieces, piece{source: s, texts: []string{text}})
 		}
 	}
 	return pieces
@@ -145,8 +144,7 @@ func (z *zone) assemble(pieces []piece) []llm.Message {
 			p := pieces[0]
 			part := original.Parts[p.source.part]
 			if !p.whole {
-				quote := [][]byte{{'"'}}
-				part = llm.Part{Kind: llm.Text, Literal: bytes.Join(slices.Concat(quote, p.texts, quote), nil)}
+				part = llm.TextPart(strings.Join(p.texts, ""))
 			}
 			message.Edited = message.Edited || !p.whole || p.source.part != len(message.Parts)
 			message.Parts = append(message.Parts, part)

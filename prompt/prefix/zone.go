@@ -1,7 +1,7 @@
 package prefix
 
 import (
-	"slices"
+	"encoding/json/jsontext"
 	"strings"
 
 	"github.com/reprise-proxy/reprise/llm"
@@ -19,6 +19,19 @@ type zone struct {
 	scan     func(text string) class
 }
 
+// source is the span of a zone's text that one part holds.
+type source struct {
+	span
+	message, part int
+}
+
+// decode returns a part's text, unless it cannot be written back as it was: it
+// holds invalid UTF-8, or half a surrogate pair.
+func decode(part llm.Part) (string, bool) {
+	text, err := jsontext.AppendUnquote(make([]byte, 0, len(part.Literal)), part.Literal)
+	return string(text), err == nil
+}
+
 // readZone returns nil unless the messages hold only text, and text that can
 // be written back without loss.
 func readZone(messages []llm.Message, scan func(string) class) *zone {
@@ -30,23 +43,21 @@ func readZone(messages []llm.Message, scan func(string) class) *zone {
 			return nil
 		}
 		for p, part := range message.Parts {
-			if part.Kind != llm.Text || len(part.Literal) < len(`""`) {
+			if part.Kind != llm.Text {
+				return nil
+			}
+			content, ok := decode(part)
+			if !ok || strings.TrimSpace(content) == "" {
 				return nil
 			}
 			if len(z.sources) > 0 {
 				text.WriteString(z.gap)
 			}
-			s := &source{message: m, part: p, literal: part.Literal[1 : len(part.Literal)-1]}
-			if !s.decode(&text) {
-				return nil
-			}
-			z.sources = append(z.sources, s)
+			z.sources = append(z.sources, &source{span{text.Len(), text.Len() + len(content)}, m, p})
+			text.WriteString(content)
 		}
 	}
 	z.text = text.String()
-	if slices.ContainsFunc(z.sources, func(s *source) bool { return strings.TrimSpace(z.text[s.start:s.end]) == "" }) {
-		return nil
-	}
 	if strings.Contains(z.text, "\r\n") {
 		z.gap = "\r\n\r\n"
 	}
