@@ -3,10 +3,11 @@
 //
 // An entry has two parts. Its head holds what a store selects and expires by,
 // and is never encrypted, so that a purge works without the key. Its payload
-// holds the question, the text and the body.
+// holds the other fields and the body, and a checksum of both parts.
 package codec
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"math"
@@ -16,33 +17,32 @@ import (
 	"github.com/reprise-proxy/reprise/internal/seal"
 )
 
-// ErrDamaged reports bytes that this package did not write.
+// ErrDamaged reports bytes that are not as this package wrote them.
 var ErrDamaged = errors.New("stored data is damaged")
-
-// The first byte of a payload or a vector.
-const (
-	plain  = 0
-	sealed = 1
-)
-
-// sealOverhead is the nonce and the tag of AES-GCM.
-const sealOverhead = 12 + 16
 
 // The bits of a head's flags.
 const (
 	exactOnly = 1 << iota
 	pinned
+	// hasChecksum repeats what the payload's first byte says, so that damage to
+	// one of them cannot make an entry pass for one of format 1, which has none.
+	hasChecksum
 )
+
+// flagsOffset is where the flags stand in a head: after two keys.
+const flagsOffset = 2 * len(cache.Key{})
 
 // Encode returns an entry's head and payload. A nil key leaves the payload in
 // the clear.
 func Encode(e *cache.Entry, key *seal.Key) (head, payload []byte) {
 	head = encodeHead(e)
-	payload = make([]byte, 1, 1+2*binary.MaxVarintLen32+len(e.Question)+len(e.Text)+len(e.Body))
-	payload = appendString(payload, e.Question)
-	payload = appendString(payload, e.Text)
-	payload = append(payload, e.Body...)
-	return head, protect(payload, head, key)
+	return head, wrap(head, key, encodeFields(e), e.Body)
+}
+
+// Size returns how many bytes Encode writes, without encrypting or copying
+// the body.
+func Size(e *cache.Entry, key *seal.Key) int64 {
+	return int64(len(encodeHead(e)) + overhead(key) + len(encodeFields(e)) + len(e.Body))
 }
 
 // Decode reverses Encode. The entry's Body may share memory with payload.
@@ -51,13 +51,21 @@ func Decode(head, payload []byte, key *seal.Key) (*cache.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	r, err := open(payload, head, key)
+	checked := head[flagsOffset]&hasChecksum != 0
+	if len(payload) == 0 || checked != (payload[0]&checksummed != 0) {
+		return nil, ErrDamaged
+	}
+	r, err := unwrap(payload, head, key)
 	if err != nil {
 		return nil, err
 	}
-	e.Question, e.Text = r.string(), r.string()
-	if r.err != nil {
-		return nil, r.err
+	if checked {
+		err = decodeFields(e, reader{data: r.take(r.int())})
+	} else {
+		e.Question, e.Text = r.string(), r.string()
+	}
+	if err := cmp.Or(r.err, err); err != nil {
+		return nil, err
 	}
 	if len(r.data) > 0 {
 		e.Body = r.data
@@ -65,8 +73,22 @@ func Decode(head, payload []byte, key *seal.Key) (*cache.Entry, error) {
 	return e, nil
 }
 
+// encodeFields writes the fields of a payload, after their total length. To add
+// a field, append it here and read it last in decodeFields, if r.data is not
+// empty by then. Older and newer entries then stay readable.
+func encodeFields(e *cache.Entry) []byte {
+	b := appendString(nil, e.Question)
+	b = appendString(b, e.Text)
+	return append(binary.AppendVarint(nil, int64(len(b))), b...)
+}
+
+func decodeFields(e *cache.Entry, r reader) error {
+	e.Question, e.Text = r.string(), r.string()
+	return r.err
+}
+
 func encodeHead(e *cache.Entry) []byte {
-	var flags byte
+	flags := byte(hasChecksum)
 	if e.ExactOnly {
 		flags |= exactOnly
 	}
@@ -89,7 +111,8 @@ func encodeHead(e *cache.Entry) []byte {
 	return b
 }
 
-// DecodeHead returns an entry without its Question, Text and Body.
+// DecodeHead returns an entry without the fields of its payload. Only Decode
+// can tell whether a head has been altered.
 func DecodeHead(head []byte) (*cache.Entry, error) {
 	r := reader{data: head}
 	e := new(cache.Entry)
@@ -114,16 +137,16 @@ func DecodeHead(head []byte) (*cache.Entry, error) {
 // EncodeVector returns the bytes of an entry's vector. They are encrypted like
 // a payload, since much of a question can be recovered from its vector.
 func EncodeVector(entry cache.Key, v cache.Vector, key *seal.Key) []byte {
-	b := make([]byte, 1, 1+binary.MaxVarintLen32+len(v.Model)+4*len(v.Values))
+	b := make([]byte, 0, binary.MaxVarintLen32+len(v.Model)+4*len(v.Values))
 	b = appendString(b, v.Model)
 	for _, value := range v.Values {
 		b = binary.LittleEndian.AppendUint32(b, math.Float32bits(value))
 	}
-	return protect(b, entry[:], key)
+	return wrap(entry[:], key, b)
 }
 
 func decodeVector(entry cache.Key, data []byte, key *seal.Key) (cache.Vector, error) {
-	r, err := open(data, entry[:], key)
+	r, err := unwrap(data, entry[:], key)
 	if err != nil {
 		return cache.Vector{}, err
 	}
@@ -136,37 +159,6 @@ func decodeVector(entry cache.Key, data []byte, key *seal.Key) (cache.Vector, er
 		values[i] = math.Float32frombits(binary.LittleEndian.Uint32(r.data[4*i:]))
 	}
 	return cache.Vector{Model: model, Values: values}, nil
-}
-
-// protect encrypts data, whose first byte is plain, if there is a key.
-func protect(data, label []byte, key *seal.Key) []byte {
-	if key == nil {
-		return data
-	}
-	return key.Seal([]byte{sealed}, data[1:], label)
-}
-
-func open(data, label []byte, key *seal.Key) (reader, error) {
-	r := reader{data: data}
-	switch kind := r.byte(); {
-	case r.err != nil || kind > sealed:
-		return r, ErrDamaged
-	case kind == sealed:
-		r.data, r.err = key.Open(r.data, label)
-	}
-	return r, r.err
-}
-
-// Size returns how many bytes Encode writes, without encrypting or copying
-// the payload.
-func Size(e *cache.Entry, key *seal.Key) int64 {
-	var scratch [2 * binary.MaxVarintLen64]byte
-	lengths := binary.AppendVarint(binary.AppendVarint(scratch[:0], int64(len(e.Question))), int64(len(e.Text)))
-	size := len(encodeHead(e)) + 1 + len(lengths) + len(e.Question) + len(e.Text) + len(e.Body)
-	if key != nil {
-		size += sealOverhead
-	}
-	return int64(size)
 }
 
 // DecodePoint returns the point of an entry, if it has one at this time. A

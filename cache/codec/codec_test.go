@@ -33,12 +33,63 @@ func TestEveryFieldRoundTripsAtTheStatedSize(t *testing.T) {
 	}
 }
 
-func TestASealedPayloadOpensOnlyUnderItsOwnHead(t *testing.T) {
+func TestASealedPayloadOpensOnlyUnderItsOwnHeadAndKey(t *testing.T) {
 	key := storetest.SealKey(t, "1")
-	_, payload := codec.Encode(storetest.Entry("a"), key)
+	own, payload := codec.Encode(storetest.Entry("a"), key)
 	head, _ := codec.Encode(storetest.Entry("a", func(e *cache.Entry) { e.Tenant = "other" }), key)
 	_, err := codec.Decode(head, payload, key)
+	require.ErrorIs(t, err, codec.ErrDamaged)
+	_, err = codec.Decode(own, payload, storetest.SealKey(t, "2"))
 	require.ErrorIs(t, err, seal.ErrWrongKey)
+}
+
+func TestAnEntryWithAnyByteAlteredOrMissingIsRefused(t *testing.T) {
+	for _, key := range []*seal.Key{nil, storetest.SealKey(t, "1")} {
+		head, payload := codec.Encode(storetest.Entry("a"), key)
+		for _, part := range [][]byte{head, payload} {
+			for i := range part {
+				for range 255 {
+					part[i]++
+					if _, err := codec.Decode(head, payload, key); err == nil {
+						t.Fatalf("byte %d of %d passed as %d", i, len(part), part[i])
+					}
+				}
+				part[i]++
+			}
+		}
+		for n := range payload {
+			_, err := codec.Decode(head, payload[:n], key)
+			require.ErrorIs(t, err, codec.ErrDamaged)
+		}
+		_, err := codec.Decode(head, payload, key)
+		require.NoError(t, err)
+	}
+}
+
+func TestAPayloadWithoutAChecksumOpensOnlyUnderAHeadOfFormat1(t *testing.T) {
+	head, _ := codec.Encode(storetest.Entry("a"), nil)
+	payload := []byte("\x00\x02Q\x02Tbody")
+	_, err := codec.Decode(head, payload, nil)
+	require.ErrorIs(t, err, codec.ErrDamaged)
+
+	head[2*len(cache.Key{})] = 0 // its flags
+	e, err := codec.Decode(head, payload, nil)
+	require.NoError(t, err)
+	require.Equal(t, []string{"Q", "T", "body"}, []string{e.Question, e.Text, string(e.Body)})
+}
+
+func TestAnAlteredVectorIsLeftOut(t *testing.T) {
+	e, want := storetest.Entry("a"), cache.Vector{Model: "m", Values: []float32{0.6, 0.8}}
+	head, _ := codec.Encode(e, nil)
+	vector := codec.EncodeVector(e.Key, want, nil)
+	point, _ := codec.DecodePoint(head, vector, nil, storetest.Start)
+	require.Equal(t, want, point.Vector)
+	for i := range vector {
+		vector[i] ^= 2
+		point, _ = codec.DecodePoint(head, vector, nil, storetest.Start)
+		require.Zero(t, point.Vector, "byte %d", i)
+		vector[i] ^= 2
+	}
 }
 
 func TestNanosHoldsAtItsLimits(t *testing.T) {

@@ -5,13 +5,10 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/url"
 	"os"
-	"path/filepath"
-
-	"github.com/gofrs/flock"
-	_ "modernc.org/sqlite" // the database/sql driver
+	"sync/atomic"
+	"time"
 )
 
 // Why a folder cannot be opened.
@@ -22,14 +19,19 @@ var (
 
 const (
 	databaseFile  = "cache.db"
-	lockFile      = "cache.lock"
 	formatVersion = 1
 	maxReaders    = 4
+	pageSize      = 1024
+	// closeTimeout bounds the wait for a damaged file to close.
+	closeTimeout = 2 * time.Second
 )
 
 // Rows are found through the catalogue in memory, so the tables need no index
 // and a Put writes few pages. A vector has its entry's id.
 const schema = `
+PRAGMA page_size = 1024;
+PRAGMA auto_vacuum = INCREMENTAL;
+PRAGMA journal_mode = MEMORY;
 BEGIN;
 CREATE TABLE entries (id INTEGER PRIMARY KEY, head BLOB NOT NULL, spacer BLOB, payload BLOB NOT NULL, padding BLOB);
 CREATE TABLE vectors (id INTEGER PRIMARY KEY, spacer BLOB, vector BLOB NOT NULL, padding BLOB);
@@ -47,15 +49,27 @@ const (
 	putVector = `REPLACE INTO vectors VALUES (?1, zeroblob(103), ?2, zeroblob(1019 - (length(?2) - 1) % 1020))`
 )
 
-// A commit reaches the operating system but is not synced: it survives the
-// process, and a power cut loses the last few without damaging the file.
+// journalMode is SQLite's name for a way to make a transaction atomic.
+type journalMode string
+
+const (
+	// logged is the usual mode. A commit reaches the operating system but is not
+	// synced: it survives the process, and a power cut loses the last few without
+	// damaging the file.
+	logged journalMode = "WAL"
+	// inPlace needs no room beside the file, so it works on a full disk. A crash
+	// in the middle of a commit may damage the file.
+	inPlace journalMode = "MEMORY"
+)
+
 const writerSettings = `
-PRAGMA page_size = 1024;
-PRAGMA journal_mode = WAL;
+PRAGMA journal_mode = %s;
+PRAGMA locking_mode = NORMAL;
 PRAGMA wal_autocheckpoint = 4000;
 PRAGMA synchronous = NORMAL;
 PRAGMA secure_delete = ON;
-PRAGMA journal_size_limit = 16777216;`
+PRAGMA journal_size_limit = 16777216;
+SELECT 1 FROM flags LIMIT 1;` // a read, which opens the log or gives up the exclusive lock
 
 // background is the context of every statement. Each is short, and the driver
 // would start a goroutine to watch a context that can end.
@@ -64,53 +78,39 @@ var background = context.Background()
 // database is the SQLite file. Reads may run at any time; the caller lets one
 // write run at a time.
 type database struct {
-	lock   *flock.Flock
+	mode   journalMode
+	file   *os.File // closing it would drop SQLite's locks, so it stays open
 	pool   *sql.DB
 	writer *sql.Conn
+	damage atomic.Pointer[error] // the first sign of it
 
 	readEntries, readPoints                        *sql.Stmt
-	begin, commit                                  *sql.Stmt
+	begin, commit, pageCount                       *sql.Stmt
 	putEntry, deleteEntry, putVector, deleteVector *sql.Stmt
 	putFlag, deleteFlag                            *sql.Stmt
 	prepared                                       []*sql.Stmt
 }
 
-func openDatabase(dir string) (*database, error) {
-	if err := makePrivateFolder(dir); err != nil {
-		return nil, err
+// openDatabase opens or creates the file, in the first of the modes for which
+// the disk has room.
+func openDatabase(path string, modes ...journalMode) (db *database, err error) {
+	for _, mode := range modes {
+		db = &database{mode: mode}
+		err = db.guard(func() error { return damagedIfUnexpected(db.connect(path)) })
+		if err == nil {
+			return db, nil
+		}
+		_ = db.close() // err says what went wrong
+		if !isFull(err) {
+			break
+		}
 	}
-	db := &database{lock: flock.New(filepath.Join(dir, lockFile))}
-	if locked, err := db.lock.TryLock(); err != nil {
-		return nil, err
-	} else if !locked {
-		return nil, ErrLocked
-	}
-	if err := db.connect(filepath.Join(dir, databaseFile)); err != nil {
-		return nil, errors.Join(err, db.close())
-	}
-	return db, nil
+	return nil, err
 }
 
-func makePrivateFolder(dir string) error {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	// A folder that is shared on purpose, or that is another user's, such as
-	// a mounted volume, stays as it is. The files in it are private anyway.
-	info, err := os.Stat(dir)
-	if err == nil && info.Mode()&fs.ModeSticky == 0 {
-		_ = os.Chmod(dir, 0o700)
-	}
-	return err
-}
-
-func (db *database) connect(path string) error {
+func (db *database) connect(path string) (err error) {
 	// SQLite would make the file readable by all. Its log copies this mode.
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
-		return err
-	}
-	if err := file.Close(); err != nil {
+	if db.file, err = os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600); err != nil {
 		return err
 	}
 	if db.pool, err = sql.Open("sqlite", "file:"+url.PathEscape(path)+"?_pragma=busy_timeout(5000)"); err != nil {
@@ -121,10 +121,24 @@ func (db *database) connect(path string) error {
 	if db.writer, err = db.pool.Conn(background); err != nil {
 		return err
 	}
+	if db.mode == inPlace {
+		// Under this lock SQLite reads a log without making an index file for it.
+		if err := db.exec("PRAGMA locking_mode = EXCLUSIVE"); err != nil {
+			return err
+		}
+	}
 	if err := db.migrate(); err != nil {
 		return err
 	}
+	if err := db.exec(fmt.Sprintf(writerSettings, db.mode)); err != nil {
+		return err
+	}
 	return db.prepare()
+}
+
+func (db *database) exec(script string, args ...any) error {
+	_, err := db.writer.ExecContext(background, script, args...)
+	return err
 }
 
 func (db *database) migrate() error {
@@ -132,15 +146,13 @@ func (db *database) migrate() error {
 	if err := db.writer.QueryRowContext(background, "PRAGMA user_version").Scan(&version); err != nil {
 		return fmt.Errorf("read %s: %w", databaseFile, err)
 	}
-	if version > formatVersion {
+	switch {
+	case version > formatVersion:
 		return fmt.Errorf("format %d is past %d: %w", version, formatVersion, ErrNewerFormat)
+	case version == 0:
+		return db.exec(schema)
 	}
-	script := writerSettings
-	if version == 0 {
-		script += schema
-	}
-	_, err := db.writer.ExecContext(background, script)
-	return err
+	return nil
 }
 
 func (db *database) prepare() error {
@@ -154,6 +166,7 @@ func (db *database) prepare() error {
 		{&db.readPoints, read, "SELECT id, head, vector FROM entries LEFT JOIN vectors USING (id) WHERE id > ? ORDER BY id LIMIT 256"},
 		{&db.begin, write, "BEGIN IMMEDIATE"},
 		{&db.commit, write, "COMMIT"},
+		{&db.pageCount, write, "PRAGMA page_count"},
 		{&db.putEntry, write, putEntry},
 		{&db.deleteEntry, write, "DELETE FROM entries WHERE id = ?"},
 		{&db.putVector, write, putVector},
@@ -172,18 +185,53 @@ func (db *database) prepare() error {
 
 // transact keeps all of the writes of change or none.
 func (db *database) transact(change func() error) error {
-	if err := run(db.begin); err != nil {
+	return db.guard(func() error {
+		err := run(db.begin)
+		if err != nil {
+			return err
+		}
+		if err = change(); err == nil {
+			err = db.allocate()
+		}
+		if err == nil {
+			err = run(db.commit)
+		}
+		if err != nil {
+			_ = db.exec("ROLLBACK") // it fails where SQLite has rolled back already, as on a full disk
+		}
+		return err
+	})
+}
+
+// allocate makes the file as long as it will be once the log has been copied
+// into it. That copy, which a purge needs, then works on a full disk too.
+func (db *database) allocate() error {
+	if db.mode != logged {
+		return nil
+	}
+	var pages int64
+	if err := db.pageCount.QueryRow().Scan(&pages); err != nil {
 		return err
 	}
-	err := change()
-	if err == nil {
-		err = run(db.commit)
+	info, err := db.file.Stat()
+	if err != nil || info.Size() >= pages*pageSize {
+		return err
 	}
+	if _, err := db.file.WriteAt(make([]byte, pages*pageSize-info.Size()), info.Size()); err != nil {
+		return errors.Join(err, db.file.Truncate(info.Size()))
+	}
+	return nil
+}
+
+// shrink gives up to 4 MB of unused pages back to the disk, and reports whether
+// there were any. It runs in a transaction.
+func (db *database) shrink() (shrunk bool, err error) {
+	rows, err := db.writer.QueryContext(background, "PRAGMA incremental_vacuum(4096)")
 	if err != nil {
-		// This fails where SQLite has rolled back already, as on a full disk.
-		_, _ = db.writer.ExecContext(background, "ROLLBACK")
+		return false, err
 	}
-	return err
+	err = eachRow(rows, nil, func() { shrunk = true })
+	return shrunk, err
 }
 
 func (db *database) deleteRows(records []*record) error {
@@ -202,8 +250,10 @@ func (db *database) deleteRows(records []*record) error {
 
 // scrub empties the write-ahead log, which holds old copies of deleted rows.
 func (db *database) scrub() error {
-	var busy, logged, moved int
-	err := db.writer.QueryRowContext(background, "PRAGMA wal_checkpoint(TRUNCATE)").Scan(&busy, &logged, &moved)
+	var busy, inLog, moved int
+	err := db.guard(func() error {
+		return db.writer.QueryRowContext(background, "PRAGMA wal_checkpoint(TRUNCATE)").Scan(&busy, &inLog, &moved)
+	})
 	if err == nil && busy != 0 {
 		return errors.New("deleted text stays in the log while another program reads " + databaseFile)
 	}
@@ -211,6 +261,21 @@ func (db *database) scrub() error {
 }
 
 func (db *database) close() error {
+	if db.damage.Load() == nil {
+		return db.guard(db.release)
+	}
+	// A panic may have left locks held, which release would wait for.
+	done := make(chan error, 1)
+	go func() { done <- db.guard(db.release) }()
+	select {
+	case err := <-done:
+		return err
+	case <-time.After(closeTimeout):
+		return errors.New(databaseFile + " did not close")
+	}
+}
+
+func (db *database) release() error {
 	var errs []error
 	for _, stmt := range db.prepared {
 		errs = append(errs, stmt.Close())
@@ -221,7 +286,10 @@ func (db *database) close() error {
 	if db.pool != nil {
 		errs = append(errs, db.pool.Close())
 	}
-	return errors.Join(append(errs, db.lock.Unlock())...)
+	if db.file != nil {
+		errs = append(errs, db.file.Close())
+	}
+	return errors.Join(errs...)
 }
 
 func run(stmt *sql.Stmt, args ...any) error {
@@ -234,7 +302,7 @@ func eachRow(rows *sql.Rows, fields []any, visit func()) error {
 	defer rows.Close()
 	for rows.Next() {
 		if err := rows.Scan(fields...); err != nil {
-			return err
+			return fmt.Errorf("%w: a row cannot be read", errDamaged) // err would quote it
 		}
 		visit()
 	}

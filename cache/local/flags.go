@@ -53,9 +53,24 @@ func (s *Store) ClearFlag(ctx context.Context, name string) error {
 func (s *Store) saveFlag(ctx context.Context, name string) error {
 	return s.write(ctx, func() error {
 		if until, ok := s.flags.get(name); ok {
-			return run(s.db.putFlag, name, until)
+			return s.db.transact(func() error { return run(s.db.putFlag, name, until) })
 		}
-		return run(s.db.deleteFlag, name)
+		return s.free(func() error { return run(s.db.deleteFlag, name) })
+	})
+}
+
+// saveFlags writes all flags to a new file.
+func (s *Store) saveFlags() error {
+	s.flags.mu.RLock()
+	all := maps.Clone(s.flags.until)
+	s.flags.mu.RUnlock()
+	return s.db.transact(func() error {
+		for name, until := range all {
+			if err := run(s.db.putFlag, name, until); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }
 
@@ -64,6 +79,7 @@ func (s *Store) loadFlags() error {
 	if err != nil {
 		return err
 	}
+	s.flags.until = map[string]int64{}
 	var name string
 	var until int64
 	return eachRow(rows, []any{&name, &until}, func() { s.flags.until[name] = until })
@@ -78,6 +94,5 @@ func (s *Store) sweepFlags() error {
 	s.flags.mu.Lock()
 	maps.DeleteFunc(s.flags.until, func(_ string, until int64) bool { return until <= now })
 	s.flags.mu.Unlock()
-	_, err := s.db.writer.ExecContext(background, "DELETE FROM flags WHERE until <= ?", now)
-	return err
+	return s.db.transact(func() error { return s.db.exec("DELETE FROM flags WHERE until <= ?", now) })
 }

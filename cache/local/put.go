@@ -100,7 +100,7 @@ func (s *Store) admit(replaced []*record, incoming map[tenantName]int64, insert 
 	return victims, nil
 }
 
-// publish shows readers a change that has been committed.
+// publish shows readers a change.
 func (s *Store) publish(removed, added []*record) {
 	s.count(s.catalogue.apply(removed, added))
 	for _, r := range removed {

@@ -2,6 +2,7 @@ package local
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -25,11 +26,14 @@ func (s *Store) Delete(ctx context.Context, keys ...cache.Key) error {
 			records = append(records, r)
 		}
 	}
-	_, err := s.erase(ctx, records)
-	return err
+	if _, err := s.erase(ctx, records); err != nil || len(records) == 0 {
+		return err
+	}
+	return s.deleteAllForgotten(ctx)
 }
 
-// Purge implements cache.Store. When it returns, the text has left the files.
+// Purge implements cache.Store. When it returns, the text has left the files and
+// the disk has their room back. Even if that fails, the entries are not served.
 func (s *Store) Purge(ctx context.Context, sel cache.Selector) (int, error) {
 	var records []*record
 	err := s.write(ctx, func() error {
@@ -43,19 +47,27 @@ func (s *Store) Purge(ctx context.Context, sel cache.Selector) (int, error) {
 	}
 	slices.Reverse(records) // oldest first, so that the system can read ahead in the file
 	n, err := s.erase(ctx, records)
+	if err == nil {
+		err = s.deleteAllForgotten(ctx)
+	}
+	for more := len(records) > 0; more && err == nil; {
+		err = s.write(ctx, func() error {
+			return s.free(func() (err error) { more, err = s.db.shrink(); return err })
+		})
+	}
 	if err != nil {
 		return n, err
 	}
-	return n, s.write(ctx, s.scrub)
+	// A file that was set aside may hold the same text.
+	return n, s.write(ctx, func() error { return errors.Join(s.scrub(), s.removeFiles(damagedFile)) })
 }
 
-// erase removes the records' rows, and returns how many had not expired.
+// erase stops serving the records' entries, and returns how many had not expired.
 func (s *Store) erase(ctx context.Context, records []*record) (n int, err error) {
 	for batch := range slices.Chunk(records, removalBatch) {
 		err := s.write(ctx, func() error {
-			purged, err := s.eraseBatch(batch)
-			n += purged
-			return err
+			n += s.eraseBatch(batch)
+			return nil
 		})
 		if err != nil {
 			return n, err
@@ -64,7 +76,7 @@ func (s *Store) erase(ctx context.Context, records []*record) (n int, err error)
 	return n, nil
 }
 
-func (s *Store) eraseBatch(batch []*record) (int, error) {
+func (s *Store) eraseBatch(batch []*record) int {
 	var removed []*record
 	for _, chosen := range batch {
 		// A replacement goes too: it may be a copy of what was chosen, pinned.
@@ -75,11 +87,9 @@ func (s *Store) eraseBatch(batch []*record) (int, error) {
 		s.budget.remove(r)
 		removed = append(removed, r)
 	}
-	if err := s.drop(removed); err != nil {
-		return 0, err
-	}
+	s.forget(removed)
 	s.needsScrub = true
-	return s.report(removed, cache.Purged), nil
+	return s.report(removed, cache.Purged)
 }
 
 // report tells OnRemove of records that left for cause, unless they had
@@ -103,17 +113,58 @@ func (s *Store) report(removed []*record, cause cache.Removal) int {
 	return len(live)
 }
 
-// drop deletes records that have left the budget, or puts them back.
-func (s *Store) drop(records []*record) error {
-	if len(records) == 0 {
+// forget stops serving records that have left the budget. It cannot fail: their
+// rows are deleted afterwards, by the caller or else by a sweep.
+func (s *Store) forget(records []*record) {
+	s.publish(records, nil)
+	s.undeleted = append(s.undeleted, records...)
+}
+
+// deleteForgotten deletes a batch of the rows that are no longer served.
+func (s *Store) deleteForgotten() error {
+	batch := s.undeleted[:min(len(s.undeleted), removalBatch)]
+	if len(batch) == 0 {
 		return nil
 	}
-	if err := s.db.transact(func() error { return s.db.deleteRows(records) }); err != nil {
-		s.budget.restore(records)
-		return fmt.Errorf("delete from the cache: %w", err)
+	if err := s.free(func() error { return s.db.deleteRows(batch) }); err != nil {
+		return fmt.Errorf("the entries are no longer served, but could not yet be deleted from %s: %w", databaseFile, err)
 	}
-	s.publish(records, nil)
+	clear(batch)
+	s.undeleted = s.undeleted[len(batch):]
 	return nil
+}
+
+// deleteAllForgotten takes a turn as the writer for each batch.
+func (s *Store) deleteAllForgotten(ctx context.Context) error {
+	for more := true; more; {
+		err := s.write(ctx, func() (err error) {
+			if len(s.undeleted) > 0 && s.entries.Load() == 0 {
+				// A new file is quicker, and needs no room on any file system.
+				err = s.startAfresh(func() error { return s.removeFiles(databaseFile) })
+			} else {
+				err = s.deleteForgotten()
+			}
+			more = len(s.undeleted) > 0
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// free commits a change that only removes things. If the disk has no room to
+// log it, the change is made in place, and the next sweep goes back to the log.
+func (s *Store) free(change func() error) error {
+	err := s.db.transact(change)
+	if !isFull(err) || s.db.mode == inPlace {
+		return err
+	}
+	if err := s.reopen(nil, inPlace, logged); err != nil {
+		return err
+	}
+	return s.db.transact(change)
 }
 
 func (s *Store) scrub() error {
@@ -138,19 +189,23 @@ func (s *Store) sweepUntilClosed() {
 
 // sweep removes expired entries and flags, and entries past a lowered cap.
 func (s *Store) sweep() error {
-	for more := true; more; {
-		err := s.write(background, func() error {
-			victims := s.budget.surplus(s.now(), removalBatch)
-			more = len(victims) == removalBatch
-			if err := s.drop(victims); err != nil {
-				return err
-			}
-			s.report(victims, cache.Evicted)
+	err := s.write(background, func() error {
+		if !s.needsReopen {
 			return nil
-		})
-		if err != nil {
-			return err
 		}
+		return s.reopen(nil, logged, inPlace)
+	})
+	for more := true; more && err == nil; {
+		err = s.write(background, func() error {
+			victims := s.budget.surplus(s.now(), removalBatch)
+			s.forget(victims)
+			s.report(victims, cache.Evicted)
+			more = len(s.undeleted) >= removalBatch
+			return s.deleteForgotten()
+		})
+	}
+	if err != nil {
+		return err
 	}
 	return s.write(background, func() error {
 		if err := s.sweepFlags(); err != nil || !s.needsScrub {

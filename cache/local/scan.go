@@ -74,16 +74,18 @@ func (s *Store) pointsAfter(ctx context.Context, id int64) (points []cache.Point
 	if err := ctx.Err(); err != nil {
 		return nil, 0, err
 	}
-	rows, err := s.db.readPoints.Query(id)
-	if err != nil {
-		return nil, 0, err
-	}
 	now := s.opts.Now()
-	var head, vector sql.RawBytes
-	err = eachRow(rows, []any{&id, &head, &vector}, func() {
-		if point, ok := codec.DecodePoint(head, vector, s.opts.Key, now); ok {
-			points = append(points, point)
+	err = s.withFile(func(db *database) error {
+		rows, err := db.readPoints.Query(id)
+		if err != nil {
+			return err
 		}
+		var head, vector sql.RawBytes
+		return eachRow(rows, []any{&id, &head, &vector}, func() {
+			if point, ok := codec.DecodePoint(head, vector, s.opts.Key, now); ok {
+				points = append(points, point)
+			}
+		})
 	})
 	return points, id, err
 }

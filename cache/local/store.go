@@ -8,10 +8,12 @@ import (
 	"encoding/json/v2"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math"
 	"sync"
 	"sync/atomic"
 
+	"github.com/gofrs/flock"
 	"github.com/maypok86/otter/v2"
 
 	"github.com/reprise-proxy/reprise/cache"
@@ -31,8 +33,15 @@ var errClosed = errors.New("the store is closed")
 
 // Store is a cache.Store in a folder that one process uses at a time.
 type Store struct {
-	opts cache.StoreOptions
-	db   *database
+	opts   cache.StoreOptions
+	logger *slog.Logger
+	dir    string
+	lock   *flock.Flock
+
+	// Only the writer replaces db, and it holds reopening while it does.
+	reopening  sync.RWMutex
+	db         *database
+	lastDamage atomic.Pointer[error] // of the file that was set aside
 
 	catalogue      catalogue
 	hot            *otter.Cache[*record, *cache.Entry]
@@ -41,10 +50,12 @@ type Store struct {
 	entries, bytes atomic.Int64
 
 	// The writer is whoever has put a token in turn.
-	turn       chan struct{}
-	budget     *budget
-	lastID     int64
-	needsScrub bool
+	turn        chan struct{}
+	budget      *budget
+	lastID      int64
+	undeleted   []*record // no longer served, but still in the file
+	needsScrub  bool
+	needsReopen bool // db is closed, or writes in place
 
 	closing chan struct{}
 	sweeper sync.WaitGroup
@@ -53,23 +64,37 @@ type Store struct {
 
 var _ cache.Store = (*Store)(nil)
 
-// OpenStore opens or creates the store in dir.
+// OpenStore opens or creates the store in dir. It refuses a file that it finds
+// damaged, and leaves it as it is.
 func OpenStore(dir string, opts cache.StoreOptions) (*Store, error) {
+	return openStore(dir, opts, slog.Default(), false)
+}
+
+// OpenOrReplaceStore is OpenStore for a server: it sets a damaged file aside,
+// says so in the log, and starts empty.
+func OpenOrReplaceStore(dir string, opts cache.StoreOptions, logger *slog.Logger) (*Store, error) {
+	return openStore(dir, opts, logger, true)
+}
+
+func openStore(dir string, opts cache.StoreOptions, logger *slog.Logger, replace bool) (*Store, error) {
 	opts = codec.WithDefaults(opts)
-	db, err := openDatabase(dir)
+	lock, err := lockFolder(dir)
 	if err != nil {
 		return nil, fmt.Errorf("open the cache in %s: %w", dir, err)
 	}
 	s := &Store{
-		opts:    opts,
-		db:      db,
-		flags:   flags{until: map[string]int64{}},
+		opts: opts, logger: logger, dir: dir, lock: lock,
 		turn:    make(chan struct{}, 1),
 		budget:  newBudget(opts.MaxBytes, codec.ShareBytes(opts)),
 		closing: make(chan struct{}),
 	}
-	if err := errors.Join(s.loadRecords(), s.loadFlags()); err != nil {
-		return nil, fmt.Errorf("read the cache in %s: %w", dir, errors.Join(err, db.close()))
+	if err = s.load(); replace && errors.Is(err, errDamaged) {
+		if err = s.setAside(err); err == nil {
+			err = s.load()
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open the cache in %s: %w", dir, errors.Join(err, lock.Unlock()))
 	}
 	s.hot = otter.Must(&otter.Options[*record, *cache.Entry]{
 		MaximumWeight: hotBytes,
@@ -90,7 +115,8 @@ func (s *Store) count(entries int) {
 
 func (s *Store) now() int64 { return s.opts.Now().UnixNano() }
 
-// write runs change as the only writer.
+// write runs change as the only writer. If the file turns out to be damaged,
+// change runs again on a new one.
 func (s *Store) write(ctx context.Context, change func() error) error {
 	if err := ctx.Err(); err != nil {
 		return err
@@ -98,6 +124,15 @@ func (s *Store) write(ctx context.Context, change func() error) error {
 	select {
 	case s.turn <- struct{}{}:
 		defer func() { <-s.turn }()
+		if err := s.replaceIfDamaged(); err != nil {
+			return err
+		}
+		if err := change(); !errors.Is(err, errDamaged) {
+			return err
+		}
+		if err := s.replaceIfDamaged(); err != nil {
+			return err
+		}
 		return change()
 	case <-ctx.Done():
 		return ctx.Err()
@@ -146,21 +181,24 @@ func (s *Store) Get(ctx context.Context, keys ...cache.Key) ([]*cache.Entry, err
 }
 
 // read returns each record's entry from the file, or nil where it has just
-// been removed or does not open with our key.
+// been removed, is damaged or does not open with our key.
 func (s *Store) read(ctx context.Context, records []*record) ([]*cache.Entry, error) {
 	entries := make([]*cache.Entry, len(records))
 	for start := 0; start < len(records); start += readBatch {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		if err := s.readInto(entries[start:], records[start:min(start+readBatch, len(records))]); err != nil {
+		err := s.withFile(func(db *database) error {
+			return s.readInto(db, entries[start:], records[start:min(start+readBatch, len(records))])
+		})
+		if err != nil && !errors.Is(err, errDamaged) { // the next write replaces a damaged file
 			return nil, fmt.Errorf("read from the cache: %w", err)
 		}
 	}
 	return entries, nil
 }
 
-func (s *Store) readInto(entries []*cache.Entry, records []*record) error {
+func (s *Store) readInto(db *database, entries []*cache.Entry, records []*record) error {
 	ids := make([]int64, len(records))
 	for i, r := range records {
 		ids[i] = r.id
@@ -169,7 +207,7 @@ func (s *Store) readInto(entries []*cache.Entry, records []*record) error {
 	if err != nil {
 		return err
 	}
-	rows, err := s.db.readEntries.Query(string(list))
+	rows, err := db.readEntries.Query(string(list))
 	if err != nil {
 		return err
 	}
@@ -201,5 +239,5 @@ func (s *Store) shutDown() error {
 	s.sweeper.Wait()
 	s.turn <- struct{}{}
 	s.hot.StopAllGoroutines()
-	return s.db.close()
+	return errors.Join(s.db.close(), s.lock.Unlock())
 }
