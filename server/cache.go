@@ -58,7 +58,7 @@ func (s *Server) openStore(onRemove func(cache.Removal, []cache.Key)) (cache.Sto
 		}
 		return store, nil
 	}
-	store, err := local.OpenStore(cfg.DataDir, opts)
+	store, err := local.OpenOrReplaceStore(cfg.DataDir, opts, s.opts.Logger)
 	switch {
 	case errors.Is(err, local.ErrLocked) || errors.Is(err, local.ErrNewerFormat):
 		return nil, err
@@ -66,6 +66,7 @@ func (s *Server) openStore(onRemove func(cache.Removal, []cache.Key)) (cache.Sto
 		s.opts.Logger.Error("nothing will be cached until a restart", "error", err)
 		return cache.FailedStore(err), nil
 	}
+	s.localStore = store
 	return store, nil
 }
 

@@ -34,6 +34,11 @@ func (s *Server) Health() map[string]error {
 			health["embedder"] = err
 		}
 	}
+	if s.localStore != nil {
+		if err := s.localStore.Damage(); err != nil {
+			health["cache_file"] = err
+		}
+	}
 	return health
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/reprise-proxy/reprise/admin"
 	"github.com/reprise-proxy/reprise/cache"
+	"github.com/reprise-proxy/reprise/cache/local"
 	"github.com/reprise-proxy/reprise/config"
 	"github.com/reprise-proxy/reprise/metrics"
 	"github.com/reprise-proxy/reprise/prompt/prefix"
@@ -47,11 +48,12 @@ type Server struct {
 	Sessions      *session.Store
 	sessionHealth sessionHealth
 
-	opts     Options
-	embedder *Embedder
-	clients  traffic
-	ready    chan struct{}
-	closers  []func() error
+	opts       Options
+	embedder   *Embedder
+	localStore *local.Store // nil with Redis
+	clients    traffic
+	ready      chan struct{}
+	closers    []func() error
 }
 
 // New returns at once, while models load and the index fills. It fails for

@@ -123,6 +123,22 @@ func TestB34_AFlushOrARestartHealsAndEndsTheEpoch(t *testing.T) {
 	}
 }
 
+func TestAnAlteredAnswerIsAMissUntilItIsStoredAgain(t *testing.T) {
+	t.Parallel()
+	port := testenv.FreePort(t)
+	testenv.StartRedis(t, port, "")
+	s := open(t, "redis://127.0.0.1:"+port)
+	eventuallyPuts(t, s, "a")
+	key := Key("a")
+	name := prefix + "e:" + string(key[:])
+	payload, err := command(t, s, "HGET", name, "p").Text()
+	require.NoError(t, err)
+	command(t, s, "HSET", name, "p", payload[:len(payload)-1]+"~")
+	require.Nil(t, Get(t, s, "a"))
+	Put(t, s, Entry("a"))
+	require.Equal(t, Entry("a"), Get(t, s, "a"))
+}
+
 func TestAPurgeHoldsWhicheverKeyRedisHasEvicted(t *testing.T) {
 	s := open(t, testenv.Redis(t))
 	a := Key("a")

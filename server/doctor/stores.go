@@ -38,7 +38,8 @@ func (e *examination) store(ctx context.Context) Check {
 		err = e.tryDataDir()
 	}
 	return verdict("store", err, "embedded, in "+e.cfg.DataDir,
-		"Set REPRISE_DATA_DIR to a folder that this user may write, on a disk with room, and that no other server uses.")
+		"Set REPRISE_DATA_DIR to a folder that this user may write, on a disk with room, and that no other server uses. "+
+			"A server sets a damaged cache file aside when it starts.")
 }
 
 func (e *examination) tryRedis(ctx context.Context) error {
