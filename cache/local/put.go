@@ -104,6 +104,6 @@ func (s *Store) admit(replaced []*record, incoming map[tenantName]int64, insert 
 func (s *Store) publish(removed, added []*record) {
 	s.count(s.catalogue.apply(removed, added))
 	for _, r := range removed {
-		s.hot.Invalidate(r)
+		s.hot.Delete(r)
 	}
 }

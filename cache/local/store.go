@@ -9,15 +9,14 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math"
 	"sync"
 	"sync/atomic"
 
 	"github.com/gofrs/flock"
-	"github.com/maypok86/otter/v2"
 
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/cache/codec"
+	"github.com/reprise-proxy/reprise/internal/bounded"
 )
 
 const (
@@ -44,7 +43,7 @@ type Store struct {
 	lastDamage atomic.Pointer[error] // of the file that was set aside
 
 	catalogue      catalogue
-	hot            *otter.Cache[*record, *cache.Entry]
+	hot            bounded.Table[*record, *cache.Entry]
 	flags          flags
 	epoch          atomic.Uint64
 	entries, bytes atomic.Int64
@@ -96,11 +95,8 @@ func openStore(dir string, opts cache.StoreOptions, logger *slog.Logger, replace
 	if err != nil {
 		return nil, fmt.Errorf("open the cache in %s: %w", dir, errors.Join(err, lock.Unlock()))
 	}
-	s.hot = otter.Must(&otter.Options[*record, *cache.Entry]{
-		MaximumWeight: hotBytes,
-		Weigher: func(_ *record, e *cache.Entry) uint32 {
-			return uint32(min(entryOverhead+len(e.Body)+2*(len(e.Question)+len(e.Text)), math.MaxInt32))
-		},
+	s.hot = bounded.NewWeighted[*record](hotBytes, func(e *cache.Entry) int {
+		return entryOverhead + len(e.Body) + 2*(len(e.Question)+len(e.Text))
 	})
 	s.epoch.Store(1)
 	s.close = sync.OnceValue(s.shutDown)
@@ -164,7 +160,7 @@ func (s *Store) Get(ctx context.Context, keys ...cache.Key) ([]*cache.Entry, err
 			r.used.Store(true)
 		}
 		var hot bool
-		if entries[i], hot = s.hot.GetIfPresent(r); !hot {
+		if entries[i], hot = s.hot.Get(r); !hot {
 			cold, slots = append(cold, r), append(slots, i)
 		}
 	}
@@ -238,6 +234,5 @@ func (s *Store) shutDown() error {
 	close(s.closing)
 	s.sweeper.Wait()
 	s.turn <- struct{}{}
-	s.hot.StopAllGoroutines()
 	return errors.Join(s.db.close(), s.lock.Unlock())
 }

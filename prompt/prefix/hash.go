@@ -3,15 +3,13 @@ package prefix
 import (
 	"hash/maphash"
 
-	"github.com/maypok86/otter/v2"
+	"github.com/reprise-proxy/reprise/internal/bounded"
 )
 
 // tableSize is the most entries in each of a planner's tables.
 const tableSize = 1 << 16
 
-func newTable[V any]() *otter.Cache[uint64, V] {
-	return otter.Must(&otter.Options[uint64, V]{MaximumSize: tableSize})
-}
+func newTable[V any]() bounded.Table[uint64, V] { return bounded.New[uint64, V](tableSize) }
 
 // The tables' keys are hashes under a secret seed, so no prompt is kept and no
 // tenant can aim at another's entries.

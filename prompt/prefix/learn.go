@@ -56,7 +56,10 @@ func (d *draft) learn(s section, blocks []int) layout {
 		if d.canMark(s.messages[0]) {
 			chosen.cuts = d.cuts(&r, r.order(chosen.moved))
 		}
-		chosen, _ = d.planner.decisions.SetIfAbsent(key, chosen) // a concurrent request may have been first
+		d.planner.decisions.SetIfAbsent(key, chosen)
+		if first, ok := d.planner.decisions.Get(key); ok {
+			chosen = first // it may be a concurrent request's
+		}
 	}
 	order := r.order(chosen.moved)
 	if d.context = r.key(order); !known {
@@ -84,13 +87,13 @@ func (r *recurrence) order(moved []int) []int {
 // recall returns the decision for a known text. For a new one it fills in what
 // was seen of each block, and records this sighting.
 func (p *Planner) recall(key uint64, r *recurrence, now time.Time) (decision, bool) {
-	if chosen, ok := p.decisions.GetIfPresent(key); ok {
+	if chosen, ok := p.decisions.Get(key); ok {
 		return chosen, true
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for i, hash := range r.hashes {
-		seen, _ := p.sightings.GetIfPresent(hash)
+		seen, _ := p.sightings.Get(hash)
 		seen.branches = seen.branches || seen.count > 0 && seen.next != r.follower(i)
 		r.seen = append(r.seen, seen)
 		p.sightings.Set(hash, sighting{r.follower(i), now.Unix(), min(seen.count+1, maxCount), seen.branches})

@@ -153,7 +153,7 @@ func (d *draft) choose(boundaries []boundary) []boundary {
 	var deepestWritten uint64
 	continuing := false
 	for _, s := range boundaries {
-		before, ok := p.prefixes.GetIfPresent(s.hash)
+		before, ok := p.prefixes.Get(s.hash)
 		if !ok || d.now.Sub(time.Unix(before.at, 0)) >= d.rules.lifetime {
 			continue
 		}
@@ -162,7 +162,7 @@ func (d *draft) choose(boundaries []boundary) []boundary {
 		if before.written {
 			deepestWritten = s.hash
 		}
-		if r, ok := p.reuse.GetIfPresent(before.counter); ok {
+		if r, ok := p.reuse.Get(before.counter); ok {
 			p.reuse.Set(before.counter, reuseCount{r.tried, r.reused + 1})
 			before.counter = 0
 			p.prefixes.Set(s.hash, before)
@@ -199,7 +199,7 @@ func (d *draft) withinLimit(chosen []boundary) []boundary {
 	}
 	dropped := len(chosen) - limit
 	for _, s := range chosen[1 : 1+dropped] {
-		entry, _ := d.planner.prefixes.GetIfPresent(s.hash)
+		entry, _ := d.planner.prefixes.Get(s.hash)
 		entry.written = false
 		d.planner.prefixes.Set(s.hash, entry)
 	}
@@ -214,7 +214,7 @@ func (d *draft) shouldWrite(kind boundaryKind, again, continuing bool) (key uint
 	for _, trait := range []uint64{uint64(kind), number(again), number(continuing)} {
 		key = chain(key, trait)
 	}
-	r, _ := d.planner.reuse.GetIfPresent(key)
+	r, _ := d.planner.reuse.Get(key)
 	// A prefix that has recurred, or a conversation that has gone on, is written
 	// once before any reuse has been counted. Any other waits for a reuse.
 	prior := 0.5 * float64(number(again || continuing && kind >= afterFirst))

@@ -104,7 +104,7 @@ func (d *draft) earlierClasses() class {
 // text that it is asked about is text that recurs.
 func (d *draft) scan(text string) class {
 	key := chain(d.scope, hashText(text))
-	found, ok := d.planner.scans.GetIfPresent(key)
+	found, ok := d.planner.scans.Get(key)
 	if !ok {
 		found = words().scan(text)
 		d.planner.scans.Set(key, found)

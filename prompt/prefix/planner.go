@@ -11,8 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/maypok86/otter/v2"
-
+	"github.com/reprise-proxy/reprise/internal/bounded"
 	"github.com/reprise-proxy/reprise/llm"
 )
 
@@ -32,13 +31,13 @@ type Planner struct {
 	options Options
 
 	mu         sync.Mutex // held to read an entry of a table and then write it
-	toolOrders *otter.Cache[uint64, uint64]
-	scans      *otter.Cache[uint64, class]
-	sightings  *otter.Cache[uint64, sighting]
-	decisions  *otter.Cache[uint64, decision]
-	prefixes   *otter.Cache[uint64, sentPrefix]
-	reuse      *otter.Cache[uint64, reuseCount]
-	refusals   *otter.Cache[uint64, bool]
+	toolOrders bounded.Table[uint64, uint64]
+	scans      bounded.Table[uint64, class]
+	sightings  bounded.Table[uint64, sighting]
+	decisions  bounded.Table[uint64, decision]
+	prefixes   bounded.Table[uint64, sentPrefix]
+	reuse      bounded.Table[uint64, reuseCount]
+	refusals   bounded.Table[uint64, bool]
 }
 
 // NewPlanner returns a Planner that has learned nothing yet.
@@ -84,7 +83,7 @@ func (pl Plan) WithoutAdditions() *llm.Request {
 // Plan lays out original, which it never modifies.
 func (p *Planner) Plan(tenant string, original *llm.Request) Plan {
 	scope := scopeOf(tenant, original.Model)
-	refused, _ := p.refusals.GetIfPresent(scope)
+	refused, _ := p.refusals.Get(scope)
 	req, additions := original, !refused
 	if additions && p.options.Profile != Anthropic && isReadable(req) {
 		req = withoutBillingHeader(req)

@@ -47,8 +47,8 @@ func (d *draft) shuffles(order uint64) bool {
 	p := d.planner
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	first, known := p.toolOrders.GetIfPresent(d.context)
-	_, clientShuffles := p.toolOrders.GetIfPresent(d.scope)
+	first, known := p.toolOrders.Get(d.context)
+	_, clientShuffles := p.toolOrders.Get(d.scope)
 	if known && first == order || !known && !clientShuffles {
 		p.toolOrders.Set(d.context, order)
 		return false
