@@ -135,6 +135,10 @@ func (r *replayer) awaitServer(ctx context.Context) error {
 	case <-r.server.Ready():
 	case <-ctx.Done():
 	}
+	// The multilingual model is downloaded when a question first needs it.
+	for errors.Is(r.server.Health()["embedder"], cache.ErrBusy) && ctx.Err() == nil {
+		time.Sleep(100 * time.Millisecond)
+	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}

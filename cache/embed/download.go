@@ -15,6 +15,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/gofrs/flock"
+
+	"github.com/reprise-proxy/reprise/internal/progress"
 )
 
 const (
@@ -77,26 +79,15 @@ func (o LocalOptions) fetch(ctx context.Context, client *http.Client, s spec, f 
 	if response.StatusCode != http.StatusOK {
 		return fmt.Errorf("%s answered %s", request.URL.Host, response.Status)
 	}
-	meter := &progress{out: cmp.Or(o.Progress, io.Discard), label: s.name + "/" + f.name, size: f.size, stall: stall}
-	return f.check(io.TeeReader(response.Body, io.MultiWriter(dst, meter)))
+	line := progress.StartBytes(cmp.Or(o.Progress, io.Discard), s.name+"/"+f.name, int(f.size))
+	defer line.End()
+	return f.check(io.TeeReader(response.Body, io.MultiWriter(dst, line, stallTimer{stall})))
 }
 
-// progress counts a download's bytes. It writes a line for each tenth, which
-// suits a log as well as a terminal.
-type progress struct {
-	out        io.Writer
-	label      string
-	size, done int64
-	stall      *time.Timer
-}
+// stallTimer starts its timer anew at each write.
+type stallTimer struct{ *time.Timer }
 
-func (p *progress) Write(chunk []byte) (int, error) {
-	p.stall.Reset(stallTimeout)
-	before := 10 * p.done / p.size
-	p.done += int64(len(chunk))
-	const small = 16 << 20 // gets its last line only
-	if tenths := 10 * p.done / p.size; tenths > before && (tenths == 10 || p.size > small) {
-		fmt.Fprintf(p.out, "%s: %d%% of %s\n", p.label, 10*tenths, humanize.Bytes(uint64(p.size)))
-	}
+func (t stallTimer) Write(chunk []byte) (int, error) {
+	t.Reset(stallTimeout)
 	return len(chunk), nil
 }

@@ -6,10 +6,9 @@ import (
 	"errors"
 	"math"
 
-	"github.com/maypok86/otter/v2"
-
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/cache/embed/internal/bert"
+	"github.com/reprise-proxy/reprise/internal/bounded"
 )
 
 // The local models, as cache.Vector.Model names them.
@@ -48,12 +47,9 @@ const (
 	recentEncodingBytes = 16 << 20
 )
 
-// newRecent returns a bounded memory of vectors by their text.
-func newRecent() *otter.Cache[string, cache.Vector] {
-	return otter.Must(&otter.Options[string, cache.Vector]{
-		MaximumWeight: recentBytes,
-		Weigher:       func(text string, v cache.Vector) uint32 { return uint32(len(text) + 4*len(v.Values)) },
-	})
+// newRecent returns a bounded memory of vectors by the digest of their text.
+func newRecent() bounded.Table[cache.Key, cache.Vector] {
+	return bounded.NewWeighted[cache.Key](recentBytes, func(v cache.Vector) int { return 4 * len(v.Values) })
 }
 
 // unitVector scales values to length 1.

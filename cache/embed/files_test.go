@@ -61,15 +61,13 @@ func assertContent(t *testing.T, want, name string) {
 	assert.Equal(t, want, string(got))
 }
 
-func TestPullFillsTheCacheOnceAndShowsProgress(t *testing.T) {
+func TestPullFillsTheCacheOnce(t *testing.T) {
 	requests, dir := startHub(t, serveTiny), t.TempDir()
-	var progress strings.Builder
 	for range 2 {
-		require.NoError(t, LocalOptions{ModelDir: dir, Progress: &progress}.pull(t.Context(), []spec{tiny}))
+		require.NoError(t, pullTiny(t.Context(), dir))
 	}
 	assert.EqualValues(t, 2, requests.Load())
 	assertContent(t, "a few weights", cached(dir, "model.safetensors"))
-	assert.Equal(t, "maker/tiny/tokenizer.json: 100% of 14 B\nmaker/tiny/model.safetensors: 100% of 13 B\n", progress.String())
 }
 
 func TestProcessesThatShareACacheDownloadOnce(t *testing.T) {
@@ -121,8 +119,10 @@ func TestADownloadEndsWhenTheHubFallsSilentButNotWhileItIsSlow(t *testing.T) {
 		start := time.Now()
 		client := hub.Client()
 		t.Setenv("HF_ENDPOINT", hub.URL)
-		err := LocalOptions{}.fetch(t.Context(), client, tiny, tiny.weights, io.Discard)
+		var progress strings.Builder
+		err := LocalOptions{Progress: &progress}.fetch(t.Context(), client, tiny, tiny.weights, io.Discard)
 		assert.ErrorIs(t, err, errStalled)
+		assert.Contains(t, progress.String(), "maker/tiny/model.safetensors")
 		assert.Equal(t, 3*stallTimeout/2+stallTimeout, time.Since(start))
 	})
 }

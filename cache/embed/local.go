@@ -8,12 +8,10 @@ import (
 	"log/slog"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 
-	"github.com/maypok86/otter/v2"
-
 	"github.com/reprise-proxy/reprise/cache"
+	"github.com/reprise-proxy/reprise/internal/bounded"
 )
 
 // LocalOptions configures the models that run in this process.
@@ -53,13 +51,11 @@ type Local struct {
 	serving   bool
 	slots     []*slot // English first
 	queue     *queue
-	vectors   *otter.Cache[string, cache.Vector]
-	encodings *otter.Cache[encodingKey, *Encoding]
+	vectors   bounded.Table[cache.Key, cache.Vector]
+	encodings bounded.Table[cache.Key, *Encoding] // by model and text
 	stop      context.CancelFunc
 	loaders   sync.WaitGroup
 }
-
-type encodingKey struct{ model, text string }
 
 var _ cache.Embedder = (*Local)(nil)
 
@@ -76,10 +72,7 @@ func NewLocal(o LocalOptions) *Local {
 func newLocal(o LocalOptions, load loadFunc, cores int) *Local {
 	ctx, stop := context.WithCancel(context.Background())
 	l := &Local{isEnglish: o.IsEnglish, serving: o.Serving, queue: newQueue(ctx, cores), stop: stop, vectors: newRecent()}
-	l.encodings = otter.Must(&otter.Options[encodingKey, *Encoding]{
-		MaximumWeight: recentEncodingBytes,
-		Weigher:       func(k encodingKey, e *Encoding) uint32 { return uint32(2*len(k.text) + 3*4*len(e.Last)) },
-	})
+	l.encodings = bounded.NewWeighted[cache.Key](recentEncodingBytes, func(e *Encoding) int { return 3 * 4 * len(e.Last) })
 	var previous *slot
 	for _, s := range o.specs() {
 		current, after := newSlot(s, o.onDemand(s), load, o.logger()), previous
@@ -100,14 +93,14 @@ func (l *Local) Embed(ctx context.Context, text string) (cache.Vector, error) {
 	if len(text) > maxTextBytes {
 		return cache.Vector{}, cache.ErrUnembeddable
 	}
-	if vector, ok := l.vectors.GetIfPresent(text); ok {
+	if vector, ok := l.vectors.Get(cache.Digest(text)); ok {
 		return vector, nil
 	}
 	encoding, err := l.Encode(ctx, text)
 	if err != nil {
 		return cache.Vector{}, err
 	}
-	l.vectors.Set(strings.Clone(text), encoding.Vector)
+	l.vectors.Set(cache.Digest(text), encoding.Vector)
 	return encoding.Vector, nil
 }
 
@@ -127,8 +120,8 @@ func (l *Local) EncodeWith(ctx context.Context, model, text string) (*Encoding, 
 	if i < 0 || len(text) > maxTextBytes {
 		return nil, cache.ErrUnembeddable
 	}
-	slot, key := l.slots[i], encodingKey{model, strings.Clone(text)}
-	if encoding, ok := l.encodings.GetIfPresent(key); ok {
+	slot, key := l.slots[i], cache.Digest(model, text)
+	if encoding, ok := l.encodings.Get(key); ok {
 		return encoding, nil
 	}
 	engine, err := l.engineOf(ctx, slot)
@@ -140,7 +133,7 @@ func (l *Local) EncodeWith(ctx context.Context, model, text string) (*Encoding, 
 		return nil, err
 	}
 	return l.queue.do(ctx, len(tokens)*engine.layers, func() (*Encoding, error) {
-		if encoding, ok := l.encodings.GetIfPresent(key); ok {
+		if encoding, ok := l.encodings.Get(key); ok {
 			return encoding, nil // an equal text was ahead in the queue
 		}
 		encoding, err := engine.encode(tokens)
@@ -192,6 +185,6 @@ func (l *Local) Close() {
 	l.stop()
 	l.queue.workers.Wait()
 	l.loaders.Wait()
-	l.vectors.InvalidateAll()
-	l.encodings.InvalidateAll()
+	l.vectors.Clear()
+	l.encodings.Clear()
 }

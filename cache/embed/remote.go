@@ -8,12 +8,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/maypok86/otter/v2"
 	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
 	"golang.org/x/sync/singleflight"
 
 	"github.com/reprise-proxy/reprise/cache"
+	"github.com/reprise-proxy/reprise/internal/bounded"
 )
 
 const (
@@ -39,7 +39,7 @@ type Remote struct {
 	options  RemoteOptions
 	service  openai.EmbeddingService
 	maxBytes int
-	recent   *otter.Cache[string, cache.Vector]
+	recent   bounded.Table[cache.Key, cache.Vector]
 	flights  singleflight.Group
 	calls    chan struct{} // holds a value for each call under way
 }
@@ -75,7 +75,7 @@ func (r *Remote) Embed(ctx context.Context, text string) (cache.Vector, error) {
 	if len(text) > r.maxBytes || strings.TrimSpace(text) == "" {
 		return cache.Vector{}, cache.ErrUnembeddable
 	}
-	if vector, ok := r.recent.GetIfPresent(text); ok {
+	if vector, ok := r.recent.Get(cache.Digest(text)); ok {
 		return vector, nil
 	}
 	if err := ctx.Err(); err != nil {
@@ -91,7 +91,7 @@ func (r *Remote) Embed(ctx context.Context, text string) (cache.Vector, error) {
 
 func (r *Remote) call(text string) (vector cache.Vector, err error) {
 	defer catchPanic(&err)
-	if vector, ok := r.recent.GetIfPresent(text); ok {
+	if vector, ok := r.recent.Get(cache.Digest(text)); ok {
 		return vector, nil // another call ended while this one started
 	}
 	select {
@@ -121,7 +121,7 @@ func (r *Remote) call(text string) (vector cache.Vector, err error) {
 		return vector, fmt.Errorf("embed with %s: got %d vectors for one text", r.options.Model, len(reply.Data))
 	}
 	if vector, err = unitVector(r.options.Model, reply.Data[0].Embedding); err == nil {
-		r.recent.Set(text, vector)
+		r.recent.Set(cache.Digest(text), vector)
 	}
 	return vector, err
 }

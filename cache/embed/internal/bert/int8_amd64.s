@@ -67,7 +67,7 @@ row:
 	VMAXPS X10, X9, X9
 	VMOVHLPS X9, X9, X10
 	VMAXSS X10, X9, X9
-	VMOVSS $(0.007874016), X10
+	VMOVSS $(0.007874016), X10 // 1/127
 	VMULSS X10, X9, X9
 
 	VMOVSS $(1e-12), X10
@@ -117,13 +117,17 @@ row:
 	PRODUCTS(128*i+64, Y2, Y6); \
 	PRODUCTS(128*i+96, Y3, Y7)
 
-// FINISH joins the halves of eight sums, scales them and adds them to dst.
-#define FINISH(sums, at, unit, dst) \
-	VPMADDWD Y15, sums, sums; \
+// ADD_SCALED scales sums by their weights' units and their input's, and adds them to dst.
+#define ADD_SCALED(sums, at, unit, dst) \
 	VCVTDQ2PS sums, sums; \
 	VMULPS (weightBlock_units+at)(BX), sums, sums; \
 	VFMADD213PS dst, unit, sums; \
 	VMOVUPS sums, dst
+
+// FINISH first joins the two halves of each sum.
+#define FINISH(sums, at, unit, dst) \
+	VPMADDWD Y15, sums, sums; \
+	ADD_SCALED(sums, at, unit, dst)
 
 // func multiplyAVX2(dst *float32, stride int, inputs *inputBlock, rows int, weights *weightBlock, blocks int)
 TEXT ·multiplyAVX2(SB), NOSPLIT, $0-48
@@ -163,6 +167,68 @@ rows:
 	FINISH(Y5, 32, Y9, 32(R9)(DX*1))
 	FINISH(Y6, 64, Y9, 64(R9)(DX*1))
 	FINISH(Y7, 96, Y9, 96(R9)(DX*1))
+
+	ADDQ $(2*inputBlock__size), SI
+	LEAQ (R9)(DX*2), R9
+	SUBQ $2, CX
+	JNZ rows
+	ADDQ $weightBlock__size, BX
+	DECQ R8
+	JNZ block
+	VZEROUPPER
+	RET
+
+// WIDE_STEP adds four products for each output to both rows' sums.
+#define WIDE_STEP(i, a, b, c, d) \
+	VBROADCASTSS (4*i)(SI), Z8; \
+	VBROADCASTSS (inputBlock__size+4*i)(SI), Z9; \
+	VMOVDQU32 (128*i)(BX), Z10; \
+	VMOVDQU32 (128*i+64)(BX), Z11; \
+	VPDPBUSD Z10, Z8, a; \
+	VPDPBUSD Z11, Z8, b; \
+	VPDPBUSD Z10, Z9, c; \
+	VPDPBUSD Z11, Z9, d
+
+// Steps take turns between two sets of sums, so that none waits for the one before.
+#define WIDE_STEPS(even, odd) WIDE_STEP(even, Z0, Z1, Z2, Z3); WIDE_STEP(odd, Z4, Z5, Z6, Z7)
+
+// func multiplyVNNI(dst *float32, stride int, inputs *inputBlock, rows int, weights *weightBlock, blocks int)
+TEXT ·multiplyVNNI(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), DI
+	MOVQ stride+8(FP), DX
+	MOVQ inputs+16(FP), SI
+	MOVQ weights+32(FP), BX
+	MOVQ blocks+40(FP), R8
+	SHLQ $2, DX
+
+block:
+	MOVQ DI, R9
+	MOVQ rows+24(FP), CX
+	LEAQ weightBlock__size(BX), R10
+
+rows:
+	PREFETCH
+	VMOVDQU32 weightBlock_starts(BX), Z0
+	VMOVDQU32 (weightBlock_starts+64)(BX), Z1
+	VMOVDQA32 Z0, Z2
+	VMOVDQA32 Z1, Z3
+	VPXOR X4, X4, X4
+	VPXOR X5, X5, X5
+	VPXOR X6, X6, X6
+	VPXOR X7, X7, X7
+	WIDE_STEPS(0, 1); WIDE_STEPS(2, 3); WIDE_STEPS(4, 5); WIDE_STEPS(6, 7)
+	WIDE_STEPS(8, 9); WIDE_STEPS(10, 11); WIDE_STEPS(12, 13); WIDE_STEPS(14, 15)
+	VPADDD Z4, Z0, Z0
+	VPADDD Z5, Z1, Z1
+	VPADDD Z6, Z2, Z2
+	VPADDD Z7, Z3, Z3
+
+	VBROADCASTSS inputBlock_unit(SI), Z8
+	VBROADCASTSS (inputBlock__size+inputBlock_unit)(SI), Z9
+	ADD_SCALED(Z0, 0, Z8, (R9))
+	ADD_SCALED(Z1, 64, Z8, 64(R9))
+	ADD_SCALED(Z2, 0, Z9, (R9)(DX*1))
+	ADD_SCALED(Z3, 64, Z9, 64(R9)(DX*1))
 
 	ADDQ $(2*inputBlock__size), SI
 	LEAQ (R9)(DX*2), R9
