@@ -2,41 +2,13 @@ package admin
 
 import (
 	"context"
-	"io"
 	"net/http"
-	"strings"
 
 	"github.com/reprise-proxy/reprise/cache"
-	"github.com/reprise-proxy/reprise/internal/table"
 	"github.com/reprise-proxy/reprise/llm"
 	"github.com/reprise-proxy/reprise/prompt/budget"
 	"github.com/reprise-proxy/reprise/proxy"
 )
-
-// FAQRow is a question with its answer.
-type FAQRow struct {
-	Line     int    `json:"line,omitzero" doc:"Names the row in an error."`
-	Question string `json:"question"`
-	Answer   string `json:"answer"`
-}
-
-var (
-	// Errors call a column by its first name.
-	questionColumn = append(table.Column{"question"}, table.Question...)
-	faqShape       = &table.Shape{Required: []table.Column{questionColumn, table.Answer}}
-)
-
-// ReadFAQ reads a table or JSON Lines of questions and answers.
-func ReadFAQ(file io.Reader) ([]FAQRow, error) {
-	var rows []FAQRow
-	for row, err := range table.Rows(file, faqShape) {
-		if err != nil {
-			return nil, err
-		}
-		rows = append(rows, FAQRow{row.Line, strings.ToValidUTF8(row.Text(questionColumn), "\ufffd"), strings.ToValidUTF8(row.Text(table.Answer), "\ufffd")})
-	}
-	return rows, nil
-}
 
 // WarmRequest is an FAQ, and the request that clients ask its questions with.
 type WarmRequest struct {
@@ -85,24 +57,15 @@ func (s *Server) warmSample(ctx context.Context, in WarmRequest) (*proxy.Inspect
 
 func (s *Server) warmEntries(sample *proxy.Inspection, in WarmRequest) ([]*cache.Entry, error) {
 	var entries []*cache.Entry
-	seen := map[cache.Key]FAQRow{}
-	for i, row := range in.Rows {
-		if row.Line == 0 {
-			row.Line = i + 1
-		}
-		if strings.TrimSpace(row.Question) == "" || strings.TrimSpace(row.Answer) == "" {
-			return nil, invalid("line %d: the question or the answer is empty", row.Line)
-		}
+	rows, err := distinctRows(in.Rows)
+	if err != nil {
+		return nil, err
+	}
+	for _, row := range rows {
 		q, err := sample.Asking(row.Question)
 		if err != nil {
 			return nil, invalid("%v", err)
 		}
-		if earlier, repeated := seen[q.Key]; repeated && earlier.Answer != row.Answer {
-			return nil, invalid("line %d: line %d has the same question with another answer; keep one", row.Line, earlier.Line)
-		} else if repeated {
-			continue
-		}
-		seen[q.Key] = row
 		usage := estimateUsage(q.Request, row.Answer)
 		body := q.Request.Format.TextAnswer(q.Request.Model, row.Answer, usage)
 		e := s.cache.NewEntry(q, &llm.Answer{Body: body, Text: row.Answer, Usage: usage}, sample.TTL)

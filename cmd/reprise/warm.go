@@ -45,7 +45,7 @@ The answers' token counts, and so the savings of their hits, are estimates.`,
 		}
 		in.Body, in.Path = string(req.Body), cmp.Or(in.Path, pathOfFormat[req.Format.Name()])
 		stored, err := storeFile(cmd, args[0], func(file io.Reader, report func(admin.Progress)) (_ admin.Stored, err error) {
-			if in.Rows, err = admin.ReadFAQ(file); err != nil {
+			if in.Rows, _, err = admin.ReadFAQ(file); err != nil {
 				return admin.Stored{}, err
 			}
 			return client.Warm(cmd.Context(), in, report)

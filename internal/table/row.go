@@ -1,6 +1,7 @@
 package table
 
 import (
+	"fmt"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
@@ -9,7 +10,9 @@ import (
 // Row is one record of a file.
 type Row struct {
 	// Line is where the row starts, from 1.
-	Line  int
+	Line int
+	// Sheet is the name of a workbook's sheet, and empty in any other file.
+	Sheet string
 	Shape *Shape
 	// JSON is the whole object in JSON Lines, and nil in a table.
 	JSON []byte
@@ -43,11 +46,21 @@ func (r Row) Bool(column Column) (bool, error) {
 }
 
 // Errorf returns an error that names the row's line.
-func (r Row) Errorf(format string, args ...any) error { return lineError(r.Line, format, args...) }
+func (r Row) Errorf(format string, args ...any) error {
+	return fmt.Errorf("%s: %w", r.Place(), fmt.Errorf(format, args...))
+}
+
+// Place says where the row stands in its file.
+func (r Row) Place() string {
+	if r.Sheet != "" {
+		return fmt.Sprintf("sheet %q, row %d", r.Sheet, r.Line)
+	}
+	return fmt.Sprint("line ", r.Line)
+}
 
 func (r Row) checkRequired() error {
 	for _, column := range r.Shape.Required {
-		if r.Text(column) == "" {
+		if r.Text(column) == "" && !r.Shape.Sparse {
 			return r.Errorf("%q is empty; fill it in or remove the row", column[0])
 		}
 	}

@@ -24,6 +24,8 @@ type Shape struct {
 	// Required columns must be there, and filled in every row.
 	Required []Column
 	Optional []Column
+	// Sparse lets a row leave Required columns empty, for its reader to judge.
+	Sparse bool
 }
 
 func (s *Shape) String() string {
