@@ -19,7 +19,7 @@ func (db *database) guard(calls func() error) (err error) {
 		if v := recover(); v != nil {
 			err = fmt.Errorf("%w: panic of type %T", errDamaged, v) // the value may quote a prompt
 		}
-		if code := sqliteCode(err); !errors.Is(err, errDamaged) && (code == sqlite3.SQLITE_CORRUPT || code == sqlite3.SQLITE_NOTADB) {
+		if !errors.Is(err, errDamaged) && showsDamage(err) {
 			err = fmt.Errorf("%w: %w", errDamaged, err)
 		}
 		if errors.Is(err, errDamaged) {
@@ -27,6 +27,14 @@ func (db *database) guard(calls func() error) (err error) {
 		}
 	}()
 	return calls()
+}
+
+func showsDamage(err error) bool {
+	switch extendedCode(err) {
+	case sqlite3.SQLITE_IOERR_SHORT_READ, sqlite3.SQLITE_IOERR_IN_PAGE, sqlite3.SQLITE_IOERR_CORRUPTFS:
+		return true // as when one of its files was cut short while in use
+	}
+	return sqliteCode(err) == sqlite3.SQLITE_CORRUPT || sqliteCode(err) == sqlite3.SQLITE_NOTADB
 }
 
 // damagedIfUnexpected is for the errors of opening a file. There SQLite's
@@ -42,13 +50,15 @@ func damagedIfUnexpected(err error) error {
 // no room for the index of its log, as an I/O error.
 func isFull(err error) bool {
 	code := sqliteCode(err)
-	return code == sqlite3.SQLITE_FULL || code == sqlite3.SQLITE_IOERR
+	return code == sqlite3.SQLITE_FULL || code == sqlite3.SQLITE_IOERR && !errors.Is(err, errDamaged)
 }
 
 // sqliteCode returns the primary result code in err, or 0.
-func sqliteCode(err error) int {
+func sqliteCode(err error) int { return extendedCode(err) & 0xFF }
+
+func extendedCode(err error) int {
 	if cause, ok := errors.AsType[*sqlite.Error](err); ok {
-		return cause.Code() & 0xFF
+		return cause.Code()
 	}
 	return 0
 }

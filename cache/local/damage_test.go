@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -123,6 +124,20 @@ func TestAFileThatIsDamagedWhileInUseIsSetAside(t *testing.T) {
 			require.True(t, has && err == nil)
 		})
 	}
+}
+
+func TestFilesThatAreEmptiedWhileInUseAreSetAside(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows does not cut a mapped file short")
+	}
+	dir := filledFolder(t)
+	s, log := serve(t, dir)
+	Put(t, s, Entry("logged"))
+	for _, suffix := range fileSuffixes {
+		require.NoError(t, os.Truncate(filepath.Join(dir, databaseFile+suffix), 0))
+	}
+	require.Nil(t, Get(t, s, "150"))
+	requireCachingResumes(t, s, log)
 }
 
 // SQLite calls panic_at(n) in the middle of a statement, with its locks held.

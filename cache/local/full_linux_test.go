@@ -3,8 +3,6 @@ package local
 import (
 	"bytes"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -13,22 +11,8 @@ import (
 
 	"github.com/reprise-proxy/reprise/cache"
 	. "github.com/reprise-proxy/reprise/cache/storetest" //nolint:staticcheck // the vocabulary of these tests
+	"github.com/reprise-proxy/reprise/internal/testenv"
 )
-
-// smallDisk returns a folder on a file system of its own.
-func smallDisk(t *testing.T, size string) string {
-	dir := t.TempDir()
-	if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "size="+size); err != nil {
-		t.Skip("cannot mount a small file system:", err)
-	}
-	t.Cleanup(func() { require.NoError(t, syscall.Unmount(dir, 0)) })
-	return dir
-}
-
-// takeTheRest fills the disk to its last block.
-func takeTheRest(t *testing.T, dir string) {
-	require.ErrorIs(t, os.WriteFile(filepath.Join(dir, "filler"), make([]byte, 16<<20), 0o600), syscall.ENOSPC)
-}
 
 // limitFileSize lets no file of this process grow past size, as a quota would.
 func limitFileSize(t *testing.T, size uint64) {
@@ -80,19 +64,19 @@ func requirePurgeFreesRoom(t *testing.T, s *Store, stored int, sel cache.Selecto
 
 func TestAPurgeWorksAndFreesRoomOnAFullDisk(t *testing.T) {
 	for name, sel := range map[string]cache.Selector{"all": {}, "user": {User: "SECRET"}} {
-		for _, size := range []string{"1m", "12m"} {
-			t.Run(name+"/filled by the cache/"+size, func(t *testing.T) {
-				s := open(t, smallDisk(t, size), cache.StoreOptions{})
+		for _, size := range []int{1 << 20, 12 << 20} {
+			t.Run(fmt.Sprint(name, "/filled by the cache/", size), func(t *testing.T) {
+				s := open(t, testenv.SmallDisk(t, size), cache.StoreOptions{})
 				stored := putUntilFull(t, s)
-				takeTheRest(t, s.dir)
+				testenv.FillDisk(t, s.dir)
 				requirePurgeFreesRoom(t, s, stored, sel)
 			})
 		}
 		t.Run(name+"/full at start", func(t *testing.T) {
-			s := open(t, smallDisk(t, "4m"), cache.StoreOptions{})
+			s := open(t, testenv.SmallDisk(t, 4<<20), cache.StoreOptions{})
 			stored := putUntilFull(t, s)
 			require.NoError(t, s.Close())
-			takeTheRest(t, s.dir)
+			testenv.FillDisk(t, s.dir)
 			s = open(t, s.dir, cache.StoreOptions{})
 			require.NoError(t, s.sweep())
 			require.NotNil(t, Get(t, s, "1"))
