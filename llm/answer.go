@@ -4,8 +4,8 @@ package llm
 type Answer struct {
 	// Body is the reply as the provider would have sent it unstreamed.
 	Body []byte
-	// Impersonal, if set, is Body without what that repeats from the request.
-	// Format.Renew makes the same of both.
+	// Impersonal, if set, is Body without the members that echo the request.
+	// Format.Renew gives the same reply from either.
 	Impersonal []byte
 	// ID is the reply's id.
 	ID string
@@ -25,7 +25,7 @@ type Answer struct {
 }
 
 // Incomplete is why an answer is Unstorable if its stream lacked the last event.
-// Unlike the other reasons it is an accident, and says nothing of the next answer.
+// Unlike the other reasons, it is unlikely to hold for the next answer too.
 const Incomplete = "incomplete"
 
 // Usage counts tokens in the same way for every provider.

@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"sync"
 
 	"github.com/reprise-proxy/reprise/llm/internal/rawjson"
 )
@@ -46,17 +45,14 @@ func (r *Request) questionIndex() int {
 	return -1
 }
 
-var contextBuffers = sync.Pool{New: func() any { return bufio.NewWriter(nil) }}
-
 // WriteContext writes everything that can change the answer, except the
 // Question's text and Identity, to a hash. Requests that are not Uncacheable
 // write the same bytes only if they differ in nothing but spacing, escapes, the
 // order of the members of the body, a message or a part, the ids that pair tool
-// calls with results, and members that never change an answer. Errors from w are not reported.
+// calls with results, known clients' nonces, and members that never change an
+// answer. Errors from w are not reported.
 func (r *Request) WriteContext(w io.Writer) {
-	buffer := contextBuffers.Get().(*bufio.Writer)
-	c := contextWriter{rawjson.Writer{Writer: buffer}, r.callNumbers(), false, false}
-	c.Reset(w)
+	c := contextWriter{Writer: rawjson.Writer{Writer: bufio.NewWriterSize(w, 256)}, calls: r.callNumbers()}
 	// Each record is a letter, then values that carry their length or are
 	// compact JSON, then a line feed, which compact JSON cannot hold.
 	if r.Format != nil {
@@ -89,8 +85,6 @@ func (r *Request) WriteContext(w io.Writer) {
 		c.message(m, question)
 	}
 	_ = c.Flush()
-	c.Reset(nil)
-	contextBuffers.Put(buffer)
 }
 
 // plainNumber makes Python's temperature of 0.0 the 0 of other languages. Other

@@ -4,6 +4,8 @@ import (
 	"encoding/json/jsontext"
 	"slices"
 	"strings"
+
+	"github.com/reprise-proxy/reprise/llm/internal/rawjson"
 )
 
 // TextPart returns a new part that holds text.
@@ -14,11 +16,7 @@ func TextPart(text string) Part {
 }
 
 // Text decodes the part's Literal.
-func (p Part) Text() string {
-	// Parse has checked the syntax; what is left is invalid UTF-8, replaced here.
-	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(p.Literal)), p.Literal)
-	return string(text)
-}
+func (p Part) Text() string { return rawjson.Unquote(p.Literal) }
 
 // Text joins the message's Text parts with blank lines.
 func (m Message) Text() string {

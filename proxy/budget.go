@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -31,9 +30,7 @@ func (p *Proxy) limits(r *request, req *llm.Request) (*budget.Limits, error) {
 		limits.Strategy = budget.Window // a summary would have to be stored
 	}
 	model, _ := p.Prices.Lookup(req.Model)
-	if limits.ModelWindow = model.Context; model.MaxInput > 0 {
-		limits.ModelWindow = min(model.MaxInput+req.MaxOutput, cmp.Or(model.Context, budget.MaxLimit))
-	}
+	limits.ModelWindow, limits.ModelInput = model.Context, model.MaxInput
 	return &limits, nil
 }
 

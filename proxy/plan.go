@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/reprise-proxy/reprise/cache"
@@ -25,7 +26,10 @@ type plan struct {
 // plan puts static text first.
 func (p *Proxy) plan(r *request, req *llm.Request) plan {
 	planned := plan{original: req, Plan: prefix.Plan{Request: req}}
-	if r.upstream.Planner != nil {
+	// Under this beta, a refused request and its retry on another model must reach
+	// the provider with the same prompt, which two plans need not have.
+	mayBeRetried := strings.Contains(strings.Join(r.Header.Values("Anthropic-Beta"), ","), "fallback-credit")
+	if r.upstream.Planner != nil && !mayBeRetried {
 		planned.Plan = r.upstream.Planner.Plan(r.caller.Tenant, req)
 	}
 	planned.askUsage = req.Stream && !req.WantsUsage && r.upstream.AskUsage && !r.upstream.refusesUsage.holds(r.modelKey(req), p.Now())

@@ -135,7 +135,7 @@ func (Format) Renew(body []byte, req *llm.Request, now time.Time) ([]byte, error
 	if err != nil {
 		return nil, err
 	}
-	edits := append(make([]llm.Field, 0, 4), wire.String("id", wire.NewID(idPrefix)), wire.Int("created", now.Unix()))
+	edits := []llm.Field{wire.String("id", wire.NewID(idPrefix)), wire.Int("created", now.Unix())}
 	if root.Get("metadata").IsSet() {
 		edits = append(edits, wire.Raw("metadata", wire.Asked(req, "metadata", "{}")))
 	}

@@ -53,7 +53,7 @@ func writeInput(old rawjson.Value, items []llm.Message) ([]byte, error) {
 		return wire.WriteList(old, items, writeMessage)
 	}
 	raws, err := wire.WriteMessages(items, writeMessage)
-	if len(raws) == 1 && bytes.Equal(raws[0], rawjson.Around(userItem, old).Raw()) {
+	if len(raws) == 1 && bytes.Equal(raws[0], userItem(old)) {
 		return old.Raw(), nil
 	}
 	return wire.Array(raws...), err

@@ -74,12 +74,15 @@ func readMember(req *llm.Request, member rawjson.Value) bool {
 	return false
 }
 
-// userItem opens the item that a string input stands for.
-const userItem = `{"role":"user","content":`
+// userItem returns the item that a string input stands for.
+func userItem(input rawjson.Value) []byte {
+	return wire.Object(wire.String("role", "user"), wire.Raw("content", input.Raw()))
+}
 
 func readInput(req *llm.Request, input rawjson.Value) {
 	if input.IsString() {
-		req.Messages = append(wire.KeepSystem(req.Messages), readItem(rawjson.Around(userItem, input)))
+		item, _ := rawjson.Parse(userItem(input)) // valid, as input is
+		req.Messages = append(wire.KeepSystem(req.Messages), readItem(item))
 		return
 	}
 	fromCodex := req.Source.Get("client_metadata").IsSet()

@@ -39,7 +39,8 @@ func standsAlone(m llm.Message) bool {
 		return true
 	}
 	isItem := len(m.Parts) == 1 && bytes.Equal(m.Parts[0].Raw, m.Raw) // of the Responses API
-	return isItem && !bytes.Contains(m.Raw, []byte(`"call_id"`))
+	// A reference may name a call, and its type is optional.
+	return isItem && m.Parts[0].Type != "item_reference" && m.Parts[0].Type != "" && !bytes.Contains(m.Raw, []byte(`"call_id"`))
 }
 
 // repeats finds the reminder that some clients add at every turn.

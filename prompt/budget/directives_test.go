@@ -100,6 +100,11 @@ func TestAnUnknownBlockKeepsTheCallsAndResultsOfItsTurn(t *testing.T) {
 	assert.Less(t, len(got), 14)
 }
 
+func TestAReferenceKeepsTheResultOfTheCallThatItMayName(t *testing.T) {
+	turn := []string{message("user", "Look."), `{"type":"item_reference","id":"fc_1"}`, `{"type":"function_call_output","call_id":"c","output":"R"}`}
+	assert.Equal(t, turn, sent(t, fit(t, request(t, responses.Format{}, slices.Concat(turn, turns(20))), smallHistory))[:3])
+}
+
 func TestAResultForACallThatTheProviderHoldsIsKept(t *testing.T) {
 	const result = `{"type":"function_call_output","call_id":"c","output":"R"}`
 	assert.Equal(t, result, sent(t, fit(t, request(t, responses.Format{}, append([]string{result}, turns(20)...)), smallHistory))[0])

@@ -82,17 +82,17 @@ func Fit(ctx context.Context, req *llm.Request, options Options) (*Result, error
 	result := &Result{Kept: f.counts}
 	keptPassages := f.fitPassages(result)
 
-	// The standing cut does not depend on the tool loop in progress, so that
-	// it never moves inside one.
+	// The cut that later requests keep ignores the tool loop in progress, so
+	// that it never moves inside one.
 	fixed := f.counts.System + result.Kept.Context + f.counts.Input + f.reserve()
 	start, covered := f.cutHistory(ctx, result, f.allowance(f.window-fixed+f.loopTokens))
 	if err := f.moveCut(result, covered); err != nil {
 		return nil, err
 	}
 	summary := summaryMessages(result.Cut.Summary)
-	squeezed := f.historyTokens(summary, start) > f.window-fixed
-	if squeezed {
-		summary, start = f.squeeze(summary, start, roundDown(f.window-fixed, f.window/16))
+	overflows := f.historyTokens(summary, start) > f.window-fixed
+	if overflows {
+		summary, start = f.cutFurther(summary, start, roundDown(f.window-fixed, f.window/16))
 	}
 
 	dropped := f.history.size(0, start)
@@ -100,7 +100,7 @@ func Fit(ctx context.Context, req *llm.Request, options Options) (*Result, error
 	result.TrimmedMessages = max(f.From.Messages+dropped.messages-len(f.history.outlasting(start)), 0)
 	result.Trimmed.History = f.From.Tokens + dropped.tokens
 	result.Kept.History = f.historyTokens(summary, start)
-	result.Request = f.rewrite(result, summary, start, f.passages[keptPassages:], squeezed)
+	result.Request = f.rewrite(result, summary, start, f.passages[keptPassages:], overflows)
 	return result, nil
 }
 
@@ -109,8 +109,8 @@ func (f *fitter) historyTokens(summary []llm.Message, start int) int {
 	return f.counter.messages(summary) + f.history.size(start, f.history.turns()).tokens
 }
 
-// squeeze leaves out more than the standing cut does, for this request alone.
-func (f *fitter) squeeze(summary []llm.Message, start, room int) ([]llm.Message, int) {
+// cutFurther leaves out more turns, for this request alone.
+func (f *fitter) cutFurther(summary []llm.Message, start, room int) ([]llm.Message, int) {
 	if f.counter.messages(summary) > room {
 		summary = nil
 	}
@@ -265,7 +265,7 @@ func (f *fitter) moveCut(result *Result, turn int) (err error) {
 	return err
 }
 
-func (f *fitter) rewrite(result *Result, summary []llm.Message, start int, passages []passage, squeezed bool) *llm.Request {
+func (f *fitter) rewrite(result *Result, summary []llm.Message, start int, passages []passage, overflows bool) *llm.Request {
 	dropped, kept := f.history.size(0, start).messages, withoutPassages(f.history.outlasting(start))
 	// Signed reasoning is valid only after the very prefix that produced it.
 	// Under a context budget, an earlier question may have been sent trimmed.
@@ -282,7 +282,7 @@ func (f *fitter) rewrite(result *Result, summary []llm.Message, start int, passa
 	earlier, input := req.Messages[f.historyStart+dropped:f.question], req.Messages[f.question:]
 	if stale {
 		kept, earlier = WithoutReasoning(kept), WithoutReasoning(earlier)
-		if squeezed {
+		if overflows {
 			input = WithoutReasoning(input)
 		}
 	}

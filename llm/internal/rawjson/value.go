@@ -1,13 +1,10 @@
 package rawjson
 
 import (
-	"bytes"
 	"encoding/json/jsontext"
 	"iter"
 	"math"
-	"slices"
 	"strconv"
-	"unicode/utf8"
 )
 
 // Value is a value in a parsed text. The zero Value stands for one that is
@@ -104,12 +101,16 @@ func (v Value) Is(s string) bool { return v.IsString() && string(v.Inner()) == s
 
 // Text decodes a string. It is empty for any other value.
 func (v Value) Text() string {
-	inner := v.Inner()
-	if bytes.IndexByte(inner, '\\') < 0 && utf8.Valid(inner) {
-		return string(inner)
+	if !v.IsString() {
+		return ""
 	}
-	// The syntax is checked; what is left is invalid UTF-8, replaced here.
-	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(inner)), v.Raw())
+	return Unquote(v.Raw())
+}
+
+// Unquote decodes a JSON string whose syntax has been checked. Invalid UTF-8 is
+// replaced.
+func Unquote(literal []byte) string {
+	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(literal)), literal)
 	return string(text)
 }
 
@@ -185,20 +186,6 @@ func (v Value) Contains(names ...string) bool {
 
 // HasLoneSurrogate reports whether the whole text escapes half a character.
 func (v Value) HasLoneSurrogate() bool { return v.doc != nil && v.doc.loneSurrogate }
-
-// Around returns the object that head opens, with the string v as the value
-// of its last member, without reading v again. head ends with a colon.
-func Around(head string, v Value) Value {
-	object, err := Parse([]byte(head + `""}`))
-	if err != nil {
-		panic(err) // head is a constant
-	}
-	d := object.doc
-	d.text = slices.Concat([]byte(head), v.Raw(), []byte("}"))
-	d.nodes[0].end = int32(len(d.text))
-	d.nodes[len(d.nodes)-1].end = int32(len(d.text) - 1)
-	return object
-}
 
 // Same reports whether a and b are the same span of memory, and not empty.
 func Same(a, b []byte) bool { return len(a) > 0 && len(a) == len(b) && &a[0] == &b[0] }

@@ -62,7 +62,7 @@ func AddMessage(answer *llm.Answer, format llm.Format, raw []byte) error {
 // Summarize fills in what follows from an answer's messages.
 func Summarize(answer *llm.Answer) {
 	var text strings.Builder
-	acts := false
+	callsOrRefuses := false
 	for _, message := range answer.Messages {
 		if text.Len() > 0 && message.Has(llm.Text) {
 			text.WriteString("\n\n")
@@ -72,16 +72,16 @@ func Summarize(answer *llm.Answer) {
 			case llm.Text: // citations cut sentences into parts, so nothing goes between
 				text.WriteString(part.Text())
 			case llm.Refusal:
-				acts = true
+				callsOrRefuses = true
 			case llm.ToolCall:
-				acts = true
+				callsOrRefuses = true
 				Refuse(answer, !hasWholeArguments(part), "arguments")
 			}
 		}
 	}
 	answer.Text = text.String()
-	answer.ExactOnly = answer.ExactOnly || acts
-	Refuse(answer, !acts && strings.TrimSpace(answer.Text) == "", "empty")
+	answer.ExactOnly = answer.ExactOnly || callsOrRefuses
+	Refuse(answer, !callsOrRefuses && strings.TrimSpace(answer.Text) == "", "empty")
 }
 
 // hasWholeArguments keeps out calls that a client would fail on at every retry.

@@ -102,8 +102,8 @@ func Set(object rawjson.Value, edits ...llm.Field) []byte {
 		return raw
 	}
 	base, _ := object.Span()
-	out := append(make([]byte, 0, sizeAfter(object, edits)), '{')
-	written := append(make([]bool, 0, 32), make([]bool, len(edits))...) // mostly on the stack
+	out := append(make([]byte, 0, len(raw)+sizeOf(edits)), '{')
+	written := make([]bool, len(edits))
 	done := 1
 	for member := range object.All() {
 		start, end := member.Span()
@@ -160,21 +160,6 @@ func lastEdit(edits []llm.Field, name string) int {
 		}
 	}
 	return -1
-}
-
-// sizeAfter bounds the size of an edited object. It allows for a large member
-// being replaced, since room that is not needed must still be cleared.
-func sizeAfter(object rawjson.Value, edits []llm.Field) int {
-	const large = 1 << 10
-	size := len(object.Raw())
-	if size > large {
-		for member := range object.All() {
-			if len(member.Raw()) > large && lastEdit(edits, string(member.Name())) >= 0 {
-				size -= len(member.Raw())
-			}
-		}
-	}
-	return size + sizeOf(edits)
 }
 
 func sizeOf(members []llm.Field) (size int) {

@@ -19,8 +19,8 @@ func Pass(req *llm.Request, when bool, reason string) {
 	}
 }
 
-// A request's index and its neutral view take memory for each value, so one that
-// is little else but values is passed unread. The densest real request is a batch
+// Parsing takes memory for each JSON value, so a request with very many values
+// for its size is passed unread. The densest real request is a batch
 // of tokens to embed: up to 300,000, of about five bytes each.
 const (
 	maxValues        = 1 << 19
@@ -50,7 +50,6 @@ func ParseRequest(format llm.Format, body []byte, own func(*llm.Request, rawjson
 		return req, nil
 	}
 	Pass(req, root.HasAmbiguousNames(), "names")
-	req.Fields = make([]llm.Field, 0, 4)
 	namesUser := false
 	for member := range root.All() {
 		switch {
@@ -67,8 +66,8 @@ func ParseRequest(format llm.Format, body []byte, own func(*llm.Request, rawjson
 		readIdentity(req, root)
 	}
 	req.Linked = slices.ContainsFunc(req.Messages, llm.Message.Linked)
-	// Decoding maps all broken characters to one, so what is decoded for a key
-	// must have none.
+	// Decoding turns every invalid character into U+FFFD, so different texts
+	// could get the same key.
 	question, _ := req.Question()
 	Pass(req, root.HasLoneSurrogate() || !utf8.Valid(question.Literal) || !utf8.ValidString(req.Identity), "encoding")
 	return req, nil
