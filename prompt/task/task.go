@@ -65,6 +65,9 @@ func InInstructions(instructions string) string {
 	return find(instructions, tokens, func(v verb) bool { return v.instructs(answers) })
 }
 
+// AsksForAnswers reports whether instructions tell the model to answer questions.
+func AsksForAnswers(instructions string) bool { return list.In(instructions).Has(helpDesk) }
+
 // InMessage returns the sentence of a user's message that sets a task, or "".
 // Of a long message it reads the two ends, where instructions stand.
 func InMessage(message string) string {

@@ -1,0 +1,79 @@
+// Package greeting finds the opening turns of a chat that carry no content,
+// such as "hi" and "Hello! How can I help?".
+package greeting
+
+import (
+	_ "embed"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/reprise-proxy/reprise/llm"
+	"github.com/reprise-proxy/reprise/prompt/words"
+)
+
+// The kinds of phrase. words.txt explains each.
+const (
+	greeting words.Kinds = 1 << iota
+	offer
+	recall
+)
+
+//go:embed words.txt
+var listText string
+
+var list = words.NewList(listText, map[string]words.Kinds{"greeting": greeting, "offer": offer, "recall": recall})
+
+// longestTurn is the most bytes of JSON that a greeting takes.
+const longestTurn = 600
+
+// Without returns the messages without their opening pleasantries. The last
+// message holds the question, and always stays.
+func Without(messages []llm.Message, question string) []llm.Message {
+	first := slices.IndexFunc(messages, func(m llm.Message) bool { return m.Role != llm.System })
+	end := max(first, 0)
+	for end < len(messages)-1 && isPleasantry(messages[end], messages[:max(first, 0)]) {
+		end++
+	}
+	if end <= first || first < 0 || end == len(messages)-1 && leansOnThem(question) {
+		return messages
+	}
+	return slices.Concat(messages[:first], messages[end:])
+}
+
+// leansOnThem reports whether a question is about the earlier turns, or is so
+// short that it may be a reply to them: "yes", "and you?".
+func leansOnThem(question string) bool {
+	tokens := list.Tag(question)
+	return words.KindsOf(tokens).Has(recall) || len(words.TermsOf(question)) == 0 ||
+		!slices.ContainsFunc(tokens, func(t words.Token) bool { return t.Shape != words.Mark && t.Kinds == 0 })
+}
+
+func isPleasantry(m llm.Message, system []llm.Message) bool {
+	allowed := map[llm.Role]words.Kinds{llm.User: greeting, llm.Assistant: greeting | offer}[m.Role]
+	if allowed == 0 || len(m.Parts) != 1 || m.Parts[0].Kind != llm.Text || len(m.Parts[0].Literal) > longestTurn || gjson.GetBytes(m.Raw, "name").Exists() {
+		return false
+	}
+	text := m.Text()
+	tokens := list.Tag(text)
+	for i, t := range tokens {
+		switch {
+		case t.Is(allowed):
+		case t.Shape == words.Mark && strings.Contains(harmless, t.Text):
+		case m.Role == llm.Assistant && t.Capital && i > 0 && !tokens[i-1].EndsSentence() && isNamedIn(system, text[t.Start:t.End]):
+		case m.Role == llm.Assistant && i > 1 && t.Text == "s" && tokens[i-1].Text == "'":
+		default:
+			return false
+		}
+	}
+	return true
+}
+
+// harmless are the marks that say nothing. Most emoji do say something.
+const harmless = "\n.,!?¡¿'-–—~:)*。、！？，～〜…👋🙂😊😀😃😄🙏☺\uFE0F"
+
+// isNamedIn finds the application's own name, as in "Welcome to Acme".
+func isNamedIn(system []llm.Message, name string) bool {
+	return slices.ContainsFunc(system, func(m llm.Message) bool { return strings.Contains(m.Text(), name) })
+}

@@ -1,0 +1,152 @@
+package passages
+
+import (
+	"github.com/reprise-proxy/reprise/prompt/words"
+)
+
+// List is the passages of one request. It keeps what it has worked out about
+// them, so one goroutine uses it at a time.
+type List struct {
+	Passages []Passage
+
+	digests []string
+	terms   []words.Terms
+}
+
+// NewList returns the list of those passages.
+func NewList(passages []Passage) *List {
+	return &List{Passages: passages, digests: make([]string, len(passages)), terms: make([]words.Terms, len(passages))}
+}
+
+func (l *List) digest(i int) string {
+	if l.digests[i] == "" {
+		l.digests[i] = l.Passages[i].Digest()
+	}
+	return l.digests[i]
+}
+
+func (l *List) termsOf(i int) words.Terms {
+	if l.terms[i] == nil {
+		l.terms[i] = words.TermsOf(l.Passages[i].Heading + "\n" + l.Passages[i].prose())
+	}
+	return l.terms[i]
+}
+
+// number is what an answer would cite the passage by.
+func (l *List) number(i int) int {
+	if n := l.Passages[i].Number; n > 0 {
+		return n - 1
+	}
+	return i + 1
+}
+
+// Fault says why an answer may not be served with a list of passages.
+type Fault string
+
+// The faults.
+const (
+	Missing    Fault = "missing"    // the answer rests on it, and it is absent or was edited
+	New        Fault = "new"        // it is new, and could change the answer
+	Replaced   Fault = "replaced"   // it stands in for a near copy of itself
+	Renumbered Fault = "renumbered" // the answer depends on its number or place, which has changed
+)
+
+// Reference names a passage to an operator.
+type Reference struct {
+	Digest string `json:"digest"`
+	// Number is its number or place in the request, or in the stored one if it is absent.
+	Number int `json:"number"`
+	// Excerpt is empty for a passage that is absent, whose text was never kept.
+	Excerpt string `json:"excerpt,omitzero"`
+}
+
+// Objection is a fault, and the passage that has it.
+type Objection struct {
+	Fault   Fault     `json:"fault"`
+	Passage Reference `json:"passage"`
+}
+
+func (l *List) reference(i int) Reference {
+	return Reference{l.digest(i), l.number(i), l.Passages[i].Excerpt()}
+}
+
+// places returns where each digest stands in the list, if twice then first.
+func (l *List) places() map[string]int {
+	places := make(map[string]int, len(l.Passages))
+	for i := len(l.Passages) - 1; i >= 0; i-- {
+		places[l.digest(i)] = i
+	}
+	return places
+}
+
+// Sources returns the passages that a stored answer rests on.
+func (l *List) Sources(g *Grounds) (sources []Reference) {
+	places := l.places()
+	for _, given := range g.Passages {
+		if i, present := places[given.Digest]; given.Source && present {
+			sources = append(sources, l.reference(i))
+		} else if given.Source {
+			sources = append(sources, Reference{Digest: given.Digest, Number: given.Number})
+		}
+	}
+	return sources
+}
+
+// Check returns why a stored answer may not be served to a question with these
+// passages, or nil if it may.
+func (l *List) Check(g *Grounds, question, answer string) *Objection {
+	aboutAll, places := isAboutAll(question), l.places()
+	before := make(map[string]bool, len(g.Passages))
+	var dropped []Given
+	var sources []int
+	for _, given := range g.Passages {
+		i, present := places[given.Digest]
+		switch needed := given.Source || aboutAll; {
+		case before[given.Digest]:
+		case !present && needed:
+			return &Objection{Missing, Reference{Digest: given.Digest, Number: given.Number}}
+		case !present:
+			dropped = append(dropped, given)
+		case needed && (g.Cites || aboutAll) && l.number(i) != given.Number:
+			return &Objection{Renumbered, l.reference(i)}
+		case needed:
+			sources = append(sources, i)
+		}
+		before[given.Digest] = true
+	}
+
+	var asked, said words.Terms
+	for i, p := range l.Passages {
+		if before[l.digest(i)] {
+			continue
+		}
+		if g.Closed || aboutAll || !g.hasSeen(l.digest(i)) || p.isBinding() {
+			return &Objection{New, l.reference(i)}
+		}
+		if asked == nil {
+			asked, said = words.TermsOf(question), words.TermsOf(answer)
+		}
+		if l.rivals(i, sources, asked, said) {
+			return &Objection{New, l.reference(i)}
+		}
+		body := words.TermsOf(p.prose())
+		for _, given := range dropped {
+			if given.resembles(body) {
+				return &Objection{Replaced, l.reference(i)}
+			}
+		}
+	}
+	return nil
+}
+
+// rivals reports whether passage i speaks to the question, or to the answer,
+// about as much as the answer's sources do.
+func (l *List) rivals(i int, sources []int, asked, said words.Terms) bool {
+	var toQuestion, toAnswer int
+	for _, source := range sources {
+		toQuestion = max(toQuestion, asked.Shared(l.termsOf(source)))
+		toAnswer = max(toAnswer, said.Shared(l.termsOf(source)))
+	}
+	terms := l.termsOf(i)
+	return asked.Shared(terms) >= max(toQuestion, 2) || 2*said.Shared(terms) >= toAnswer
+}

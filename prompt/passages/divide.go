@@ -1,0 +1,146 @@
+package passages
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// shortBytes is the length under which a paragraph may be a title, or a stray
+// line of the template.
+const shortBytes = 100
+
+// divide cuts the lines of a region into passages: at blank lines, rules and
+// numbers, or else at every line. Unless the region is closed, what may be
+// template is left off its two ends.
+func divide(text string, lines []span, closed bool) Region {
+	if !closed {
+		lines = withoutOrders(lines)
+	}
+	blocks := paragraphs(text, lines)
+	if !closed {
+		blocks = withoutStrays(blocks)
+	}
+	if len(blocks) == 1 {
+		if blocks = linesOf(text, blocks[0].start, blocks[0].end()); !closed {
+			blocks = withoutStrays(blocks)
+		}
+	}
+	if len(blocks) == 0 {
+		return Region{}
+	}
+	return Region{blocks[0].start, blocks[len(blocks)-1].end(), assemble(blocks)}
+}
+
+// withoutOrders cuts at the first of the last few lines that speaks to the model.
+func withoutOrders(lines []span) []span {
+	const mostRead = 6
+	for i := max(len(lines)-mostRead, 1); i < len(lines); i++ {
+		if isOrder(lines[i].text) {
+			return lines[:i]
+		}
+	}
+	return lines
+}
+
+func paragraphs(text string, lines []span) []span {
+	var blocks []span
+	open := false
+	for _, line := range lines {
+		if line.text == "" || isRule(line.text) {
+			open = false
+			continue
+		}
+		if number, _ := cutNumber(line.text); open && number == 0 {
+			last := &blocks[len(blocks)-1]
+			last.text = text[last.start:line.end()]
+		} else {
+			blocks, open = append(blocks, line), true
+		}
+	}
+	return blocks
+}
+
+// withoutStrays drops short or instructing blocks from both ends.
+func withoutStrays(blocks []span) []span {
+	isStray := func(b span) bool {
+		number, _ := cutNumber(b.text)
+		return number == 0 && (len(b.text) < shortBytes || isOrder(b.text))
+	}
+	for len(blocks) > 0 && isStray(blocks[len(blocks)-1]) {
+		blocks = blocks[:len(blocks)-1]
+	}
+	for len(blocks) > 0 && isStray(blocks[0]) && !isHeading(blocks[0].text) {
+		blocks = blocks[1:]
+	}
+	return blocks
+}
+
+// assemble joins each title or block of metadata to the paragraph after it,
+// and gives each paragraph the number that it stands under.
+func assemble(blocks []span) []Passage {
+	// "1." numbers passages only in a region that starts with it, since steps are numbered so too.
+	listed := strings.HasPrefix(blocks[0].text, "1. ") || strings.HasPrefix(blocks[0].text, "1) ")
+	passages := make([]Passage, 0, len(blocks))
+	var next Passage
+	for i, b := range blocks {
+		number, body := cutNumber(b.text)
+		if listed {
+			if rest, ok := strings.CutPrefix(b.text, strconv.Itoa(next.Number+1)); ok && (strings.HasPrefix(rest, ". ") || strings.HasPrefix(rest, ") ")) {
+				number, body = next.Number+1, rest[2:]
+			}
+		}
+		if number > 0 {
+			next.Number = number
+		}
+		if i+1 < len(blocks) && (body == "" || isHeading(body)) && len(next.Heading) < leadInBytes {
+			next.Heading += body + "\n"
+			continue
+		}
+		next.Body = body
+		passages, next.Heading = append(passages, next), ""
+	}
+	return passages
+}
+
+// isHeading reports whether a block is a title, or fields such as "file_path: a.md".
+func isHeading(block string) bool {
+	if last, _ := utf8.DecodeLastRuneInString(block); strings.ContainsRune(".!?。！？", last) {
+		return false
+	}
+	key, _, isField := strings.Cut(block, ": ")
+	if !isField {
+		return len(block) < shortBytes && !isRecord(block)
+	}
+	return len(key) <= labelBytes && list.In(key).Has(metadata) &&
+		!slices.ContainsFunc(strings.Split(block, "\n"), func(line string) bool { return len(line) > 2*shortBytes || !strings.Contains(line, ": ") })
+}
+
+var score = regexp.MustCompile(`(?i)^\s*[(\[]?(score|relevance|similarity|distance)\s*[:=]?\s*[\d.]+%?[)\]]?:?`)
+
+// cutNumber reads "[3]", "Source 3:" or "## Document 3" off the start of text,
+// with any score after it. The number is 0 if there is none.
+func cutNumber(text string) (number int, rest string) {
+	const longestName, mostDigits = 24, 5
+	start := strings.IndexAny(text[:min(len(text), longestName)], "0123456789\n")
+	if start <= 0 || text[start] == '\n' {
+		return 0, text
+	}
+	rest = strings.TrimLeft(text[start:], "0123456789")
+	digits := text[start : len(text)-len(rest)]
+	opening := strings.TrimLeft(text[:start], "#*-= ")
+	if name := strings.Trim(opening, "[【 #_"); opening == "" || len(digits) > mostDigits || name != "" && !isOnly(name, retrieved, qualifier) {
+		return 0, text
+	}
+	after := strings.TrimLeft(rest, "]】*:：.)")
+	if len(after) == len(rest) && rest != "" && !strings.ContainsAny(rest[:1], "\r\n") && !strings.HasPrefix(rest, " (") && !strings.HasPrefix(rest, " -") {
+		return 0, text // a sentence: "Article 5 says…"
+	}
+	if after = strings.TrimLeft(after, " \t\r\n-="); strings.HasPrefix(after, "(") || strings.HasPrefix(after, "[") {
+		after = strings.TrimSpace(after[len(score.FindString(after)):])
+	}
+	number, _ = strconv.Atoi(digits)
+	return number + 1, after
+}

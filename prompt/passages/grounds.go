@@ -1,0 +1,231 @@
+package passages
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/reprise-proxy/reprise/prompt/words"
+)
+
+const (
+	// Most is how many passages a prompt may have. With more, all are template.
+	Most = 2048
+	// mostSketched is the longest list whose passages get a sketch.
+	mostSketched = 128
+	// mostSeen is how many other passages an entry remembers.
+	mostSeen = 256
+	// seenBytes is how much of a digest it keeps of each.
+	seenBytes = 6
+	// sketchTerms is the size of a sketch.
+	sketchTerms = 24
+)
+
+// Grounds is what an entry remembers of the passages that its answer was given
+// with. It holds digests, and no text.
+type Grounds struct {
+	Passages []Given `json:"passages"`
+	// Closed says that the answer holds only for this very set of passages.
+	Closed bool `json:"closed,omitzero"`
+	// Cites says that the answer names passages by their number or place.
+	Cites bool `json:"cites,omitzero"`
+	// Seen holds the start of the digest of each passage that had come with
+	// other questions before the answer was given.
+	Seen []byte `json:"seen,omitempty"`
+}
+
+// Given is a passage that an answer was given with.
+type Given struct {
+	Digest string `json:"digest"`
+	Number int    `json:"number"`
+	// Source says that the answer rests on it.
+	Source bool `json:"source,omitzero"`
+	// Sketch is a sample of its Terms, by which a near copy is known.
+	Sketch []byte `json:"sketch,omitempty"`
+	Terms  int    `json:"terms,omitzero"`
+}
+
+// Answer is what Trace reads of a reply.
+type Answer struct {
+	Text string
+	// Quoted holds the text of each citation that the API itself reports.
+	Quoted []string
+}
+
+// Trace works out which passages an answer rests on.
+func Trace(l *List, question string, answer Answer) *Grounds {
+	g := &Grounds{Passages: make([]Given, len(l.Passages))}
+	sources, traced := l.sourcesOf(words.TermsOf(answer.Text))
+	said := list.Tag(answer.Text)
+	cited, byPlace := citations(said)
+	aboutAll := byPlace || isAboutAll(question)
+	for _, quoted := range answer.Quoted {
+		found := false
+		for i, p := range l.Passages {
+			if strings.Contains(p.Body, strings.TrimSpace(quoted)) {
+				sources[i], found = true, true
+			}
+		}
+		aboutAll = aboutAll || !found
+	}
+	g.Closed = aboutAll || !traced || words.KindsOf(said).Has(unknown)
+	g.Cites = aboutAll || len(cited)+len(answer.Quoted) > 0
+	for i, p := range l.Passages {
+		given := Given{Digest: l.digest(i), Number: l.number(i)}
+		given.Source = g.Closed || sources[i] || cited[given.Number] || p.isBinding()
+		if !given.Source && len(l.Passages) <= mostSketched {
+			body := words.TermsOf(p.prose())
+			given.Sketch, given.Terms = sketchOf(body), len(body)
+		}
+		g.Passages[i] = given
+	}
+	return g
+}
+
+func isAboutAll(question string) bool { return list.In(question).Has(whole) }
+
+// sourcesOf takes the passage that shares most with the answer, and then every
+// other that explains something more of it: a fact, or several words. traced
+// says whether they explain enough of the answer to be trusted.
+func (l *List) sourcesOf(answer words.Terms) (sources map[int]bool, traced bool) {
+	const fewestWords, fewestTraced, tracedShare = 3, 4, 0.25
+	sources = map[int]bool{}
+	left := maps.Clone(answer)
+	for {
+		best, most := -1, 0
+		for i := range l.Passages {
+			if weight := weigh(left, l.termsOf(i), fewestWords); weight >= fewestWords && weight > most {
+				best, most = i, weight
+			}
+		}
+		if best < 0 {
+			explained := len(answer) - len(left)
+			return sources, explained >= fewestTraced && float64(explained) >= tracedShare*float64(len(answer)) || explained > 0 && len(left) <= 1
+		}
+		sources[best] = true
+		maps.DeleteFunc(left, func(term words.Term, _ bool) bool { return l.termsOf(best).Has(term) })
+	}
+}
+
+// weigh counts the terms of an answer that a passage holds.
+func weigh(answer, passage words.Terms, factWeight int) (weight int) {
+	for term, isFact := range answer {
+		if isFact && passage.Has(term) {
+			weight += factWeight
+		} else if passage.Has(term) {
+			weight++
+		}
+	}
+	return weight
+}
+
+// citations finds "[2]", "(1, 3)" and "source 2" in an answer. byPlace is set
+// for "the second document".
+func citations(answer []words.Token) (numbers map[int]bool, byPlace bool) {
+	numbers = map[int]bool{}
+	citing := false
+	for i, t := range answer {
+		switch {
+		case t.Is(retrieved):
+			citing = true
+			byPlace = byPlace || i > 0 && answer[i-1].Is(ordinal) || i+1 < len(answer) && answer[i+1].Is(ordinal)
+		case t.Shape == words.Mark && strings.Contains("[(【（^", t.Text):
+			citing = true
+		case t.Shape == words.Mark && strings.Contains("¹²³⁴⁵⁶⁷⁸⁹①②③④⑤", t.Text):
+			byPlace = true
+		case t.Shape == words.Number && citing:
+			// "(2 days)" cites nothing.
+			if i > 0 && answer[i-1].Text == "(" && i+1 < len(answer) && answer[i+1].Shape != words.Mark {
+				continue
+			}
+			for digits := range strings.FieldsFuncSeq(t.Text, func(r rune) bool { return r < '0' || r > '9' }) {
+				number, _ := strconv.Atoi(digits)
+				numbers[number] = true
+			}
+		case !slices.Contains([]string{",", "#", ":", "-", "&", "and", "id", "no"}, t.Text):
+			citing = false
+		}
+	}
+	return numbers, byPlace
+}
+
+// sketchOf keeps two bytes of each of the lowest terms.
+func sketchOf(terms words.Terms) (sketch []byte) {
+	sorted := slices.Sorted(maps.Keys(terms))
+	for _, term := range sorted[:min(len(sorted), sketchTerms)] {
+		sketch = binary.LittleEndian.AppendUint16(sketch, uint16(term))
+	}
+	return sketch
+}
+
+// resembles estimates whether half of the terms of the two passages are shared.
+// Without a sketch, any passage might.
+func (g Given) resembles(terms words.Terms) bool {
+	if len(g.Sketch) < 2 {
+		return true
+	}
+	short := make(map[uint16]bool, len(terms))
+	for term := range terms {
+		short[uint16(term)] = true
+	}
+	found := 0
+	for at := 0; at+1 < len(g.Sketch); at += 2 {
+		if short[binary.LittleEndian.Uint16(g.Sketch[at:])] {
+			found++
+		}
+	}
+	shared := float64(found) / float64(len(g.Sketch)/2) * float64(g.Terms)
+	return 4*shared >= float64(g.Terms+len(terms))
+}
+
+// Remember notes the passages that earlier entries had seen, those of the
+// nearest first. So the partition's memory lives in its entries alone: it is
+// shared by replicas, outlasts a restart, and goes when they are purged.
+//
+// same are the entries that ask this very question. What they rest on was not
+// seen for another question, and is left out.
+func (g *Grounds) Remember(earlier, same []*Grounds) {
+	known := map[string]bool{}
+	for _, other := range same {
+		for _, p := range other.Passages {
+			known[seenKey(p.Digest)] = known[seenKey(p.Digest)] || p.Source && !other.Closed
+		}
+	}
+	for _, p := range g.Passages {
+		known[seenKey(p.Digest)] = true
+	}
+	add := func(key string) {
+		if !known[key] && len(g.Seen) < mostSeen*seenBytes {
+			known[key], g.Seen = true, append(g.Seen, key...)
+		}
+	}
+	for _, other := range earlier {
+		for _, p := range other.Passages {
+			add(seenKey(p.Digest))
+		}
+	}
+	for _, other := range earlier {
+		for key := range slices.Chunk(other.Seen, seenBytes) {
+			add(string(key))
+		}
+	}
+}
+
+func (g *Grounds) hasSeen(digest string) bool {
+	want := seenKey(digest)
+	for key := range slices.Chunk(g.Seen, seenBytes) {
+		if string(key) == want {
+			return true
+		}
+	}
+	return false
+}
+
+func seenKey(digest string) string {
+	var key [seenBytes]byte
+	_, _ = hex.Decode(key[:], []byte(words.Head(digest, 2*seenBytes))) // one that was damaged matches nothing
+	return string(key[:])
+}

@@ -1,0 +1,173 @@
+package volatile
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/reprise-proxy/reprise/prompt/words"
+)
+
+const (
+	month = `(?:january|february|march|april|may|june|july|august|september|october|november|december|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec|` +
+		`januari|februari|maret|mei|juni|juli|agustus|oktober|desember|januar|februar|märz|mai|dezember|` +
+		`enero|febrero|marzo|abril|mayo|junio|julio|agosto|septiembre|octubre|noviembre|diciembre|` +
+		`janvier|février|mars|avril|juin|juillet|août|septembre|octobre|novembre|décembre)`
+	weekday = `\b(?:monday|tuesday|wednesday|thursday|friday|saturday|sunday|senin|selasa|rabu|kamis|jumat|sabtu|` +
+		`montag|dienstag|mittwoch|donnerstag|freitag|samstag|sonntag|lunes|martes|miércoles|jueves|viernes|sábado|domingo|` +
+		`lundi|mardi|mercredi|jeudi|vendredi|samedi|dimanche)\b|[月火水木金土日]曜日?|星期[一二三四五六日天]|[월화수목금토일]요일`
+	day       = `\d\d?(?:st|nd|rd|th)?`
+	meridiem  = `\s?[ap](?:\.m\.|m\b)`
+	timeOfDay = `\d\d?[:：]\d\d(?::\d\d(?:[.,]\d+)?)?(?:` + meridiem + `)?|\d\d?(?:\.\d\d)?` + meridiem +
+		`|(?:午前|午後|上午|下午|오전 |오후 )?\d\d?(?:時\d\d?分|[时点]\d\d?分?|시 ?\d\d?분)(?:\d\d?秒)?`
+	date = `\d{4}[-/.]\d\d?[-/.]\d\d?(?:T\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?)?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)` +
+		`|` + day + `\.?(?: of| de)?[ -]` + month + `\b(?:,?(?: de)?[ -]\d{4})?|\b` + month + `\.? +` + day + `\b(?:,? \d{4})?|\b` + month + ` \d{4}` +
+		`|(?:\d{4}[年년] ?)?\d\d?[月월] ?\d\d?[日일]`
+
+	unixTime = `[12]\d{9}(?:\d{3}|\.\d+)?\b`
+
+	// moment is a date, a time or a weekday that can be told in any text.
+	moment = date + `|` + timeOfDay + `|` + weekday
+	// announced holds forms that are one only where a clock is announced.
+	announced = unixTime + `|\d{8}T\d{6}|(?:pukul|jam) \d\d?[.:]\d\d(?:[.:]\d\d)?|\d\d?\.\d\d (?:wib|wita?|uhr)|\d\d?h\d\d|(?:午前|午後)?\d\d?時`
+	// fragment holds forms that are part of a clock only beside one of those.
+	fragment = `\d\d?\.\d\d(?:\.\d\d)?\b|(?:19|20)\d\d\b|` + month + `\b|` +
+		`(?:mon|tues?|wed|thu|thurs?|fri|sat|sun|minggu)\b|[(（][月火水木金土日][)）]|in the (?:morning|afternoon|evening)|at night`
+)
+
+var (
+	anyMoment  = regexp.MustCompile(`(?i)` + moment + `|\b20[2-9]\d\b`)
+	nextValue  = regexp.MustCompile(`(?i)^(?:` + moment + `|` + announced + `|` + fragment + `)`)
+	wholeValue = regexp.MustCompile(`(?i)^(?:` + moment + `|` + announced + `)`)
+	zone       = regexp.MustCompile(`^(?:[A-Z]{1,4}T|[A-Z][a-z]+(?:/[A-Z]\w+)+)\b`)
+)
+
+// clause is what has been read of one clause.
+type clause struct {
+	// foreign is set by a word that is no part of a clock, as in "the offer ends today".
+	foreign bool
+	// mayName is set where the name of a place may follow.
+	mayName bool
+	// afterPerson is set where a name or a number may follow: "speaking with April".
+	afterPerson bool
+	cues        words.Kinds
+	values      []Value
+}
+
+// findClocks returns the dates and times that a text gives as the present.
+// Every word of the clause before such a value belongs to a clock, so the dates
+// of orders, offers and opening hours are never taken for one.
+func findClocks(text string, tokens []words.Token) []Value {
+	var sure, labelled []Value
+	var c clause
+	end := func() {
+		switch {
+		case !slices.ContainsFunc(c.values, func(v Value) bool { return wholeValue.MatchString(v.Text) }):
+		case c.cues.Has(now|scene) || c.standsAlone(text):
+			sure = append(sure, c.values...)
+		case c.cues.Has(label):
+			labelled = append(labelled, c.values...)
+		}
+		c = clause{}
+	}
+	from := 0
+	for i, t := range tokens {
+		if t.Start < from {
+			continue
+		}
+		if value := c.valueAt(text, t); value != "" {
+			from = t.Start + len(value)
+			c.values = append(c.values, Value{Clock, value, t.Start, from})
+		} else if name := c.zoneAt(text, t); name != "" {
+			from = t.Start + len(name)
+		} else if c.endsAt(text, tokens, i) {
+			end()
+		} else {
+			c.read(t)
+		}
+	}
+	end()
+	// Many values under a plain "Date:" are those of a log, or of records.
+	const mostLabelled = 4
+	if len(labelled) > mostLabelled || len(sure) > 0 && !adjoin(text, sure, labelled) {
+		return sure
+	}
+	return append(sure, labelled...)
+}
+
+func (c *clause) valueAt(text string, t words.Token) string {
+	const longestValue = 48
+	if c.foreign || c.afterPerson {
+		return ""
+	}
+	return nextValue.FindString(words.Head(text[t.Start:], longestValue))
+}
+
+func (c *clause) zoneAt(text string, t words.Token) string {
+	if c.foreign || !t.Capital || t.Kinds != 0 {
+		return ""
+	}
+	return zone.FindString(text[t.Start:])
+}
+
+// endsAt reports whether token i starts a new clause.
+func (c *clause) endsAt(text string, tokens []words.Token, i int) bool {
+	switch t := tokens[i]; {
+	case t.Text == "\n": // a label may stand on a line of its own
+		return c.foreign || len(c.values) > 0 || !c.cues.Has(now|scene|label)
+	case t.Text == ".":
+		return t.End == len(text) || text[t.End] <= ' '
+	case t.EndsSentence() || t.Shape == words.Mark && strings.Contains("|;{}", t.Text):
+		return true
+	case t.Text == "to" || t.Text == "until": // "today: 9:00 to 17:00" gives hours
+		if len(c.values) > 0 && i+1 < len(tokens) && tokens[i+1].Shape == words.Number {
+			*c = clause{foreign: true}
+		}
+	case t.Is(joint) || t.Shape == words.Mark && strings.Contains(",、，(（[<—–", t.Text):
+		// "The deadline is today, 5 March" goes on; "…, and today is 5 March" starts anew.
+		next := tokens[i+1 : min(i+4, len(tokens))]
+		return c.foreign && slices.ContainsFunc(next, func(t words.Token) bool { return t.Is(now | scene | label) })
+	}
+	return false
+}
+
+func (c *clause) read(t words.Token) {
+	switch {
+	case t.Is(scene) && len(c.values) == 0:
+		c.foreign, c.cues = false, scene
+	case c.foreign:
+	case t.Is(now | scene | label):
+		c.cues |= t.Kinds
+	case t.Is(glue|person|joint) || t.Shape == words.Mark:
+	case c.cues.Has(now|scene|label) && t.Capital && c.mayName: // "the time in London"
+	default:
+		c.foreign = true
+	}
+	c.mayName = t.Text == "in" || t.Text == "di" || t.Text == "(" && len(c.values) == 0 || c.mayName && t.Capital
+	c.afterPerson = t.Is(person) || c.afterPerson && !t.Is(now|scene|label) && t.Text != "on" && t.Text != "at"
+}
+
+// standsAlone reports whether values that nothing announces open the text, or
+// are its last line.
+func (c *clause) standsAlone(text string) bool {
+	const longestZone = 12
+	before := text[:c.values[0].start]
+	if c.foreign {
+		return before == "["
+	}
+	before = strings.TrimRight(before, " \t[(<*#-")
+	above := strings.TrimSpace(before)
+	after := strings.TrimSpace(text[c.values[len(c.values)-1].end:])
+	return above == "" || strings.HasSuffix(before, "\n") && !strings.HasSuffix(above, ":") && len(after) <= longestZone
+}
+
+// adjoin reports whether labelled values stand within a line of sure ones, as
+// "Time: 09:41" does under "Today is Monday".
+func adjoin(text string, sure, labelled []Value) bool {
+	if len(labelled) == 0 {
+		return true
+	}
+	from := min(sure[0].start, labelled[0].start)
+	to := max(sure[len(sure)-1].end, labelled[len(labelled)-1].end)
+	return strings.Count(text[from:to], "\n") <= len(labelled)
+}

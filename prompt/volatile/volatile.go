@@ -1,0 +1,173 @@
+// Package volatile masks values that change with every request, such as a
+// clock, and tells when a question or an answer depends on them.
+package volatile
+
+import (
+	_ "embed"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/reprise-proxy/reprise/prompt/words"
+)
+
+// Kinds is a set of the kinds of value that can be masked.
+type Kinds uint8
+
+// The kinds of value.
+const (
+	Clock Kinds = 1 << iota
+	RequestID
+)
+
+// UnmarshalText reads a list such as "clock, request-id", or "none".
+func (k *Kinds) UnmarshalText(text []byte) error {
+	*k = 0
+	for _, name := range strings.Fields(strings.ReplaceAll(strings.ToLower(string(text)), ",", " ")) {
+		switch name {
+		case "clock":
+			*k |= Clock
+		case "request-id":
+			*k |= RequestID
+		case "none":
+		default:
+			return fmt.Errorf("%q is not clock, request-id or none", name)
+		}
+	}
+	return nil
+}
+
+// The kinds of phrase. The two lists explain each.
+const (
+	now words.Kinds = 1 << iota
+	scene
+	label
+	glue
+	person
+	joint
+	requestID
+	asksTime
+	timely
+	tellsTime
+	relative
+)
+
+var (
+	//go:embed prompt.txt
+	promptText string
+	//go:embed dependence.txt
+	dependenceText string
+
+	kindNames = map[string]words.Kinds{
+		"now": now, "scene": scene, "label": label, "glue": glue, "person": person, "joint": joint, "request id": requestID,
+		"asks time": asksTime, "timely": timely, "tells time": tellsTime, "relative": relative,
+	}
+	promptWords     = words.NewList(promptText, kindNames)
+	dependenceWords = words.NewList(dependenceText, kindNames)
+)
+
+// Value is a value that was found in a text.
+type Value struct {
+	Kind       Kinds
+	Text       string
+	start, end int
+}
+
+// Mask returns text with a mark in place of each value of those kinds, and the
+// values. All the words around a value stay.
+func Mask(text string, kinds Kinds) (string, []Value) {
+	if kinds == 0 {
+		return text, nil
+	}
+	tokens := promptWords.Tag(text)
+	var values []Value
+	if kinds&RequestID != 0 {
+		values = findIDs(text, tokens)
+	}
+	if kinds&Clock != 0 {
+		values = append(values, findClocks(text, tokens)...)
+	}
+	slices.SortFunc(values, func(a, b Value) int { return a.start - b.start })
+	var masked strings.Builder
+	from := 0
+	for _, v := range values {
+		if v.start >= from {
+			masked.WriteString(text[from:v.start])
+			masked.WriteString(Mark)
+			from = v.end
+		}
+	}
+	return masked.String() + text[from:], values
+}
+
+// Mark stands for a value. It is a character that Unicode keeps for a program's own use.
+const Mark = "\uFDD0"
+
+var idValue = regexp.MustCompile(`^(?:[ \t"'*:=：#>\x60]|is\b|は)*([A-Za-z0-9][\w-]{2,127})`)
+
+func findIDs(text string, tokens []words.Token) (values []Value) {
+	const shortestWithoutDigit = 16
+	for _, t := range tokens {
+		if !t.Is(requestID) {
+			continue
+		}
+		if at := idValue.FindStringSubmatchIndex(text[t.End:]); at != nil {
+			start, end := t.End+at[2], t.End+at[3]
+			id := text[start:end]
+			if strings.ContainsAny(id, "0123456789") || len(id) >= shortestWithoutDigit || strings.ContainsAny(text[t.End:start], ":=") && strings.Trim(id, "abcdef-") == "" {
+				values = append(values, Value{RequestID, id, start, end})
+			}
+		}
+	}
+	return values
+}
+
+// Matter returns the kinds of value that a question asks about. They must not be masked.
+func Matter(question string) (kinds Kinds) {
+	found := dependenceWords.In(question)
+	if found.Has(asksTime) {
+		kinds |= Clock
+	}
+	if found.Has(requestID) {
+		kinds |= RequestID
+	}
+	return kinds
+}
+
+// Shaped reports whether an answer repeats one of the values, or seems to have
+// been worked out from one. prompt is the rest of what the model read: a time
+// that stands there, such as an opening hour, is not the clock's.
+func Shaped(values []Value, question, answer string, prompt func() string) bool {
+	const idPrefix = 8
+	lower := strings.ToLower(answer)
+	var clocks []string
+	for _, v := range values {
+		if v.Kind == Clock {
+			clocks = append(clocks, strings.ToLower(v.Text))
+		} else if strings.Contains(lower, strings.ToLower(words.Head(v.Text, idPrefix))) {
+			return true
+		}
+	}
+	return len(clocks) > 0 && followsClock(strings.Join(clocks, " "), question, answer, prompt)
+}
+
+func followsClock(clock, question, answer string, prompt func() string) bool {
+	const verdictBytes = 40 // "Yes, you can."
+	said, isTimely := dependenceWords.In(answer), dependenceWords.In(question).Has(timely)
+	if said.Has(tellsTime) || isTimely && (said.Has(relative) || len(answer) < verdictBytes) {
+		return true
+	}
+	for _, at := range anyMoment.FindAllStringIndex(answer, -1) {
+		moment := strings.ToLower(answer[at[0]:at[1]])
+		switch {
+		case strings.HasPrefix(answer[at[1]:], "'s") || strings.HasPrefix(answer[at[1]:], "’s"): // "Friday's rate" is any Friday's
+		case strings.Contains(clock, moment):
+			return true
+		case !isTimely && strings.Contains(strings.ToLower(prompt()), moment):
+		case isTimely || strings.ContainsAny(moment, "0123456789"):
+			return true
+		}
+	}
+	return false
+}
