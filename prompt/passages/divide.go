@@ -46,14 +46,14 @@ func withoutOrders(lines []span) []span {
 }
 
 func paragraphs(text string, lines []span) []span {
-	var blocks []span
+	blocks := make([]span, 0, len(lines)/2+1)
 	open := false
 	for _, line := range lines {
 		if line.text == "" || isRule(line.text) {
 			open = false
 			continue
 		}
-		if number, _ := cutNumber(line.text); open && number == 0 {
+		if open && !isNumbered(line.text) {
 			last := &blocks[len(blocks)-1]
 			last.text = text[last.start:line.end()]
 		} else {
@@ -66,8 +66,7 @@ func paragraphs(text string, lines []span) []span {
 // withoutStrays drops short or instructing blocks from both ends.
 func withoutStrays(blocks []span) []span {
 	isStray := func(b span) bool {
-		number, _ := cutNumber(b.text)
-		return number == 0 && (len(b.text) < shortBytes || isOrder(b.text))
+		return !isNumbered(b.text) && (len(b.text) < shortBytes || isOrder(b.text))
 	}
 	for len(blocks) > 0 && isStray(blocks[len(blocks)-1]) {
 		blocks = blocks[:len(blocks)-1]
@@ -124,23 +123,40 @@ var score = regexp.MustCompile(`(?i)^\s*[(\[]?(score|relevance|similarity|distan
 // with any score after it. The number is 0 if there is none.
 func cutNumber(text string) (number int, rest string) {
 	const longestName, mostDigits = 24, 5
-	start := strings.IndexAny(text[:min(len(text), longestName)], "0123456789\n")
-	if start <= 0 || text[start] == '\n' {
+	start := 0
+	for start < min(len(text), longestName) && !isDigit(text[start]) && text[start] != '\n' {
+		start++
+	}
+	end := start
+	for end < len(text) && isDigit(text[end]) {
+		end++
+	}
+	if start == 0 || start == end || end-start > mostDigits || !closesNumber(text[end:]) {
 		return 0, text
 	}
-	rest = strings.TrimLeft(text[start:], "0123456789")
-	digits := text[start : len(text)-len(rest)]
 	opening := strings.TrimLeft(text[:start], "#*-= ")
-	if name := strings.Trim(opening, "[【 #_"); opening == "" || len(digits) > mostDigits || name != "" && !isOnly(name, retrieved, qualifier) {
+	if name := strings.Trim(strings.TrimPrefix(opening, "【"), "[ #_"); opening == "" || name != "" && !isOnly(name, retrieved, qualifier) {
 		return 0, text
 	}
-	after := strings.TrimLeft(rest, "]】*:：.)")
-	if len(after) == len(rest) && rest != "" && !strings.ContainsAny(rest[:1], "\r\n") && !strings.HasPrefix(rest, " (") && !strings.HasPrefix(rest, " -") {
-		return 0, text // a sentence: "Article 5 says…"
+	rest = strings.TrimLeft(strings.TrimPrefix(strings.TrimPrefix(text[end:], "】"), "："), "]*:.)")
+	if rest = strings.TrimLeft(rest, " \t\r\n-="); strings.HasPrefix(rest, "(") || strings.HasPrefix(rest, "[") {
+		rest = strings.TrimSpace(rest[len(score.FindString(rest)):])
 	}
-	if after = strings.TrimLeft(after, " \t\r\n-="); strings.HasPrefix(after, "(") || strings.HasPrefix(after, "[") {
-		after = strings.TrimSpace(after[len(score.FindString(after)):])
+	number, _ = strconv.Atoi(text[start:end])
+	return number + 1, rest
+}
+
+func isNumbered(text string) bool {
+	number, _ := cutNumber(text)
+	return number > 0
+}
+
+func isDigit(b byte) bool { return b-'0' <= 9 }
+
+// closesNumber tells "Article 5:" from the sentence "Article 5 says…".
+func closesNumber(after string) bool {
+	if after == "" || strings.IndexByte("]*:.)\r\n", after[0]) >= 0 {
+		return len(after) < 2 || after[0] != '.' || !isDigit(after[1])
 	}
-	number, _ = strconv.Atoi(digits)
-	return number + 1, after
+	return slices.ContainsFunc([]string{" (", " -", " [", "】", "："}, func(mark string) bool { return strings.HasPrefix(after, mark) })
 }

@@ -24,8 +24,14 @@ func (s span) end() int { return s.start + len(s.text) }
 func linesOf(text string, from, to int) []span {
 	lines := make([]span, 0, strings.Count(text[from:to], "\n")+1)
 	for line := range strings.Lines(text[from:to]) {
-		trimmed := strings.TrimLeft(line, " \t")
-		lines = append(lines, span{strings.TrimRight(trimmed, " \t\r\n"), from + len(line) - len(trimmed)})
+		start, end := 0, len(line)
+		for start < end && line[start] <= ' ' {
+			start++
+		}
+		for start < end && line[end-1] <= ' ' {
+			end--
+		}
+		lines = append(lines, span{line[start:end], from + start})
 		from += len(line)
 	}
 	return lines
@@ -100,7 +106,7 @@ func betweenRules(text string, lines []span, asks bool) (inside []span, closed b
 // It returns nil if nothing does.
 func afterLabel(lines []span) []span {
 	for i, line := range lines {
-		if number, _ := cutNumber(line.text); number > 0 {
+		if isNumbered(line.text) {
 			return lines[i:]
 		}
 		name, length := labelOf(line.text)
@@ -157,6 +163,9 @@ func beforeTemplate(text string, lines []span, asks bool) []span {
 		}
 	}
 	for i, line := range lines {
+		if len(line.text) > labelBytes {
+			continue
+		}
 		if name, length := labelOf(line.text); length > 0 && length >= len(strings.TrimRight(line.text, "*")) && namesSection(name) {
 			return lines[:i]
 		}
