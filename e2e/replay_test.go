@@ -112,7 +112,7 @@ func TestAHitBuildsTheSameObjectAsTheProvidersReply(t *testing.T) {
 }
 
 // checkEveryShape stores an answer from a plain and from a streamed miss, and
-// replays each both ways. What the SDK builds without Reprise is the measure.
+// replays each both ways. It compares with what the SDK builds without Reprise.
 func checkEveryShape(t *testing.T, sdk driver, provider *fake.Provider, api, direct, url string) {
 	tools := `,"tools":[` + weatherTool[api] + "]"
 	want := map[bool]result{}
@@ -131,7 +131,7 @@ func checkEveryShape(t *testing.T, sdk driver, provider *fake.Provider, api, dir
 }
 
 // withoutAnnotations drops the empty list that a plain chat reply has and a
-// stream has not. A replay in the other shape cannot know of that habit.
+// stream has not. A replay keeps what the stored shape had.
 func withoutAnnotations(t *testing.T, r result) result {
 	const path = "choices.0.message.annotations"
 	require.Empty(t, r.get(path).Array())

@@ -99,7 +99,7 @@ func (r *EventReader) scanLine() bool {
 
 // cutLine returns the first line of text and its ending, if it has one.
 func cutLine(text []byte) (line, ending []byte) {
-	i := indexLineEnd(text)
+	i := bytes.IndexAny(text, "\r\n")
 	if i < 0 {
 		return text, nil
 	}
@@ -107,26 +107,6 @@ func cutLine(text []byte) (line, ending []byte) {
 		return text[:i], text[i : i+2]
 	}
 	return text[:i], text[i : i+1]
-}
-
-// indexLineEnd is a faster bytes.IndexAny(text, "\r\n"). It looks a stretch at
-// a time, to stay linear on a stream that has only one of the two.
-func indexLineEnd(text []byte) int {
-	const stretch = 512
-	for start := 0; start < len(text); start += stretch {
-		part := text[start:min(start+stretch, len(text))]
-		lf := bytes.IndexByte(part, '\n')
-		if lf >= 0 {
-			part = part[:lf]
-		}
-		if cr := bytes.IndexByte(part, '\r'); cr >= 0 {
-			return start + cr
-		}
-		if lf >= 0 {
-			return start + lf
-		}
-	}
-	return -1
 }
 
 func (r *EventReader) fill() {

@@ -16,7 +16,7 @@ import (
 	"github.com/reprise-proxy/reprise/llm/internal/wire"
 )
 
-// Vector is an embedding in a form fit to store, which gives back the very
+// Vector is an embedding as it is stored, which gives back exactly the
 // numbers that the provider sent. Its first byte says which form follows.
 type Vector []byte
 

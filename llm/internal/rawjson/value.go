@@ -57,7 +57,7 @@ func (v Value) first() byte {
 	return v.doc.text[v.doc.nodes[v.index].start]
 }
 
-// Exists reports whether the value is present, be it null.
+// Exists reports whether the value is present, even if it is null.
 func (v Value) Exists() bool { return v.doc != nil }
 
 // IsSet reports whether the value is present and not null.

@@ -9,7 +9,7 @@ import (
 )
 
 // Rule says how the values that a stream gives for one member add up. Under
-// every rule, an empty value stands only until another arrives.
+// every rule, an empty value is replaced by the next one.
 type Rule uint8
 
 // The rules.
@@ -69,7 +69,7 @@ func (m *Merged) add(name []byte, value rawjson.Value, rule Rule) {
 	case kept.empty || rule == Latest:
 		kept.raw, kept.empty = append(kept.raw[:0], raw...), value.IsEmpty()
 	case rule == Joined && value.IsString() && kept.raw[0] == '"':
-		// Joining the escaped form mends a character that was cut in two.
+		// Joined before decoding, the halves of a split character make it whole.
 		kept.raw = append(kept.raw[:len(kept.raw)-1], raw[1:]...)
 	case rule == Joined && value.IsArray() && kept.raw[0] == '[':
 		kept.raw[len(kept.raw)-1] = ','
@@ -104,5 +104,5 @@ func (m *Merged) Bytes(edits ...llm.Field) []byte {
 	return nil
 }
 
-// Has reports whether a member has arrived, be it empty.
+// Has reports whether a member has arrived, even if it is empty.
 func (m *Merged) Has(name string) bool { return m.byName[name] != nil }
