@@ -1,6 +1,10 @@
 package prefix
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/reprise-proxy/reprise/prompt/task"
+)
 
 const (
 	nearBytes     = 28  // either side of a pointer: the words that it goes with
@@ -18,11 +22,11 @@ func (l *lexicon) scan(text string) class {
 	if l.classes(lastLine).has(pointsForward) {
 		found |= endsForward
 	}
-	if !found.has(namesTask) {
-		return found
-	}
 	for line := range strings.Lines(text) {
-		if c := l.classes(line); c.has(namesTask) && (c.has(points) || leadsIn(strings.TrimSpace(line))) {
+		if task.InInstructions(line) == "" && task.InMessage(line) == "" {
+			continue
+		}
+		if found |= namesTask; l.classes(line).has(points) || leadsIn(strings.TrimSpace(line)) {
 			return found | introducesData
 		}
 	}

@@ -24,7 +24,6 @@ const (
 	pointsForward                   // "the following"
 	pointsAtPlace                   // "the last line"
 	idiom                           // "above the limit": cancels a shorter phrase that begins it
-	namesTask                       // "translate": some text is data
 	namesExample                    // "example"
 	namesSubject                    // labels a fact about one request: "Question", "User"
 	namesPart                       // of a document: "table", "steps"
@@ -40,6 +39,7 @@ const (
 	// These are found by scan, from the words around a pointer or from whole lines.
 	pointsAtPart   // "the table above"
 	pointsAtProse  // "the instructions above"
+	namesTask      // "Translate whatever the user sends": some text is data
 	introducesData // "Translate this:"
 	endsForward    // the last line points at what comes after it
 
@@ -49,7 +49,7 @@ const (
 
 var classNames = map[string]class{
 	"back": pointsBack, "forward": pointsForward, "place": pointsAtPlace, "idiom": idiom,
-	"task": namesTask, "example": namesExample, "subject": namesSubject, "joins": joins,
+	"example": namesExample, "subject": namesSubject, "joins": joins,
 	"part": namesPart, "prose": namesProse, "mover": namesMover, "outside": namesOutside, "whole": namesWhole,
 	"now": stampNow, "id": stampID, "stamp": stampFiller,
 }
@@ -161,7 +161,7 @@ func match(phrases []phrase, text string, at int, known class) (found class) {
 		}
 	}
 	if found.has(idiom) && !strings.HasSuffix(strings.ReplaceAll(text[max(0, at-4):at+1], "\n", " "), "the a") { // but "the above" points
-		found &^= points | namesTask | namesExample
+		found &^= points | namesExample
 	}
 	return found &^ idiom
 }
