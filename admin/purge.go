@@ -1,12 +1,15 @@
 package admin
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"time"
 
 	"github.com/reprise-proxy/reprise/cache"
+	"github.com/reprise-proxy/reprise/session"
 )
 
 // Selection picks the entries that meet every field that is present.
@@ -56,6 +59,8 @@ type PurgeRequest struct {
 // Purged counts the entries that were removed, or would be.
 type Purged struct {
 	Entries int  `json:"entries"`
+	Responses int `json:"responses" doc:"Stored Responses ids, which a purge of all, a tenant or an end user removes too."`
+	Warning string `json:"warning,omitzero"`
 	DryRun  bool `json:"dry_run"`
 }
 
@@ -64,10 +69,11 @@ func (s *Server) purge(r *http.Request, in PurgeRequest) (Purged, error) {
 	sel, err := in.selector(s.now())
 	switch everything := sel == (cache.Selector{}); {
 	case err != nil:
+		return out, err
 	case everything && !in.All:
-		err = invalid("name what to purge (entry, tag, user, tenant, model or age), or ask for all")
+		return out, invalid("name what to purge (entry, tag, user, tenant, model or age), or ask for all")
 	case !everything && in.All:
-		err = invalid("ask either for all or for a selection, not both")
+		return out, invalid("ask either for all or for a selection, not both")
 	case in.DryRun && everything:
 		var size cache.StoreStats
 		size, err = s.cache.Store().Stats(r.Context())
@@ -77,7 +83,29 @@ func (s *Server) purge(r *http.Request, in PurgeRequest) (Purged, error) {
 	default:
 		out.Entries, err = s.remove(r.Context(), sel)
 	}
-	return out, err
+	// Responses go last, or a hit could put an entry's text back among them.
+	responsesErr := s.purgeResponses(r.Context(), in, &out)
+	return out, errors.Join(err, responsesErr)
+}
+
+// purgeResponses does nothing for a selection that names more than an owner,
+// since clients hold these ids.
+func (s *Server) purgeResponses(ctx context.Context, in PurgeRequest, out *Purged) (err error) {
+	if in.Selection != (Selection{Tenant: in.Tenant, User: in.User}) {
+		return nil
+	}
+	sessions, owner := s.Proxy.Sessions, session.Owner{Tenant: *cmp.Or(in.Tenant, new("")), User: *cmp.Or(in.User, new(""))}
+	if err := sessions.Shared(); err != nil {
+		out.Warning = "other replicas keep their stored responses, because " + err.Error()
+	}
+	if in.DryRun {
+		out.Responses, err = sessions.Responses.Count(ctx, owner)
+		return err
+	}
+	if out.Responses, err = sessions.Purge(ctx, owner); err != nil {
+		return fmt.Errorf("%d entries were purged, but stored responses may remain: %w", out.Entries, err)
+	}
+	return nil
 }
 
 // scan visits every selected entry.

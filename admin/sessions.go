@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -25,12 +26,17 @@ func (s *Server) erase(r *http.Request, in EraseRequest) (out Erased, err error)
 	if err != nil {
 		return out, err
 	}
-	// Sessions go first, or a turn could put their text back in the cache.
+	// Sessions go first, or a turn could put their text back in the cache. And
+	// until the cache is purged, a hit can store a response again.
+	owner := session.Owner{Tenant: sel.Tenant, User: in.User}
 	var sessionsErr error
-	if out.Counts, sessionsErr = s.Proxy.Sessions.Erase(r.Context(), session.Owner{Tenant: sel.Tenant, User: in.User}); sessionsErr != nil {
+	out.Counts, sessionsErr = s.Proxy.Sessions.Erase(r.Context(), owner)
+	out.Entries, err = s.remove(r.Context(), sel)
+	late, lateErr := s.Proxy.Sessions.Purge(r.Context(), owner)
+	out.Responses += late
+	if sessionsErr = cmp.Or(sessionsErr, lateErr); sessionsErr != nil {
 		sessionsErr = fmt.Errorf("the sessions may remain: %w", sessionsErr)
 	}
-	out.Entries, err = s.remove(r.Context(), sel)
 	return out, errors.Join(sessionsErr, err)
 }
 

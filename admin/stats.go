@@ -7,6 +7,7 @@ import (
 
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/metrics"
+	"github.com/reprise-proxy/reprise/session/responsestore"
 )
 
 // StatsQuery picks the span of the series.
@@ -14,13 +15,15 @@ type StatsQuery struct {
 	Window string `json:"window,omitzero" doc:"From 10m to 24h; 1h if absent."`
 }
 
-// Stats are one server's figures. Only the size of the store is shared by replicas.
+// Stats are one server's figures. Only the sizes of the stores are shared by replicas.
 type Stats struct {
 	Version string    `json:"version"`
 	Mode    string    `json:"mode"`
 	Started time.Time `json:"started"`
 	Entries int64     `json:"entries"`
 	Bytes   int64     `json:"bytes"`
+
+	Responses responsestore.Size `json:"responses" doc:"Responses hits that are kept so that their ids resolve."`
 
 	Requests Counts            `json:"requests" doc:"Since start-up."`
 	HitRate  float64           `json:"hit_rate" doc:"Hits per lookup, since start-up."`
@@ -47,6 +50,7 @@ func (s *Server) stats(r *http.Request, query StatsQuery) (*Stats, error) {
 		Ledger: s.Proxy.Metrics.Ledger.Statement(), Evidence: s.cache.Evidence(), WrongRate: s.wrongRate(),
 		MaxWrong: float64(s.Config.MaxWrong), Health: map[string]string{},
 	}
+	out.Responses = s.Proxy.Sessions.Responses.Size(r.Context())
 	out.Window, out.Series, out.Requests = s.history.read(s.now(), min(window, keptFor))
 	out.HitRate = float64(out.Requests.Hits()) / float64(max(out.Requests.Lookups(), 1))
 	for name, err := range s.Health() {

@@ -11,6 +11,8 @@ import (
 var (
 	entries       = describe("entries", "Stored answers. Replicas that share a store report the same figure.")
 	storedBytes   = describe("stored_bytes", "The size of the stored answers.")
+	responseIDs = describe("stored_responses", "Responses hits whose ids can be fetched or continued.")
+	responseBytes = describe("stored_response_bytes", "Their size. At REPRISE_MAX_SIZE, such requests are forwarded.")
 	wrongEstimate = describe("wrong_hit_rate_estimate",
 		"Wrong hits per semantic hit: by the judge if there is one, else a noisy estimate from audits.")
 	wrongBound   = describe("wrong_hit_rate_upper_bound", "The 95% upper bound from the judge's labels; 1 without any.")
@@ -41,5 +43,14 @@ func (m *Metrics) Watch(c *cache.Cache, health func() map[string]error, version 
 			gauge(dependencyUp, up, name)
 		}
 		gauge(buildInfo, 1, version)
+	}))
+}
+
+// WatchResponses adds the size of the store of Responses ids.
+func (m *Metrics) WatchResponses(usage func() (ids, bytes int64)) {
+	m.Registry.MustRegister(prometheus.CollectorFunc(func(ch chan<- prometheus.Metric) {
+		ids, bytes := usage()
+		ch <- prometheus.MustNewConstMetric(responseIDs, prometheus.GaugeValue, float64(ids))
+		ch <- prometheus.MustNewConstMetric(responseBytes, prometheus.GaugeValue, float64(bytes))
 	}))
 }

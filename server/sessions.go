@@ -22,17 +22,26 @@ func (s *Server) openSessions() (err error) {
 	s.Sessions, err = session.Open(session.Options{
 		URL:     cmp.Or(string(cfg.SessionDB), "sqlite:"+filepath.Join(cfg.DataDir, "sessions.db")),
 		Formats: proxy.Formats, Key: cfg.EncryptionKey.Key, Mask: cfg.SessionMask, Retention: cfg.SessionRetention,
-		HitTimeout: cfg.StoreTimeout, Now: s.opts.Now, Logger: s.opts.Logger,
+		HitTimeout: cfg.StoreTimeout, MaxBytes: int64(cfg.MaxSize), TenantShare: float64(cfg.TenantShare),
+		Now: s.opts.Now, Logger: s.opts.Logger,
 	})
 	if err != nil {
 		return fmt.Errorf("REPRISE_SESSION_DB: %w", err)
 	}
 	s.onClose(s.Sessions.Close)
+	s.Metrics.WatchResponses(func() (ids, bytes int64) {
+		usage := s.Sessions.Responses.Size(context.Background())
+		return usage.IDs, usage.Bytes
+	})
 
 	ctx, cancel := context.WithCancel(context.Background())
 	var watching sync.WaitGroup
 	s.sessionHealth.checked = make(chan struct{})
 	watching.Go(func() { s.sessionHealth.watch(ctx, s.Sessions) })
+	if store, shared := s.Cache.Store().(announcer); shared {
+		s.replicas = &replicaWatch{store: store, sessions: s.Sessions, config: cfg}
+		watching.Go(func() { s.replicas.run(ctx) })
+	}
 	s.onClose(func() error { cancel(); watching.Wait(); return nil })
 	return nil
 }

@@ -141,7 +141,7 @@ func TestIDsOfVersion2StillResolve(t *testing.T) {
 				assert.ErrorIs(t, r.Responses.Delete(t.Context(), "tenant", id), responsestore.ErrNotFound, id)
 			}
 			require.NoError(t, r.Health(t.Context()))
-			assert.Greater(t, r.Responses.Usage(t.Context()).Bytes, int64(2*512))
+			assert.Greater(t, r.Responses.Size(t.Context()).Bytes, int64(2*512))
 
 			const series = "resp_reprise1A2D3B23000GQ6C3AJ2NKLNLWPT"
 			lacks(series + "x0700000133772aaa") // it was deleted

@@ -33,9 +33,16 @@ func newPurgeCommand() *cobra.Command {
 			return outcome{}, errors.New("name what to purge with --entry, --tag, --user, --tenant, --model or --older-than, or pass --all")
 		}
 		purged, err := client.Purge(cmd.Context(), in)
+		text := "Purged " + entryCount(purged.Entries)
 		if in.DryRun {
-			return outcome{purged, "Would purge " + entryCount(purged.Entries) + "."}, err
+			text = "Would purge " + entryCount(purged.Entries)
 		}
-		return outcome{purged, "Purged " + entryCount(purged.Entries) + "."}, err
+		if purged.Responses > 0 {
+			text += " and " + responseCount(purged.Responses)
+		}
+		if purged.Warning != "" {
+			text += ", but " + purged.Warning
+		}
+		return outcome{purged, text + "."}, err
 	})
 }

@@ -61,5 +61,7 @@ func newEraseCommand() *cobra.Command {
 }
 
 func sessionCounts(n session.Counts) string {
-	return english.Plural(n.Sessions, "session", "") + " and " + english.Plural(n.Responses, "stored response", "")
+	return english.Plural(n.Sessions, "session", "") + " and " + responseCount(n.Responses)
 }
+
+func responseCount(n int) string { return english.Plural(n, "stored response", "") }

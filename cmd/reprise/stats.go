@@ -59,6 +59,7 @@ func writeStats(out io.Writer, s admin.Stats) {
 		fmt.Fprintf(w, "Wrong hits\tabout %.1f%% of semantic hits, from %d checks\n", 100**s.WrongRate, cmp.Or(s.Evidence.Judged, s.Evidence.Audits))
 	}
 	fmt.Fprintf(w, "Stored\t%s, %s\n", entryCount(int(s.Entries)), humanize.Bytes(uint64(s.Bytes)))
+	fmt.Fprintf(w, "Responses ids\t%s, %s\n", responseCount(int(s.Responses.IDs)), humanize.Bytes(uint64(s.Responses.Bytes)))
 	fmt.Fprint(w, "Health")
 	for _, name := range slices.Sorted(maps.Keys(s.Health)) {
 		fmt.Fprintf(w, "\t%s: %s\n", name, printable(cmp.Or(s.Health[name], "ok")))

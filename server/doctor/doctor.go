@@ -143,6 +143,9 @@ func (e *examination) dependencies(ctx context.Context) []Check {
 		all = append(all, func() Check { return provider(ctx, "judge", "JUDGE", cfg.JudgeURL, bearer(cfg.JudgeKey)) })
 	}
 	all = append(all, func() Check { return e.store(ctx) }, func() Check { return e.sessions(ctx) })
+	if cfg.RedisURL != "" {
+		all = append(all, e.replicas)
+	}
 	if !cfg.SimilarityThreshold.Off {
 		all = append(all, func() Check { return e.index(ctx) }, func() Check { return e.model(ctx) })
 	}

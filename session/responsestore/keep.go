@@ -49,7 +49,7 @@ func (s *Store) Keep(ctx context.Context, owner sqldb.Owner, req *llm.Request, b
 		return err
 	}
 	return s.breaker.Do(ctx, func(ctx context.Context) error {
-		if err := s.refreshUsage(ctx); err != nil {
+		if err := s.refreshSize(ctx); err != nil {
 			return err
 		}
 		return s.insert(ctx, owner, r)
@@ -89,13 +89,13 @@ func (s *Store) newRecord(tenant string, req *llm.Request, body []byte) (r recor
 
 func (s *Store) insert(ctx context.Context, owner sqldb.Owner, r record) error {
 	size, contentSize := int64(rowBytes+len(r.echoes)), int64(len(r.input)+len(r.body))
-	var reserved Usage
+	var reserved Size
 	err := s.db.Transact(ctx, func(tx sqldb.Tx) error {
 		var stored bool
 		if err := tx.Row("SELECT EXISTS (SELECT 1 FROM response_contents WHERE id = ?)", r.contentID).Scan(&stored); err != nil {
 			return err
 		}
-		needed := Usage{IDs: 1, Bytes: size}
+		needed := Size{IDs: 1, Bytes: size}
 		if !stored {
 			needed.Bytes += contentSize
 		}

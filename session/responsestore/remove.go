@@ -37,7 +37,7 @@ func (s *Store) Delete(ctx context.Context, tenant, id string) error {
 		contents, err = tx.Count("DELETE FROM response_contents WHERE id = ? AND "+unusedContent, r.contentID)
 		return err
 	})
-	s.release(tenant, Usage{IDs: 1, Bytes: r.size + int64(contents)*r.contentSize})
+	s.release(tenant, Size{IDs: 1, Bytes: r.size + int64(contents)*r.contentSize})
 	return nil
 }
 

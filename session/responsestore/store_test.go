@@ -121,7 +121,7 @@ func TestHitsShareOneCopyAndEveryReplicaFindsEachAtOnce(t *testing.T) {
 		}
 		group.Wait()
 		assert.Equal(t, 1, r.contents())
-		usage := r.open(0).Usage(t.Context())
+		usage := r.open(0).Size(t.Context())
 		assert.EqualValues(t, 20, usage.IDs)
 		assert.InDelta(t, len(long)+20*rowBytes, usage.Bytes, 2000)
 	})
@@ -159,7 +159,7 @@ func TestEachHitIsFoundUntilItIsDeletedAndNothingOutlastsTheLast(t *testing.T) {
 			deleteOne(r)
 		}
 		assert.Zero(t, r.contents())
-		assert.Zero(t, r.open(0).Usage(t.Context()))
+		assert.Zero(t, r.open(0).Size(t.Context()))
 	})
 }
 
@@ -193,14 +193,14 @@ func TestFullStoreRefusesHitsAndDropsNoID(t *testing.T) {
 	const maxBytes = 300_000
 	onAll(t, maxBytes, func(t *testing.T, r rig) {
 		hits := r.fill()
-		assert.InDelta(t, 0.9*maxBytes-6000, r.Usage(t.Context()).Bytes, 6000)
+		assert.InDelta(t, 0.9*maxBytes-6000, r.Size(t.Context()).Bytes, 6000)
 		_, err := r.open(maxBytes).try(strings.Repeat("y", 12_000), "answer")
 		assert.ErrorIs(t, err, ErrFull, "on another replica, or after a restart")
 
 		small := r.as("small", "")
 		smallHits := small.fill()
 		assert.NotEmpty(t, smallHits, "a large tenant leaves room for the others")
-		assert.InDelta(t, maxBytes-6000, r.Usage(t.Context()).Bytes, 6000)
+		assert.InDelta(t, maxBytes-6000, r.Size(t.Context()).Bytes, 6000)
 		r.assertFinds(hits...)
 
 		purged, err := r.Purge(t.Context(), sqldb.Owner{Tenant: "tenant"})

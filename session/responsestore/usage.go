@@ -11,8 +11,8 @@ import (
 	"github.com/reprise-proxy/reprise/session/internal/sqldb"
 )
 
-// Usage is the size of stored responses.
-type Usage struct {
+// Size is the size of stored responses.
+type Size struct {
 	IDs   int64 `json:"ids"`
 	Bytes int64 `json:"bytes"`
 }
@@ -33,18 +33,18 @@ type usage struct {
 	measuring  sync.Mutex
 
 	mu       sync.Mutex
-	total    Usage
-	byTenant map[string]Usage // nil before the first measurement
+	total    Size
+	byTenant map[string]Size // nil before the first measurement
 	// recent holds the changes since the last measurement began.
-	recent      map[string]Usage
+	recent      map[string]Size
 	recentBytes int64
 	validUntil  time.Time
 }
 
-func (u Usage) plus(other Usage) Usage { return Usage{u.IDs + other.IDs, u.Bytes + other.Bytes} }
+func (u Size) plus(other Size) Size { return Size{u.IDs + other.IDs, u.Bytes + other.Bytes} }
 
 // add records a change. The caller holds mu.
-func (u *usage) add(tenant string, change Usage) {
+func (u *usage) add(tenant string, change Size) {
 	if u.byTenant != nil {
 		u.total, u.recentBytes = u.total.plus(change), u.recentBytes+change.Bytes
 		u.byTenant[tenant], u.recent[tenant] = u.byTenant[tenant].plus(change), u.recent[tenant].plus(change)
@@ -61,7 +61,7 @@ func (s *Store) fits(tenant string, bytes int64) bool {
 	return limit == 0 || s.usage.total.Bytes+bytes <= limit
 }
 
-func (s *Store) reserve(tenant string, needed Usage) bool {
+func (s *Store) reserve(tenant string, needed Size) bool {
 	s.usage.mu.Lock()
 	defer s.usage.mu.Unlock()
 	fits := s.fits(tenant, needed.Bytes)
@@ -71,18 +71,19 @@ func (s *Store) reserve(tenant string, needed Usage) bool {
 	return fits
 }
 
-func (s *Store) release(tenant string, freed Usage) {
+func (s *Store) release(tenant string, freed Size) {
 	s.usage.mu.Lock()
 	defer s.usage.mu.Unlock()
-	s.usage.add(sqldb.Name(tenant), Usage{-freed.IDs, -freed.Bytes})
+	s.usage.add(sqldb.Name(tenant), Size{-freed.IDs, -freed.Bytes})
 }
 
-// Usage returns the store's size. If ctx ends before a measurement that is due,
-// it returns the size that was last known.
-func (s *Store) Usage(ctx context.Context) Usage {
+// Size returns the store's size. If a measurement that is due takes over a
+// second, it returns the size that was last known.
+func (s *Store) Size(ctx context.Context) Size {
 	if done := s.measureIfDue(); done != nil {
 		select {
 		case <-done:
+		case <-time.After(time.Second):
 		case <-ctx.Done():
 		}
 	}
@@ -91,9 +92,9 @@ func (s *Store) Usage(ctx context.Context) Usage {
 	return s.usage.total
 }
 
-// refreshUsage starts a measurement if one is due. It waits for that only if the
+// refreshSize starts a measurement if one is due. It waits for that only if the
 // size is not known at all.
-func (s *Store) refreshUsage(ctx context.Context) error {
+func (s *Store) refreshSize(ctx context.Context) error {
 	s.usage.mu.Lock()
 	known := s.usage.byTenant != nil
 	s.usage.mu.Unlock()
@@ -132,15 +133,15 @@ func (s *Store) measure(ctx context.Context) error {
 		return err
 	}
 	u.mu.Lock()
-	u.recent, u.recentBytes = map[string]Usage{}, 0
+	u.recent, u.recentBytes = map[string]Size{}, 0
 	u.mu.Unlock()
 
-	start, byTenant := time.Now(), map[string]Usage{}
+	start, byTenant := time.Now(), map[string]Size{}
 	err := s.db.Read(ctx, func(tx sqldb.Tx) error {
 		return tx.Each(`SELECT tenant, SUM(n), SUM(bytes) FROM (SELECT tenant, COUNT(*) AS n, SUM(size) + MAX(content_size) AS bytes
 			FROM responses GROUP BY tenant, content_id) contents GROUP BY tenant`, nil, func(rows *sql.Rows) error {
 			var tenant string
-			var used Usage
+			var used Size
 			err := rows.Scan(&tenant, &used.IDs, &used.Bytes)
 			byTenant[tenant] = used
 			return err
@@ -157,7 +158,7 @@ func (s *Store) measure(ctx context.Context) error {
 	for tenant, change := range u.recent {
 		byTenant[tenant] = byTenant[tenant].plus(change)
 	}
-	u.total, u.byTenant = Usage{}, byTenant
+	u.total, u.byTenant = Size{}, byTenant
 	for _, used := range byTenant {
 		u.total = u.total.plus(used)
 	}
