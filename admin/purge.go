@@ -58,10 +58,10 @@ type PurgeRequest struct {
 
 // Purged counts the entries that were removed, or would be.
 type Purged struct {
-	Entries int  `json:"entries"`
-	Responses int `json:"responses" doc:"Stored Responses ids, which a purge of all, a tenant or an end user removes too."`
-	Warning string `json:"warning,omitzero"`
-	DryRun  bool `json:"dry_run"`
+	Entries   int    `json:"entries"`
+	Responses int    `json:"responses" doc:"Stored Responses ids, which a purge of all, a tenant or an end user removes too."`
+	Warning   string `json:"warning,omitzero"`
+	DryRun    bool   `json:"dry_run"`
 }
 
 func (s *Server) purge(r *http.Request, in PurgeRequest) (Purged, error) {

@@ -60,6 +60,14 @@ var (
 	JudgeRefused = define("judge_refused", Advice{Explanation: "The judge found that the stored answer does not fit."})
 	Partial      = define("partial", Advice{Explanation: "Only some of the inputs had stored embeddings."})
 	Unreadable   = define("unreadable_entry", Advice{Explanation: "The stored answer could not be read."})
+
+	ResponseStoreFull = define("response_store_full", Advice{
+		"A Responses hit must be kept for its id, and the store of those is full.",
+		"Send store:false where no follow-up is needed, keep ids for less time with REPRISE_SESSION_RETENTION, or allow more.", "REPRISE_MAX_SIZE",
+	})
+	IDNotStored = define("id_not_stored", Advice{
+		"A Responses hit must be kept for its id, which Cache-Control: no-store forbids.", "Send store:false too.", "",
+	})
 )
 
 // Why no rewording was found.

@@ -11,7 +11,7 @@ import (
 var (
 	entries       = describe("entries", "Stored answers. Replicas that share a store report the same figure.")
 	storedBytes   = describe("stored_bytes", "The size of the stored answers.")
-	responseIDs = describe("stored_responses", "Responses hits whose ids can be fetched or continued.")
+	responseIDs   = describe("stored_responses", "Responses hits whose ids can be fetched or continued.")
 	responseBytes = describe("stored_response_bytes", "Their size. At REPRISE_MAX_SIZE, such requests are forwarded.")
 	wrongEstimate = describe("wrong_hit_rate_estimate",
 		"Wrong hits per semantic hit: by the judge if there is one, else a noisy estimate from audits.")

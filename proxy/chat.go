@@ -30,6 +30,7 @@ func (p *Proxy) chat(w *client, r *request, report *Report) {
 		return
 	}
 	defer conv.abandon(r.Context())
+	conv.setRestoredHeader(w.Header())
 
 	policy := p.policy(r, conv.request)
 	q, d := p.lookUp(r, conv, policy)

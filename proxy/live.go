@@ -137,18 +137,25 @@ func (r *liveReader) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-// follow relays the stream of an equal request, under an id of its own. A
-// response that the client may fetch or continue keeps the provider's id.
+// follow relays the stream of an equal request, under an id of its own. A response
+// that the client may fetch or continue keeps the provider's id, if another cannot be kept.
 func (p *Proxy) follow(w *client, r *request, conv *conversation, q *cache.Query, live *liveReader) (reply, cache.Decision) {
 	header := http.Header{"Content-Type": {streamType}, cacheStatus: {collapsedStatus}, "X-Request-Id": {r.id}, entryHeader: {q.Key.String()}}
 	maps.Copy(header, corsOf(live.header))
 	opts := streamOptions{hideUsage: live.hasUsage && !conv.request.WantsUsage, assemble: true}
+	var own *ownResponse
 	if !conv.request.Retained {
 		opts.edit = llm.WithFreshID()
+	} else if p.SessionHealth() == nil && p.Sessions.Responses.HasRoom(r.Context(), r.caller.Tenant, conv.request) {
+		own = &ownResponse{id: responses.NewID(p.Now())}
+		opts.edit = own.rename
 	}
 	out, d := p.relayStream(w, header, live, opts), cache.Decision{Outcome: cache.Collapsed}
 	if out.answer != nil {
 		d.Worth = out.answer.Usage
+		if own != nil {
+			out = p.keepFollowed(r, conv, own, out)
+		}
 	}
 	return out, d
 }

@@ -28,6 +28,8 @@ func (p *Proxy) policy(r *request, req *llm.Request) cache.Policy {
 			return cache.Unverified
 		case !r.originKnown:
 			return cache.OriginUnverified
+		case req != nil && req.Retained && policy.NoStore:
+			return cache.IDNotStored
 		case req != nil && req.Retained && p.SessionHealth() != nil:
 			return cache.SessionsDown // the hit's id could not be kept
 		}

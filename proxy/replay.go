@@ -5,7 +5,7 @@ import (
 	"net/http"
 
 	"github.com/reprise-proxy/reprise/cache"
-	"github.com/reprise-proxy/reprise/session"
+	"github.com/reprise-proxy/reprise/session/responsestore"
 )
 
 // replay returns the decision's entry as a reply, in the shape that the request
@@ -35,17 +35,16 @@ func (p *Proxy) replay(r *request, conv *conversation, q *cache.Query, d cache.D
 // renew gives an entry's answer fresh ids. A hit that the client may fetch or
 // continue by its id must be kept, or become a miss, which the provider keeps.
 func (p *Proxy) renew(r *request, conv *conversation, e *cache.Entry) ([]byte, cache.Reason) {
-	if !conv.request.Retained {
-		body, err := r.format.Renew(e.Body, conv.request, p.Now())
-		if err != nil {
-			return nil, cache.Unreadable
-		}
-		return body, ""
-	}
-	body, err := p.Sessions.KeepHit(r.Context(), r.owner(conv.request), conv.request, e.Body)
-	switch {
-	case errors.Is(err, session.ErrUnreadableHit):
+	body, err := r.format.Renew(e.Body, conv.request, p.Now())
+	if err != nil {
 		return nil, cache.Unreadable
+	}
+	if conv.request.Retained {
+		err = p.Sessions.Responses.Keep(r.Context(), r.owner(conv.request), conv.request, body)
+	}
+	switch {
+	case errors.Is(err, responsestore.ErrFull):
+		return nil, cache.ResponseStoreFull
 	case err != nil:
 		p.noteSessionsFailed(r, err)
 		return nil, cache.SessionsDown

@@ -1,12 +1,14 @@
 package proxy
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"net/http"
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
 	"github.com/reprise-proxy/reprise/cache"
@@ -14,6 +16,7 @@ import (
 	"github.com/reprise-proxy/reprise/llm/responses"
 	"github.com/reprise-proxy/reprise/proxy/internal/failure"
 	"github.com/reprise-proxy/reprise/session"
+	"github.com/reprise-proxy/reprise/session/responsestore"
 )
 
 // resolveOwnIDs rewrites what refers to Reprise's own responses, which the
@@ -23,7 +26,7 @@ func (p *Proxy) resolveOwnIDs(r *request, req *llm.Request) (*llm.Request, error
 		return req, nil
 	}
 	req, err := p.withoutOwnIDs(r.Context(), r.owner(req), req)
-	if errors.Is(err, session.ErrNotFound) {
+	if errors.Is(err, responsestore.ErrNotFound) {
 		return nil, failure.New(http.StatusBadRequest, "previous_response_not_found",
 			"The request refers to a response that was deleted, has expired, was made with store:false or is someone else's.")
 	}
@@ -62,7 +65,7 @@ func (p *Proxy) passResolved(w *client, r *request, report *Report) {
 
 func (p *Proxy) withoutOwnIDs(ctx context.Context, owner session.Owner, req *llm.Request) (_ *llm.Request, err error) {
 	if responses.IsOwnID(req.PreviousResponse) {
-		if req, err = p.Sessions.Expand(ctx, owner, req); err != nil {
+		if req, err = p.Sessions.Responses.Expand(ctx, owner, req); err != nil {
 			return nil, err
 		}
 	}
@@ -71,7 +74,7 @@ func (p *Proxy) withoutOwnIDs(ctx context.Context, owner session.Owner, req *llm
 	}
 	edited := req.Clone()
 	expanded, err := responses.ExpandOwnReferences(edited, func(id string) ([]llm.Message, error) {
-		response, err := p.Sessions.Response(ctx, owner, id)
+		response, err := p.Sessions.Responses.Get(ctx, owner, id)
 		if err != nil {
 			return nil, err
 		}
@@ -85,6 +88,40 @@ func (p *Proxy) withoutOwnIDs(ctx context.Context, owner session.Owner, req *llm
 		return req, err
 	}
 	return reparse(edited)
+}
+
+// ownResponse puts an id of Reprise's own on a stream that is followed live.
+type ownResponse struct {
+	id string
+	// last is the latest event that held the response, as the provider sent it.
+	last llm.Event
+}
+
+func (o *ownResponse) rename(e llm.Event) llm.Event {
+	if !gjson.GetBytes(e.Data, "response.id").Exists() {
+		return e
+	}
+	o.last = llm.Event{Raw: bytes.Clone(e.Raw), Data: bytes.Clone(e.Data)}
+	data, _ := sjson.SetBytes(e.Data, "response.id", o.id) // fails only for a bad path
+	e.Raw, e.Data = bytes.Replace(e.Raw, e.Data, data, 1), data
+	return e
+}
+
+// keepFollowed saves a followed response before its last event is sent. If that
+// fails, the event names the provider's id, which can be continued too.
+func (p *Proxy) keepFollowed(r *request, conv *conversation, own *ownResponse, out reply) reply {
+	// sjson fails only for a bad path.
+	body, _ := sjson.SetBytes([]byte(gjson.GetBytes(own.last.Data, "response").Raw), "id", own.id)
+	if gjson.GetBytes(body, "output.#").Int() == 0 { // some providers send the items only in earlier events
+		body, _ = sjson.SetRawBytes(body, "output", []byte(gjson.GetBytes(out.answer.Body, "output").Raw))
+	}
+	if err := p.Sessions.Responses.KeepSent(r.Context(), r.owner(conv.request), conv.request, body); err != nil {
+		p.noteSessionsFailed(r, err)
+		if len(out.body) > 0 {
+			out.body = own.last.Raw
+		}
+	}
+	return out
 }
 
 // portable returns an answer as a session keeps it. An item's id points into

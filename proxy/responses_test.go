@@ -3,9 +3,12 @@ package proxy_test
 import (
 	"database/sql"
 	"fmt"
+	"io"
 	"net/http"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -152,4 +155,90 @@ func TestRepeatedHitsAreStoredOnceAndEachIsFetchedAsItWasSent(t *testing.T) {
 		d.Do(http.MethodDelete, path, nil)
 	}
 	assert.Zero(t, copies())
+}
+
+func TestHitsThatDifferOnlyInMetadataAreStoredOnce(t *testing.T) {
+	t.Parallel()
+	d := newDialogue(t, fake.Responses, false, "MAX_SIZE=1MB")
+	d.Provider.Respond(func(*fake.Request) fake.Reply { return fake.Reply{Text: "short"} })
+	long := strings.Repeat("word ", 10_000)
+	ask := func(i int) *servertest.Reply {
+		return d.respond(fmt.Sprintf(`"instructions":%q,"input":%[1]q,"metadata":{"n":"%d"}`, long, i))
+	}
+	ask(0).Is("miss")
+	for i := range 40 {
+		hit := ask(i).Is("exact")
+		assert.Equal(t, hit.Body, d.Do(http.MethodGet, "/v1/responses/"+responseID(hit), nil).Body)
+	}
+	assert.Equal(t, 40.0, d.Metric("reprise_stored_responses"))
+	assert.Less(t, d.Metric("reprise_stored_response_bytes"), 150e3)
+}
+
+func TestFullResponseStoreForwardsAndKeepsEveryID(t *testing.T) {
+	t.Parallel()
+	d := newDialogue(t, fake.Responses, false, "MAX_SIZE=20KB")
+	d.respond(`"input":"one"`).Is("miss")
+	var ids []string
+	reply := d.respond(`"input":"one"`).Is("exact")
+	for ; reply.Outcome() == "exact"; reply = d.respond(`"input":"one"`) {
+		ids = append(ids, responseID(reply))
+		require.Less(t, len(ids), 40)
+	}
+	assert.Contains(t, reply.Is("miss").Header.Get("Cache-Status"), "response_store_full")
+	assert.NotContains(t, responseID(reply), "reprise")
+	assert.NoError(t, d.Health()["sessions"])
+	for _, id := range ids {
+		assert.Equal(t, http.StatusOK, d.Do(http.MethodGet, "/v1/responses/"+id, nil).Status)
+	}
+	d.respond(`"input":"one","store":false`).Is("exact")
+}
+
+func TestNoStoreWritesNoResponseAndGivesNoIDThatFails(t *testing.T) {
+	t.Parallel()
+	d := newDialogue(t, fake.Responses, false)
+	d.respond(`"input":"one"`).Is("miss")
+	assert.NotContains(t, responseID(d.respond(`"input":"one"`, "Cache-Control: no-store").Is("miss")), "reprise")
+	d.respond(`"input":"one","store":false`, "Cache-Control: no-store").Is("exact")
+	assert.Zero(t, d.Metric("reprise_stored_responses"))
+}
+
+// Holding SQLite's one write lock is what a large turn does.
+func TestResponsesHitsDoNotWaitForASessionsWrite(t *testing.T) {
+	t.Parallel()
+	file := filepath.Join(t.TempDir(), "sessions.db")
+	d := newDialogue(t, fake.Responses, false, "SESSION_DB=sqlite:"+file)
+	d.respond(`"input":"one"`).Is("miss")
+	db, err := sql.Open("sqlite", file+"?_txlock=immediate&_pragma=busy_timeout(20000)")
+	require.NoError(t, err)
+	defer db.Close()
+	writing, err := db.BeginTx(t.Context(), nil)
+	require.NoError(t, err)
+	hit := d.respond(`"input":"one"`).Is("exact")
+	d.respond(following(responseID(hit), `"two"`)).Is("miss")
+	require.NoError(t, writing.Rollback())
+}
+
+func TestFollowersOfAResponseGetIDsOfTheirOwn(t *testing.T) {
+	t.Parallel()
+	d := newDialogue(t, fake.Responses, true, "COLLAPSE_WAIT=10m")
+	release := holdAfterFirstEvent(d.Server)
+	var streams []io.Reader
+	for range 3 {
+		streams = append(streams, openStream(t, d.NewRequest(t.Context(), http.MethodPost, fake.Path(d.api), d.body("", "one"))))
+	}
+	release()
+	var ids []string
+	for _, stream := range streams {
+		events, err := io.ReadAll(stream)
+		require.NoError(t, err)
+		named := slices.Compact(regexp.MustCompile(`resp_\w+`).FindAllString(string(events), -1))
+		require.Len(t, named, 1)
+		ids = append(ids, named[0])
+	}
+	require.Equal(t, 1, d.Provider.Calls())
+	assert.Equal(t, http.StatusOK, d.Do(http.MethodDelete, "/v1/responses/"+ids[1], nil).Status)
+	fetched := d.Do(http.MethodGet, "/v1/responses/"+ids[2], nil).Body
+	assert.Equal(t, `["`+ids[2]+`","Held back."]`, gjson.GetBytes(fetched, "[id,output.0.content.0.text]").Raw)
+	d.respond(following(ids[2], `"two"`)).Is("miss")
+	assert.Equal(t, []string{"user: one", "assistant: Held back.", "user: two"}, d.prompt())
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -56,6 +57,14 @@ func (p *Proxy) restore(r *request, req *llm.Request) (conv *conversation, err e
 		conv.turn, conv.request = turn, turn.Request
 	}
 	return conv, nil
+}
+
+// setRestoredHeader lets a client see that a session has lost its history, as it
+// does under a new key.
+func (conv *conversation) setRestoredHeader(header http.Header) {
+	if conv.turn != nil {
+		header.Set("Reprise-Restored", strconv.Itoa(conv.turn.Restored))
+	}
 }
 
 // checkOneHistory refuses a turn that the provider would keep, or answer later.

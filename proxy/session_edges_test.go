@@ -107,3 +107,28 @@ func TestAnUnknownKeyThatHangsUpLeavesNoSession(t *testing.T) {
 	s.Ask(fake.Chat, question).Is("miss")
 	assert.Empty(t, gjson.GetBytes(s.Do(http.MethodGet, "/reprise/v1/sessions", nil).Body, "data").Array())
 }
+
+func TestEditedMessageReplacesTheStoredOne(t *testing.T) {
+	eachDialogue(t, func(t *testing.T, d dialogue) {
+		d.say("s", "one")
+		d.say("s", "two")
+		d.Post(d.api, d.body("", "one", "re: one", "2", "re: two", "three"), "Reprise-Session: s").Is("miss")
+		want := []string{"user: one", "assistant: re: one", "user: 2", "assistant: re: two", "user: three"}
+		assert.Equal(t, want, d.prompt())
+		d.say("s", "four")
+		assert.Equal(t, append(want, "assistant: re: three", "user: four"), d.prompt())
+	})
+}
+
+func TestReplySaysHowManyMessagesWereRestored(t *testing.T) {
+	eachDialogue(t, func(t *testing.T, d dialogue) {
+		restored := func(reply *servertest.Reply) string { return reply.Header.Get("Reprise-Restored") }
+		for id, outcome := range []string{"miss", "exact"} {
+			for i, text := range []string{"one", "two", "three"} {
+				assert.Equal(t, fmt.Sprint(2*i), restored(d.say(fmt.Sprint(id), text).Is(outcome)))
+			}
+		}
+		assert.Equal(t, "0", restored(d.say("0", "four", "Authorization: Bearer sk-rotated")))
+		assert.Empty(t, restored(d.Ask(d.api, "no session")))
+	}, "HISTORY_MESSAGES=2")
+}

@@ -29,6 +29,9 @@ func (s *Server) awaitDependencies(ctx context.Context) {
 func (s *Server) Health() map[string]error {
 	health := s.Cache.Health()
 	health[metrics.SessionStore] = s.sessionHealth.last()
+	if s.replicas != nil {
+		health["replicas"] = s.replicas.health()
+	}
 	if s.embedder != nil {
 		if err := s.embedder.Health(); err != nil {
 			health["embedder"] = err

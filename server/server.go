@@ -47,6 +47,8 @@ type Server struct {
 
 	Sessions      *session.Store
 	sessionHealth sessionHealth
+	// replicas is nil unless the store can be shared.
+	replicas *replicaWatch
 
 	opts       Options
 	embedder   *Embedder

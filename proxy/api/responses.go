@@ -15,6 +15,7 @@ import (
 	"github.com/reprise-proxy/reprise/llm/responses"
 	"github.com/reprise-proxy/reprise/proxy/internal/failure"
 	"github.com/reprise-proxy/reprise/session"
+	"github.com/reprise-proxy/reprise/session/responsestore"
 )
 
 // ownResponse returns the id, if it is one of Reprise's own, in a path like
@@ -34,16 +35,16 @@ func (a *API) response(c Call) (*Reply, error) {
 	if err := c.admit(query); err != nil {
 		return nil, err
 	}
-	var response *session.Response
+	var response *responsestore.Response
 	var err error
 	call := strings.TrimSpace(c.Method + " " + rest)
 	if call == http.MethodDelete {
-		err = a.sessions.DeleteResponse(c.Context(), c.Tenant, id)
+		err = a.sessions.Responses.Delete(c.Context(), c.Tenant, id)
 	} else {
-		response, err = a.sessions.Response(c.Context(), session.Owner{Tenant: c.Tenant}, id)
+		response, err = a.sessions.Responses.Get(c.Context(), session.Owner{Tenant: c.Tenant}, id)
 	}
 	switch {
-	case errors.Is(err, session.ErrNotFound):
+	case errors.Is(err, responsestore.ErrNotFound):
 		return nil, failure.New(http.StatusNotFound, "response_not_found", "No such response.")
 	case err != nil:
 		return nil, err

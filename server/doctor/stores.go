@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/cache/embed"
@@ -92,7 +92,6 @@ func (e *examination) index(ctx context.Context) Check {
 }
 
 func (e *examination) sessions(ctx context.Context) Check {
-	const fix = "Start the database, or correct REPRISE_SESSION_DB. Its user must be able to create tables."
 	url, detail := string(e.cfg.SessionDB), "the database answers"
 	if url == "" {
 		file := filepath.Join(e.cfg.DataDir, "sessions.db")
@@ -100,13 +99,14 @@ func (e *examination) sessions(ctx context.Context) Check {
 			url = "sqlite:" + file
 		}
 	}
-	if url == "" || e.health != nil {
-		return verdict("sessions", e.reported(metrics.SessionStore), detail, fix)
+	err := e.reported(metrics.SessionStore)
+	if url != "" && e.health == nil {
+		err = session.Check(ctx, url)
 	}
-	store, err := session.Open(session.Options{URL: url, Logger: slog.New(slog.DiscardHandler)})
-	if err == nil {
-		defer store.Close()
-		err = store.Health(ctx)
+	fix := "Start the database, or correct REPRISE_SESSION_DB. Its user must be able to create tables."
+	// A server reports its trouble as text.
+	if err != nil && strings.Contains(err.Error(), session.ErrDamaged.Error()) {
+		fix = "Stop the server. Restore the file from a backup, or move it away with its -wal file to start empty."
 	}
 	return verdict("sessions", err, detail, fix)
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/json/v2"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -96,6 +97,15 @@ func (s *Store) bodyAsSent(id string, r row, sealed []byte) ([]byte, error) {
 		}
 	}
 	return responses.Restamp(body, id, r.created)
+}
+
+// fillBlanks replaces each blank in a body with its line of fresh.
+func fillBlanks(body []byte, fresh string) []byte {
+	var pairs []string
+	for i, line := range strings.Split(fresh, "\n") {
+		pairs = append(pairs, blank(i), line)
+	}
+	return []byte(strings.NewReplacer(pairs...).Replace(string(body)))
 }
 
 // Expand returns req with the input and output of its PreviousResponse, one of

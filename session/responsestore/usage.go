@@ -61,10 +61,11 @@ func (s *Store) fits(tenant string, bytes int64) bool {
 	return limit == 0 || s.usage.total.Bytes+bytes <= limit
 }
 
-func (s *Store) reserve(tenant string, needed Size) bool {
+// reserve counts what a tenant is about to add, if that fits or is forced.
+func (s *Store) reserve(tenant string, needed Size, force bool) bool {
 	s.usage.mu.Lock()
 	defer s.usage.mu.Unlock()
-	fits := s.fits(tenant, needed.Bytes)
+	fits := force || s.fits(tenant, needed.Bytes)
 	if fits {
 		s.usage.add(sqldb.Name(tenant), needed)
 	}

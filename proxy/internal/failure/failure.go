@@ -57,6 +57,8 @@ func From(err error) *Error {
 	message := "The session database cannot be used; Reprise's log says why."
 	if errors.Is(err, seal.ErrWrongKey) {
 		message = sentence(seal.ErrWrongKey)
+	} else if errors.Is(err, session.ErrNotShared) {
+		message = sentence(session.ErrNotShared)
 	}
 	return &Error{Status: http.StatusServiceUnavailable, Code: SessionsDown, Message: message, Cause: err, Retry: true}
 }

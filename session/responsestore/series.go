@@ -4,12 +4,9 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
-
-// This file reads rows that were written under schemas 1 and 2.
 
 // Under schema 2 a row could stand for a series of ids, counted in its column
 // ids. Each but the first is the row's own id, seriesMark, and in hex: a byte for
@@ -36,14 +33,4 @@ func delayInSeries(id, contentID string) (time.Duration, bool) {
 	}
 	sum := sha256.Sum256(slices.Concat([]byte(series+contentID), position[:4]))
 	return time.Duration(position[0]) * time.Second, tail == hex.EncodeToString(slices.Concat(position[:4], sum[:4]))
-}
-
-// fillBlanks reads a body of schema 1, in which a number between NULs stands for
-// that line of fresh.
-func fillBlanks(body []byte, fresh string) []byte {
-	var pairs []string
-	for i, word := range strings.Split(fresh, "\n") {
-		pairs = append(pairs, "\x00"+strconv.Itoa(i)+"\x00", word)
-	}
-	return []byte(strings.NewReplacer(pairs...).Replace(string(body)))
 }
