@@ -117,6 +117,7 @@ declare namespace API {
     answer: string;
     line?: number;
     question: string;
+    sheet?: string;
   }
   interface Finding {
     advice?: string;
@@ -205,6 +206,8 @@ declare namespace API {
   interface Purged {
     dry_run: boolean;
     entries: number;
+    responses: number;
+    warning?: string;
   }
   interface Review {
     agreement: number;
@@ -272,6 +275,10 @@ declare namespace API {
     responses: number;
     sessions: number;
   }
+  interface Size {
+    bytes: number;
+    ids: number;
+  }
   interface Span {
     differs?: boolean;
     text: string;
@@ -295,6 +302,7 @@ declare namespace API {
     max_wrong: number;
     mode: string;
     requests: Counts;
+    responses: Size;
     series: Period[];
     started: string;
     version: string;

@@ -59,7 +59,7 @@ type PurgeRequest struct {
 // Purged counts the entries that were removed, or would be.
 type Purged struct {
 	Entries   int    `json:"entries"`
-	Responses int    `json:"responses" doc:"Stored Responses ids, which a purge of all, a tenant or an end user removes too."`
+	Responses int    `json:"responses,omitzero" doc:"Stored Responses ids, which a purge of all, a tenant or an end user removes too."`
 	Warning   string `json:"warning,omitzero"`
 	DryRun    bool   `json:"dry_run"`
 }

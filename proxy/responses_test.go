@@ -163,7 +163,7 @@ func TestHitsThatDifferOnlyInMetadataAreStoredOnce(t *testing.T) {
 	d.Provider.Respond(func(*fake.Request) fake.Reply { return fake.Reply{Text: "short"} })
 	long := strings.Repeat("word ", 10_000)
 	ask := func(i int) *servertest.Reply {
-		return d.respond(fmt.Sprintf(`"instructions":%q,"input":%[1]q,"metadata":{"n":"%d"}`, long, i))
+		return d.respond(fmt.Sprintf(`"instructions":%q,"input":%[1]q,"metadata":{"trace_id":"%d"}`, long, i))
 	}
 	ask(0).Is("miss")
 	for i := range 40 {
