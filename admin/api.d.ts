@@ -206,7 +206,7 @@ declare namespace API {
   interface Purged {
     dry_run: boolean;
     entries: number;
-    responses: number;
+    responses?: number;
     warning?: string;
   }
   interface Review {
