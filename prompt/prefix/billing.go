@@ -1,16 +1,10 @@
 package prefix
 
 import (
-	"bytes"
-	"regexp"
 	"slices"
 
 	"github.com/reprise-proxy/reprise/llm"
 )
-
-const billingHeaderName = "x-anthropic-billing-header:"
-
-var billingHeader = regexp.MustCompile(`^` + billingHeaderName + `(?: *\w+=[^;\s]*;?)+\s*`)
 
 // withoutBillingHeader removes the line with which Claude Code opens its system
 // prompt, or returns req if there is none. The line is new in every request.
@@ -18,17 +12,15 @@ var billingHeader = regexp.MustCompile(`^` + billingHeaderName + `(?: *\w+=[^;\s
 // words, and no prefix would ever be cached.
 func withoutBillingHeader(req *llm.Request) *llm.Request {
 	first := req.Messages[0]
-	if first.Role != llm.System || len(first.Parts) == 0 || first.Parts[0].Kind != llm.Text ||
-		!bytes.HasPrefix(first.Parts[0].Literal, []byte(`"`+billingHeaderName)) {
+	if first.Role != llm.System || len(first.Parts) == 0 || first.Parts[0].Kind != llm.Text {
 		return req
 	}
-	text, ok := decode(first.Parts[0])
-	header := billingHeader.FindString(text)
-	if !ok || header == "" {
+	rest := llm.WithoutBillingHeader(first.Parts[0].Literal)
+	if len(rest) == len(first.Parts[0].Literal) {
 		return req
 	}
 	first.Parts, first.Edited = slices.Clone(first.Parts), true
-	if first.Parts[0].Literal = llm.TextPart(text[len(header):]).Literal; header == text {
+	if first.Parts[0].Literal = rest; string(rest) == `""` {
 		first.Parts = first.Parts[1:]
 	}
 	edited := *req
