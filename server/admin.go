@@ -10,7 +10,6 @@ func (s *Server) openProxy() {
 	opts := s.proxyOptions()
 	also := opts.Observe
 	opts.Observe = func(report *proxy.Report) {
-		s.clients.note()
 		s.Admin.Observe(report)
 		if also != nil {
 			also(report)

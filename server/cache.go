@@ -26,7 +26,8 @@ func (s *Server) openCache() (err error) {
 	}
 	if !cfg.SimilarityThreshold.Off {
 		if s.embedder = s.opts.Embedder; s.embedder == nil {
-			s.embedder = newEmbedder(cfg, s.opts.Logger, &s.clients, func(tokens int) {
+			serving := s.opts.Transport == nil // a private server has no clients to keep waiting
+			s.embedder = newEmbedder(cfg, s.opts.Logger, serving, func(tokens int) {
 				s.Metrics.Ledger.Cost(cfg.Embedder, metrics.CostEmbedding, llm.Usage{Input: tokens})
 			})
 		}

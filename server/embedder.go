@@ -21,18 +21,18 @@ type Embedder struct {
 
 // NewEmbedder returns the embedder that the settings name, for a process that
 // has no clients. Local models load in the background; see Wait.
-func NewEmbedder(cfg *config.Config) *Embedder { return newEmbedder(cfg, nil, new(traffic), nil) }
+func NewEmbedder(cfg *config.Config) *Embedder { return newEmbedder(cfg, nil, false, nil) }
 
-func newEmbedder(cfg *config.Config, logger *slog.Logger, clients *traffic, onUsage func(tokens int)) *Embedder {
+func newEmbedder(cfg *config.Config, logger *slog.Logger, serving bool, onUsage func(tokens int)) *Embedder {
 	if !cfg.LocalEmbedder() {
 		return &Embedder{Models: []string{cfg.Embedder}, Embedder: embed.NewRemote(embed.RemoteOptions{
 			URL: cfg.EmbedderURL.String(), Model: cfg.Embedder, APIKey: cfg.EmbedderKey, OnUsage: onUsage,
 		})}
 	}
 	opts := LocalModels(cfg)
-	opts.Logger, opts.Serving = logger, logger != nil
+	opts.Logger, opts.Serving = logger, serving
 	local := embed.NewLocal(opts)
-	e := &Embedder{Embedder: eagerWhenIdle{local, clients}, local: local, Models: []string{embed.English}}
+	e := &Embedder{Embedder: local, local: local, Models: []string{embed.English}}
 	if !opts.EnglishOnly {
 		e.Models = append(e.Models, embed.Multilingual)
 	}
@@ -47,7 +47,7 @@ func LocalModels(cfg *config.Config) embed.LocalOptions {
 	}
 }
 
-// Wait returns once each model has loaded or failed.
+// Wait returns once each model that is needed has loaded or failed.
 func (e *Embedder) Wait(ctx context.Context) error {
 	if e.local == nil {
 		return nil

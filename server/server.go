@@ -53,7 +53,6 @@ type Server struct {
 	opts       Options
 	embedder   *Embedder
 	localStore *local.Store // nil with Redis
-	clients    traffic
 	ready      chan struct{}
 	closers    []func() error
 }

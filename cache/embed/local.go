@@ -113,7 +113,7 @@ func (l *Local) Encode(ctx context.Context, text string) (*Encoding, error) {
 }
 
 // EncodeWith runs the named model, unless it has just done so for this text.
-// It returns cache.ErrBusy if the queue is full or the deadline of ctx passes.
+// It returns cache.ErrBusy if the queue is too long for the deadline of ctx.
 // A call without a deadline is background work: it gives way to calls that have one.
 func (l *Local) EncodeWith(ctx context.Context, model, text string) (*Encoding, error) {
 	i := slices.IndexFunc(l.slots, func(s *slot) bool { return s.spec.name == model })

@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/reprise-proxy/reprise/cache"
 )
@@ -85,7 +86,12 @@ func (q *queue) submit(ctx context.Context, j *job, cost int64) error {
 		return contextError(ctx)
 	}
 	jobs := q.background
-	if _, ok := ctx.Deadline(); ok {
+	if deadline, ok := ctx.Deadline(); ok {
+		// Half of the time is kept for the pass. Otherwise each job of a slow queue
+		// would start just before its deadline, and none would finish in time.
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)/2)
+		defer cancel()
 		jobs = q.requests
 		defer q.waitingCost.Add(-cost)
 		if q.waitingCost.Add(cost) > q.maxCost {

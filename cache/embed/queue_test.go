@@ -71,14 +71,14 @@ func TestAFullQueueRefusesRequestsAtOnceAndRecovers(t *testing.T) {
 	})
 }
 
-func TestADeadlineThatPassesInTheQueueIsBusyAndCostsNoPass(t *testing.T) {
+func TestARequestThatWaitsHalfItsTimeIsBusyAndCostsNoPass(t *testing.T) {
 	withRig(t, 1, func(r *rig) {
 		release := make(chan struct{})
 		r.english.fault = func(string) error { <-release; return nil }
 		r.start("stuck", 0)
 		start := time.Now()
 		assert.ErrorIs(r.t, r.ask("queued", 50*time.Millisecond), cache.ErrBusy)
-		assert.Equal(r.t, 50*time.Millisecond, time.Since(start))
+		assert.Equal(r.t, 25*time.Millisecond, time.Since(start))
 		close(release)
 		time.Sleep(time.Second)
 		assert.Equal(r.t, []string{"stuck"}, r.passes())
@@ -97,6 +97,23 @@ func TestACallerWhoLeavesDoesNotFailAnEqualCall(t *testing.T) {
 		r.start("shared", 0)
 		cancel()
 		assert.Equal(r.t, []string{slow, "shared"}, r.passes())
+	})
+}
+
+func TestAFloodIsServedAtTheFullRateOfTheCores(t *testing.T) {
+	withRig(t, 1, func(r *rig) {
+		const textBytes, length = 50, time.Second
+		var served atomic.Int64
+		for i := range length / time.Millisecond {
+			r.calls.Go(func() {
+				if r.ask(fmt.Sprintf("%0*d", textBytes, i), 30*time.Millisecond) == nil {
+					served.Add(1)
+				}
+			})
+			time.Sleep(time.Millisecond)
+		}
+		r.calls.Wait()
+		assert.GreaterOrEqual(r.t, time.Duration(served.Load())*textBytes*tokenTime, length)
 	})
 }
 

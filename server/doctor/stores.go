@@ -120,11 +120,15 @@ func (e *examination) model(ctx context.Context) Check {
 	}
 	const pull = "Run reprise models pull, or copy the models to REPRISE_MODEL_DIR."
 	dir := cmp.Or(cfg.ModelDir, embed.DefaultModelDir())
+	detail := "in " + dir
+	if !embed.OnDisk(server.LocalModels(cfg)) {
+		detail += "; the multilingual one is downloaded when a question first needs it"
+	}
 	switch {
-	case !embed.OnDisk(server.LocalModels(cfg)):
+	case !embed.OnDisk(embed.LocalOptions{ModelDir: cfg.ModelDir, EnglishOnly: true}):
 		return Check{"model", Warning, "not in " + dir + "; rewordings miss until the server has downloaded it", pull}
 	case e.reported("embedder") == nil && !embed.SIMD:
 		return Check{"model", Warning, "this build runs the models several times slower than it could", "Build with make build, which sets GOEXPERIMENT=simd."}
 	}
-	return verdict("model", e.reported("embedder"), "in "+dir, pull+" Then restart the server.")
+	return verdict("model", e.reported("embedder"), detail, pull+" Then restart the server.")
 }

@@ -65,20 +65,20 @@ func add(x, y []float32) {
 
 // addAndNorm sets x to the layer norm of x+y.
 func addAndNorm(x, y []float32, n norm) {
-	add(x, y)
+	x, y = x[:Width], y[:Width]
+	gain, bias := n.gain[:Width], n.bias[:Width]
 	var sum, squares simd.Float32s
-	for i := 0; i < len(x); i += sum.Len() {
-		sum = sum.Add(simd.LoadFloat32s(x[i:]))
+	for i := 0; i < Width; i += sum.Len() {
+		v := simd.LoadFloat32s(x[i:]).Add(simd.LoadFloat32s(y[i:]))
+		v.Store(x[i:])
+		sum, squares = sum.Add(v), v.MulAdd(v, squares)
 	}
-	mean := simd.BroadcastFloat32s(total(sum) / Width)
-	for i := 0; i < len(x); i += sum.Len() {
-		v := simd.LoadFloat32s(x[i:]).Sub(mean)
-		squares = v.MulAdd(v, squares)
-	}
-	scale := simd.BroadcastFloat32s(float32(1 / math.Sqrt(float64(total(squares))/Width+normEpsilon)))
-	for i := 0; i < len(x); i += sum.Len() {
-		v := simd.LoadFloat32s(x[i:]).Sub(mean).Mul(scale)
-		v.MulAdd(simd.LoadFloat32s(n.gain[i:]), simd.LoadFloat32s(n.bias[i:])).Store(x[i:])
+	mean := total(sum) / Width // small beside the spread, so little cancels in the variance
+	variance := max(total(squares)/Width-mean*mean, 0)
+	shift, scale := simd.BroadcastFloat32s(mean), simd.BroadcastFloat32s(float32(1/math.Sqrt(float64(variance)+normEpsilon)))
+	for i := 0; i < Width; i += sum.Len() {
+		v := simd.LoadFloat32s(x[i:]).Sub(shift).Mul(scale)
+		v.MulAdd(simd.LoadFloat32s(gain[i:]), simd.LoadFloat32s(bias[i:])).Store(x[i:])
 	}
 }
 
