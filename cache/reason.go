@@ -120,6 +120,8 @@ var (
 	_                = define("store", Advice{"The request asks the provider to store the completion, which a hit would skip.", "Leave out store.", ""})
 	_                = define("web_search", Advice{Explanation: "The answer depends on a web search."})
 	_                = define("server_tool", Advice{Explanation: "The request has a tool that the provider runs."})
+	_                = define("thread", Advice{Explanation: "The provider keeps this conversation, under the id of its own reply."})
+	_                = define("credit_token", Advice{Explanation: "The request or its refusal holds a fallback credit token, which soon expires."})
 )
 
 // Why an answer was not stored.

@@ -2,6 +2,7 @@ package proxy_test
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -43,11 +44,12 @@ func TestASessionKeepsAnInstructionFromBeforeItsCut(t *testing.T) {
 	}
 }
 
-func TestAThreadIsPassed(t *testing.T) {
+func TestAThreadIsPassedAndCannotBeInASession(t *testing.T) {
 	s := servertest.Start(t)
 	body := withRaw(t, fake.Body(fake.Anthropic, "m", false, "", "Hi"), "thread", `{"type":"create"}`)
 	s.Post(fake.Anthropic, body).Is("pass")
 	s.Post(fake.Anthropic, body).Is("pass")
+	assert.Equal(t, http.StatusBadRequest, s.Post(fake.Anthropic, body, "Reprise-Session: s").Status)
 	assert.Equal(t, 2, s.Provider.Calls())
 }
 

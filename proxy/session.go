@@ -11,7 +11,6 @@ import (
 
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/llm"
-	"github.com/reprise-proxy/reprise/llm/responses"
 	"github.com/reprise-proxy/reprise/metrics"
 	"github.com/reprise-proxy/reprise/prompt/budget"
 	"github.com/reprise-proxy/reprise/proxy/internal/failure"
@@ -67,12 +66,17 @@ func (conv *conversation) setRestoredHeader(header http.Header) {
 	}
 }
 
+var providerHistoryFields = map[string][]string{
+	"responses": {"previous_response_id", "conversation", "background"},
+	"anthropic": {"thread"},
+}
+
 // checkOneHistory refuses a turn that the provider would keep, or answer later.
 func (r *request) checkOneHistory(req *llm.Request) error {
-	if !r.inSession() || r.format != (responses.Format{}) {
+	if !r.inSession() {
 		return nil
 	}
-	for _, field := range []string{"previous_response_id", "conversation", "background"} {
+	for _, field := range providerHistoryFields[r.format.Name()] {
 		if value := gjson.GetBytes(req.Body, field); value.Type != gjson.Null && value.Type != gjson.False {
 			return failure.New(http.StatusBadRequest, "conflicting_history", sessionHeader+" cannot be combined with "+field+".")
 		}
