@@ -128,13 +128,14 @@ func (l *Local) EncodeWith(ctx context.Context, model, text string) (*Encoding, 
 	if err != nil {
 		return nil, err
 	}
-	tokens, err := engine.tokenize(text)
-	if err != nil {
-		return nil, err
-	}
-	return l.queue.do(ctx, len(tokens)*engine.layers, func() (*Encoding, error) {
+	// The worker tokenizes, so that a text that the queue refuses costs little.
+	return l.queue.do(ctx, engine.cost(text), func() (*Encoding, error) {
 		if encoding, ok := l.encodings.Get(key); ok {
 			return encoding, nil // an equal text was ahead in the queue
+		}
+		tokens, err := engine.tokenize(text)
+		if err != nil {
+			return nil, err
 		}
 		encoding, err := engine.encode(tokens)
 		if err == nil {

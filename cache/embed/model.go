@@ -39,6 +39,12 @@ var multilingualSpec = spec{
 	maxTokens: 128,
 }
 
+// cost estimates the work of embedding a text, in tokens times layers.
+func (s spec) cost(text string) int {
+	const bytesPerToken, marks = 4, 2
+	return min(len(text)/bytesPerToken+marks, s.maxTokens) * s.layers
+}
+
 func (s spec) files() []modelFile { return []modelFile{s.tokenizer, s.weights} }
 
 // model is a loaded model. All but Close is safe for concurrent use.

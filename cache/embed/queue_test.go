@@ -59,7 +59,7 @@ func TestAFullQueueRefusesRequestsAtOnceAndRecovers(t *testing.T) {
 	withRig(t, 1, func(r *rig) {
 		const textBytes = 20
 		r.start(slow, 0)
-		for i := range maxCostPerCore / (textBytes * englishSpec.layers) {
+		for i := range maxCostPerCore / englishSpec.cost(slow[:textBytes]) {
 			r.start(fmt.Sprintf("%0*d", textBytes, i), time.Second)
 		}
 		start, extra := time.Now(), strings.Repeat("y", textBytes)
