@@ -88,7 +88,7 @@ func TestRemoteFailsOnceAndQuotesNothing(t *testing.T) {
 	}
 }
 
-func TestB04_RemoteRefusesWhatAServerMightCutShort(t *testing.T) {
+func TestRemoteRefusesWhatAServerMightCutShort(t *testing.T) {
 	for model, limit := range map[string]int{"unknown": maxRemoteBytes, "text-embedding-3-small": maxOpenAIBytes} {
 		remote, requests := startRemote(t, RemoteOptions{Model: model}, func(*http.Request) (int, string) { return http.StatusOK, goodReply })
 		for _, text := range []string{strings.Repeat("x", limit+1), " \n"} {
@@ -101,7 +101,7 @@ func TestB04_RemoteRefusesWhatAServerMightCutShort(t *testing.T) {
 	}
 }
 
-func TestB33_ACallerCanLeaveAHungRemoteAndTheCallIsNotWasted(t *testing.T) {
+func TestACallerCanLeaveAHungRemoteAndTheCallIsNotWasted(t *testing.T) {
 	ctx, leave := context.WithCancel(t.Context())
 	release := make(chan struct{})
 	remote, requests := startRemote(t, RemoteOptions{Model: "small"}, func(*http.Request) (int, string) {
