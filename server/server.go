@@ -45,8 +45,9 @@ type Server struct {
 	Proxy   *proxy.Proxy
 	Admin   *admin.Server
 
-	Sessions      *session.Store
-	sessionHealth sessionHealth
+	Sessions *session.Store
+	// responsesHealth is apart, so that turns that keep the database busy bar no hit.
+	sessionHealth, responsesHealth *healthWatch
 	// replicas is nil unless the store can be shared.
 	replicas *replicaWatch
 
@@ -133,7 +134,7 @@ func (s *Server) proxyOptions() proxy.Options {
 
 		Cache: s.Cache, CollapseWait: cfg.CollapseWait, StaleIfError: cfg.StaleIfError,
 
-		Sessions: s.Sessions, SessionHealth: s.sessionHealth.last,
+		Sessions: s.Sessions, SessionHealth: s.responsesHealth.last,
 		Budget: cfg.Budget(), Prices: s.Prices, SummaryModel: cfg.SummaryModel,
 
 		MaxBody: int64(cfg.MaxBody), MaxAnswer: int64(cfg.MaxAnswer), MaxBuffered: int64(cfg.MaxBuffered),

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/reprise-proxy/reprise/internal/breaker"
 	"github.com/reprise-proxy/reprise/proxy"
 	"github.com/reprise-proxy/reprise/session"
 )
@@ -36,8 +37,9 @@ func (s *Server) openSessions() (err error) {
 
 	ctx, cancel := context.WithCancel(context.Background())
 	var watching sync.WaitGroup
-	s.sessionHealth.checked = make(chan struct{})
-	watching.Go(func() { s.sessionHealth.watch(ctx, s.Sessions) })
+	s.sessionHealth, s.responsesHealth = newHealthWatch(s.Sessions.Health), newHealthWatch(s.Sessions.Responses.Health)
+	watching.Go(func() { s.sessionHealth.run(ctx) })
+	watching.Go(func() { s.responsesHealth.run(ctx) })
 	if store, shared := s.Cache.Store().(announcer); shared {
 		s.replicas = &replicaWatch{store: store, sessions: s.Sessions, config: cfg}
 		watching.Go(func() { s.replicas.run(ctx) })
@@ -46,38 +48,38 @@ func (s *Server) openSessions() (err error) {
 	return nil
 }
 
-// sessionHealth is checked in the background, so that a database that hangs
-// does not make a probe hang too.
-type sessionHealth struct {
+// healthWatch checks a database in the background, so that one that hangs does
+// not make a probe or a request hang too.
+type healthWatch struct {
+	check   func(context.Context) error
 	checked chan struct{} // closed after the first check
 
 	mu  sync.Mutex
 	err error
 }
 
-func (h *sessionHealth) watch(ctx context.Context, store *session.Store) {
-	h.check(ctx, store)
+func newHealthWatch(check func(context.Context) error) *healthWatch {
+	return &healthWatch{check: check, checked: make(chan struct{})}
+}
+
+func (h *healthWatch) run(ctx context.Context) {
+	h.update(ctx)
 	close(h.checked)
-	for {
-		select {
-		case <-time.After(sessionCheckInterval):
-			h.check(ctx, store)
-		case <-ctx.Done():
-			return
-		}
+	for breaker.Sleep(ctx, sessionCheckInterval) {
+		h.update(ctx)
 	}
 }
 
-func (h *sessionHealth) check(ctx context.Context, store *session.Store) {
+func (h *healthWatch) update(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, sessionCheckTimeout)
 	defer cancel()
-	err := store.Health(ctx)
+	err := h.check(ctx)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.err = err
 }
 
-func (h *sessionHealth) last() error {
+func (h *healthWatch) last() error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.err

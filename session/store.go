@@ -130,7 +130,7 @@ func (s *Store) Close() error {
 
 // Health reports why the database cannot be used now, or nil.
 func (s *Store) Health(ctx context.Context) error {
-	if err := cmp.Or(s.db.Health(ctx), s.Shared()); err != nil {
+	if err := s.db.Health(ctx); err != nil {
 		return err
 	}
 	return s.Responses.Health(ctx)

@@ -17,8 +17,15 @@ import (
 	"github.com/reprise-proxy/reprise/session/internal/sqldb"
 )
 
-// rowBytes is about the room that an id's row takes with its indexes.
-const rowBytes = 512
+const (
+	// rowBytes is about the room that an id's row takes with its indexes.
+	rowBytes = 512
+	// A write of over largeContentBytes may miss its deadline on a database that
+	// works, so its failure does not count against everyone else's hits.
+	largeContentBytes = 256 << 10
+	// A write of over maxContentBytes would keep those hits waiting too long.
+	maxContentBytes = 16 << 20
+)
 
 // echoedMembers are those that a response repeats from its request, and that
 // differ between requests with the same answer.
@@ -67,7 +74,7 @@ func (s *Store) HasRoom(ctx context.Context, tenant string, req *llm.Request) bo
 	}
 	s.usage.mu.Lock()
 	defer s.usage.mu.Unlock()
-	return s.fits(tenant, int64(rowBytes+len(req.Body)))
+	return len(req.Body) < maxContentBytes && s.fits(tenant, int64(rowBytes+len(req.Body)))
 }
 
 // KeepSent saves a provider's response that was streamed under an id from
@@ -107,12 +114,19 @@ func (s *Store) save(ctx context.Context, owner sqldb.Owner, req *llm.Request, r
 		hash.Write(part)
 	}
 	r.contentID = hex.EncodeToString(hash.Sum(nil)[:16])
-	return s.breaker.Do(ctx, func(ctx context.Context) error {
+	write := func(ctx context.Context) error {
 		if err := s.refreshSize(ctx); err != nil {
 			return err
 		}
 		return s.insert(ctx, owner, r)
-	})
+	}
+	switch size := len(r.input) + len(r.body); {
+	case size > maxContentBytes && !r.sent:
+		return ErrFull
+	case size > largeContentBytes && !s.breaker.Open():
+		return s.breaker.Try(context.WithoutCancel(ctx), write)
+	}
+	return s.breaker.Do(ctx, write)
 }
 
 func (s *Store) insert(ctx context.Context, owner sqldb.Owner, r record) error {

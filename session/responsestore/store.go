@@ -80,7 +80,9 @@ func (s *Store) Close() error {
 }
 
 // Health reports why the store cannot be used now, or nil.
-func (s *Store) Health(ctx context.Context) error { return s.db.Health(ctx) }
+func (s *Store) Health(ctx context.Context) error {
+	return cmp.Or(s.db.Health(ctx), s.options.Shared())
+}
 
 // oldest returns the time of the oldest id that has not expired.
 func (s *Store) oldest() int64 { return s.db.NowMilli() - s.options.Lifetime.Milliseconds() }

@@ -1,6 +1,7 @@
 package responsestore
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
@@ -251,5 +252,18 @@ func TestResponsesAreTheirOwnersForThirtyDays(t *testing.T) {
 		r.assertLacks(h.id)
 		require.NoError(t, r.Sweep(t.Context()))
 		assert.Zero(t, r.contents())
+	})
+}
+
+func TestLargeHitsThatFailDoNotStopOthers(t *testing.T) {
+	onAll(t, 0, func(t *testing.T, r rig) {
+		r.hit()
+		r.breaker.Timeout = time.Nanosecond
+		for range 4 {
+			_, err := r.try(strings.Repeat("x", 1<<20), "answer")
+			require.ErrorIs(t, err, context.DeadlineExceeded)
+		}
+		r.breaker.Timeout = time.Minute
+		r.assertFinds(r.as("tenant", "").hit())
 	})
 }

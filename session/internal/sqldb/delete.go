@@ -7,8 +7,9 @@ import (
 	"slices"
 )
 
-// deleteStep is the number of rows that one transaction of DeleteRows takes.
-const deleteStep = 100
+// DeleteRows reads the ids of deleteBatch rows at a time, and deletes deleteStep
+// of them in each transaction.
+const deleteBatch, deleteStep = 10_000, 100
 
 // DeleteRows deletes the rows that meet a condition, from a table with the
 // column id. It works in steps, so that requests get their turn in between.
@@ -16,10 +17,10 @@ func (db *DB) DeleteRows(ctx context.Context, table, condition string, args ...a
 	for {
 		var ids []string
 		err := db.Read(ctx, func(tx Tx) (err error) {
-			ids, err = tx.Strings(fmt.Sprintf("SELECT id FROM %s WHERE %s LIMIT %d", table, condition, 100*deleteStep), args...)
+			ids, err = tx.Strings(fmt.Sprintf("SELECT id FROM %s WHERE %s LIMIT %d", table, condition, deleteBatch), args...)
 			return err
 		})
-		if err != nil || len(ids) == 0 {
+		if err != nil {
 			return total, err
 		}
 		for step := range slices.Chunk(ids, deleteStep) {
@@ -36,6 +37,9 @@ func (db *DB) DeleteRows(ctx context.Context, table, condition string, args ...a
 				return total, err
 			}
 			total += deleted
+		}
+		if len(ids) < deleteBatch { // any that match now were added meanwhile
+			return total, nil
 		}
 	}
 }

@@ -56,9 +56,12 @@ func (t Tx) lockSchema() (unlock func(), err error) {
 		if err = t.Row("SELECT GET_LOCK('reprise_migrations', 60)").Scan(&locked); err == nil && !locked {
 			err = errors.New("another replica is still migrating the session database")
 		}
-		// MySQL's lock outlasts the transaction, but not a broken connection. Each
-		// CREATE and ALTER commits, so what follows them is visible before it ends.
-		return func() { _ = t.Exec("SELECT RELEASE_LOCK('reprise_migrations')") }, err
+		// MySQL's lock outlasts the transaction, but not a broken connection. The
+		// next holder must see the new version, so that is committed first.
+		return func() {
+			_ = t.Exec("COMMIT")
+			_ = t.Exec("SELECT RELEASE_LOCK('reprise_migrations')")
+		}, err
 	}
 	return func() {}, err
 }
