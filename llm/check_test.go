@@ -109,6 +109,19 @@ func TestASchemaThatCannotBeCheckedStoresNothing(t *testing.T) {
 	}
 }
 
+func TestLongEnumsAndPatternsAreCheckedWithinBounds(t *testing.T) {
+	check := func(schema, text string) string {
+		return verdict(t, chatAPI, demanding(chatAPI, schema), replying(chatAPI, text))
+	}
+	enum := `{"items":{"enum":[` + strings.Repeat("0.5,", 5000) + `1,{"a":1,"b":2}]}}`
+	assert.Empty(t, check(enum, `[1.0,{"b":2,"a":1}]`))
+	assert.NotEmpty(t, check(enum, `[`+strings.Repeat("7,", 20_000)+`1]`))
+	assert.Empty(t, check(`{"const":"ab","pattern":"^a"}`, `"ab"`))
+	assert.Equal(t, "schema", check(`{"const":"ab"}`, `"ac"`))
+	assert.Equal(t, "schema", check(`{"pattern":"^b"}`, `"ab"`))
+	assert.Equal(t, "uncheckable_schema", check(`{"pattern":"`+strings.Repeat("a{1000}", 50)+`b"}`, `"`+strings.Repeat("a", 60_000)+`"`))
+}
+
 func TestAnAnswerFromAWebSearchIsNotStored(t *testing.T) {
 	const (
 		chatReply      = `{%s"choices":[{"finish_reason":"stop","message":{%s"role":"assistant","content":"Rain."}}]}`
