@@ -67,7 +67,7 @@ func (c *Cache) judge(ctx context.Context, tenant string, hit Case) (bool, error
 	return fits, nil
 }
 
-// Comparison is how a semantic hit that was held back agrees with the
+// Comparison is how a hit that was held back agrees with the
 // provider's answer. Its Verdict is empty if nothing was compared.
 type Comparison struct {
 	Agreement float64
@@ -75,14 +75,21 @@ type Comparison struct {
 }
 
 // Compare holds the decision's HeldBack against the provider's fresh answer. A
-// clear disagreement removes the entry.
+// clear disagreement removes the entry of a semantic hit. An exact hit is compared
+// only if the two requests differ in text that is ignored.
 func (c *Cache) Compare(ctx context.Context, q *Query, d Decision, fresh *llm.Answer) Comparison {
-	if d.HeldBackAs != Semantic {
+	reliedOnIgnored := d.HeldBackAs == Exact && d.HeldBack.Basis.WholeKey != q.wholeKey
+	if d.HeldBackAs != Semantic && !reliedOnIgnored {
 		return Comparison{}
 	}
 	agreement, verdict := match.Agreement(d.HeldBack.Text, fresh.Text), Agreed
 	if agreement < match.Disagreement {
 		verdict = Disagreed
+	}
+	if reliedOnIgnored { // it judges the setting, and says nothing of matching
+		return Comparison{agreement, verdict}
+	}
+	if verdict == Disagreed {
 		// A failure is counted, and the tenant is tightened all the same.
 		_ = c.retract(ctx, d.HeldBack)
 	}

@@ -31,8 +31,9 @@ type Batch struct {
 
 // NewBatch computes the inputs' keys.
 func (c *Cache) NewBatch(scope Scope, inputs Inputs) *Batch {
+	scope = c.withDefaults(scope)
 	b := &Batch{Query: Query{Scope: scope}, inputs: inputs, keys: make([]Key, len(inputs.Items))}
-	b.context = c.contextKey(scope, inputs.Identity, inputs.WriteContext)
+	b.context = contextKey(scope, inputs.Identity, inputs.WriteContext)
 	b.subject = &subject{partition: b.context, exactOnly: NoQuestion}
 	all := sha256.New()
 	for i, item := range inputs.Items {

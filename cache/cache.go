@@ -12,6 +12,7 @@ import (
 	"github.com/reprise-proxy/reprise/cache/match"
 	"github.com/reprise-proxy/reprise/internal/bounded"
 	"github.com/reprise-proxy/reprise/internal/breaker"
+	"github.com/reprise-proxy/reprise/prompt/volatile"
 )
 
 // Options configure a Cache.
@@ -31,8 +32,11 @@ type Options struct {
 
 	TTL       time.Duration
 	KeepStale time.Duration
-	// ShareAcrossUsers leaves the end user out of keys.
-	ShareAcrossUsers bool
+	// Share and Ignore hold for requests whose Scope has none of its own.
+	Share  Share
+	Ignore volatile.Kinds
+	// ExactPassages keeps retrieved passages in the partition.
+	ExactPassages bool
 	// IgnoreContext matches context that is left out of keys. It may be nil.
 	IgnoreContext *regexp.Regexp
 

@@ -44,6 +44,7 @@ type Entry struct {
 	// that is ExactOnly it may be cut short, and serves the operator alone.
 	Question  string `json:"question"`
 	ExactOnly bool   `json:"exact_only,omitzero"`
+	Basis     Basis  `json:"basis,omitzero"`
 
 	Format string    `json:"format"` // the llm.Format that wrote Body
 	Body   []byte    `json:"body"`

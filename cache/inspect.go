@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/reprise-proxy/reprise/cache/match"
+	"github.com/reprise-proxy/reprise/prompt/passages"
+	"github.com/reprise-proxy/reprise/prompt/task"
 )
 
 // never is when a pinned entry expires. Stores count nanoseconds, which run
@@ -21,12 +23,13 @@ func (q *Query) Analysed() (question string, partition Key, ok bool) {
 }
 
 // Beside returns a query for a question in the context of a stored entry,
-// which must not be ExactOnly. It can be looked up, and not saved.
+// which must not be ExactOnly. It can be looked up, and not saved. It has the
+// entry's end user, and takes any passages to fit.
 func (c *Cache) Beside(e *Entry, text string) *Query {
-	s := &subject{partition: e.Partition, text: text}
-	if _, rest, ok := match.Split(text); !ok || rest != "" {
+	s := &subject{partition: e.Partition, text: text, asker: e.Basis.Asker}
+	if _, rest, ok := passages.Question(text); !ok || rest != "" {
 		s.exactOnly = LongQuestion
-	} else if match.MessageTreatsTextAsData(text) {
+	} else if s.task = task.InMessage(text); s.task != "" {
 		s.exactOnly = TextIsData
 	} else {
 		s.question = match.NewQuestion(text)

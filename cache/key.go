@@ -1,12 +1,14 @@
 package cache
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
 	"io"
 
 	"github.com/reprise-proxy/reprise/llm"
+	"github.com/reprise-proxy/reprise/prompt/volatile"
 )
 
 // Scope is what separates requests beyond their bodies.
@@ -22,6 +24,35 @@ type Scope struct {
 	// Shaping stands for what else decides the prompt: the history of a session
 	// that the request does not hold, and a budget of its own.
 	Shaping string
+
+	// Share and Ignore are the client's own, if set, and otherwise the Options'.
+	Share  Share
+	Ignore *volatile.Kinds
+	Match  MatchMode
+}
+
+// Share says which of a tenant's end users share answers.
+type Share string
+
+// The ways to share.
+const (
+	ShareUser   Share = "user"   // nobody
+	ShareCommon Share = "common" // everybody, but only the answers that several were given
+	ShareTenant Share = "tenant" // everybody
+)
+
+// MatchMode is what a client says of its text. If empty, the prompt decides.
+type MatchMode string
+
+// The modes.
+const (
+	MatchExact    MatchMode = "exact"    // every word counts
+	MatchSemantic MatchMode = "semantic" // it is a question, and not data
+)
+
+func (c *Cache) withDefaults(scope Scope) Scope {
+	scope.Share, scope.Ignore = cmp.Or(scope.Share, c.opts.Share), cmp.Or(scope.Ignore, &c.opts.Ignore)
+	return scope
 }
 
 // Digest hashes a list of strings so that no other list gives the same key.
@@ -46,8 +77,8 @@ func UserDigest(user string) string {
 }
 
 // contextKey is the digest of everything but the question.
-func (c *Cache) contextKey(scope Scope, identity string, writeContext func(io.Writer)) (key Key) {
-	if c.opts.ShareAcrossUsers {
+func contextKey(scope Scope, identity string, writeContext func(io.Writer)) (key Key) {
+	if scope.Share == ShareTenant {
 		identity = ""
 	}
 	b := appendSized(make([]byte, 0, 256), scope.Tenant, identity, scope.Upstream, scope.Versions, scope.Namespace, scope.Shaping)
@@ -71,7 +102,7 @@ func (c *Cache) withoutIgnored(req *llm.Request) *llm.Request {
 	if c.opts.IgnoreContext == nil {
 		return req
 	}
-	clone := req.Clone()
+	clone, edited := req.Clone(), false
 	messages := clone.Messages
 	if _, ok := req.Question(); ok {
 		messages = messages[:len(messages)-1]
@@ -83,9 +114,12 @@ func (c *Cache) withoutIgnored(req *llm.Request) *llm.Request {
 			}
 			if text := part.Text(); c.opts.IgnoreContext.MatchString(text) {
 				messages[i].Parts[j] = llm.TextPart(c.opts.IgnoreContext.ReplaceAllLiteralString(text, ""))
-				messages[i].Edited = true
+				messages[i].Edited, edited = true, true
 			}
 		}
+	}
+	if !edited {
+		return req
 	}
 	// Should either step fail, the whole context counts, which is safe.
 	body, err := req.Format.Encode(clone)

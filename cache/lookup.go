@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -39,11 +40,14 @@ func (c *Cache) LookupExact(ctx context.Context, q *Query, p Policy) Decision {
 		d.Reason = NoCache
 		return d
 	}
-	entries := c.get(ctx, q, q.Key)
-	if entries == nil || entries[0] == nil {
+	keys := []Key{q.Key}
+	if len(q.keyed.Values) > 0 { // an answer that they shaped stands under the whole request
+		keys = append(keys, q.wholeKey)
+	}
+	e, now := cmp.Or(c.get(ctx, q, keys...)...), c.opts.Now()
+	if e == nil {
 		return d
 	}
-	e, now := entries[0], c.opts.Now()
 	d.Own = e
 	switch {
 	case c.outlivedLink(q, e, p, now):

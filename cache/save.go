@@ -27,6 +27,9 @@ func (c *Cache) NewEntry(q *Query, answer *llm.Answer, ttl time.Duration) *Entry
 	}
 	e.Key, e.Partition, e.Question = q.Key, s.partition, s.text
 	e.ExactOnly = answer.ExactOnly || s.exactOnly != ""
+	if e.Basis = q.basisOf(answer); q.keyed.Shaped(answer) {
+		e.Key, e.ExactOnly = q.wholeKey, true // it holds for this time or id alone
+	}
 	e.Format, e.Body, e.Text, e.Usage = q.Request.Format.Name(), answer.Body, answer.Text, answer.Usage
 	if answer.Impersonal != nil {
 		e.Body = answer.Impersonal

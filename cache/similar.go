@@ -9,6 +9,7 @@ import (
 
 	"github.com/reprise-proxy/reprise/cache/match"
 	"github.com/reprise-proxy/reprise/internal/breaker"
+	"github.com/reprise-proxy/reprise/prompt/passages"
 )
 
 // Match is what the semantic tier found.
@@ -25,6 +26,8 @@ type Match struct {
 	// many of them gave the candidate's answer.
 	Nearby   []Nearby
 	Agreeing int
+	// Objection names the passage that kept Candidate from being served, if one did.
+	Objection *passages.Objection
 
 	// strict says that a recent wrong hit made the decision stricter.
 	strict bool
@@ -49,7 +52,20 @@ func (c *Cache) similar(ctx context.Context, q *Query, limits Limits) Match {
 		return Match{Reason: s.exactOnly}
 	}
 	limits.MinFresh = max(limits.MinFresh, 0) // only an exact answer may be stale
-	if m := c.sameWords(ctx, q, limits); m.Serve {
+	m := c.inPartition(ctx, q, limits)
+	if !m.Serve && !q.storeFailed && !q.matcherFailed {
+		if whole := q.whole(); whole != nil {
+			if other := c.inPartition(ctx, whole, limits); other.Serve {
+				return other
+			}
+		}
+	}
+	return m
+}
+
+func (c *Cache) inPartition(ctx context.Context, q *Query, limits Limits) Match {
+	if m := c.sameWords(ctx, q, limits); m.Serve && q.subject.refuse(m.Candidate, &audience{}).reason == "" {
+		q.subject.noteNearby(m.Nearby, nil)
 		return m
 	}
 	found, reason := c.search(ctx, q)
@@ -58,7 +74,7 @@ func (c *Cache) similar(ctx context.Context, q *Query, limits Limits) Match {
 	}
 	m := c.decide(ctx, q, found, limits)
 	if m.Serve {
-		c.learnWords(s, m.Candidate)
+		c.learnWords(q.subject, m.Candidate)
 	}
 	return m
 }
@@ -131,6 +147,9 @@ func (c *Cache) search(ctx context.Context, q *Query) ([]Neighbour, Reason) {
 }
 
 func (c *Cache) embed(ctx context.Context, q *Query) Reason {
+	if q.vector.Values != nil {
+		return ""
+	}
 	start := time.Now()
 	vector, err := breaker.Call(ctx, c.embedderBreaker, func(ctx context.Context) (Vector, error) {
 		return c.opts.Embedder.Embed(ctx, q.subject.text)
@@ -160,19 +179,24 @@ func (c *Cache) decide(ctx context.Context, q *Query, found []Neighbour, limits 
 		return Match{Reason: StoreDown}
 	}
 	var nearby []Nearby
-	var neighbours []match.Neighbour
 	var gone []Key
 	for i, e := range stored {
 		if e == nil {
 			gone = append(gone, keys[i])
 		} else if c.eligible(q, e, Limits{}) {
 			nearby = append(nearby, Nearby{e, min(found[i].Similarity, 1)})
-			neighbours = append(neighbours, match.Neighbour{Known: c.knownOf(e), Similarity: found[i].Similarity})
 		}
 	}
 	c.indexer.forget(gone)
 	if len(nearby) == 0 {
 		return Match{Reason: EmptyPartition}
+	}
+	if q.subject.asker != "" {
+		nearby = oneForEachUser(nearby, q.subject.asker)
+	}
+	neighbours := make([]match.Neighbour, len(nearby))
+	for i, n := range nearby {
+		neighbours[i] = match.Neighbour{Known: c.knownOf(n.Entry), Similarity: n.Similarity}
 	}
 
 	params := c.opts.Params(q.vector.Model).AtLeast(limits.MinSimilarity)
@@ -182,7 +206,7 @@ func (c *Cache) decide(ctx context.Context, q *Query, found []Neighbour, limits 
 	}
 	// Entries that are too old for this client still have their say, so that
 	// a limit never removes the neighbour that would have objected.
-	m := newMatch(match.Decide(q.subject.question, neighbours, params), nearby)
+	m := q.subject.choose(nearby, neighbours, params.Floor, func() match.Decision { return match.Decide(q.subject.question, neighbours, params) })
 	m.strict = level > 0
 	if m.Serve && !limits.Allow(m.Candidate, c.opts.Now()) {
 		m.Serve, m.Reason = false, TooOld

@@ -5,56 +5,53 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/reprise-proxy/reprise/cache/match"
-	"github.com/reprise-proxy/reprise/llm"
+	"github.com/reprise-proxy/reprise/prompt/template"
 )
 
-// instructionKey names a message's JSON literal or, without a role, a piece of
-// a system prompt's text.
+// instructionKey names a text that was read for a task.
 type instructionKey struct {
-	role llm.Role
-	text xxh3.Uint128
+	fromUser bool
+	text     xxh3.Uint128
 }
 
 // instructionSeed keeps a tenant from making a text that is taken for another's.
 var instructionSeed = rand.Uint64()
 
-// treatsTextAsData looks for an instruction to work on the text, anywhere but
-// in the question: "translate all I say" holds for the rest of a chat.
-func (c *Cache) treatsTextAsData(req *llm.Request, question llm.Part) bool {
-	for _, message := range req.Messages {
-		check := match.MessageTreatsTextAsData
-		if message.Role == llm.System {
-			check = c.instructionsTreatTextAsData
-		} else if message.Role != llm.User {
-			continue
-		}
-		for _, part := range message.Parts {
-			if part.Kind == llm.Text && string(part.Literal) != string(question.Literal) &&
-				c.verdictOn(instructionKey{message.Role, xxh3.Hash128Seed(part.Literal, instructionSeed)}, func() bool { return check(part.Text()) }) {
-				return true
-			}
+// taskOf returns the sentence that sets work on the user's text, or "". It reads
+// the whole conversation, since "translate all I say" holds for the rest of it.
+func (c *Cache) taskOf(q *Query, prompt template.Prompt) string {
+	if q.Scope.Match == MatchSemantic {
+		return ""
+	}
+	if q.Request != q.given || c.opts.IgnoreContext != nil { // the keys leave out text that the model reads
+		prompt = template.Split(q.Request, !c.opts.ExactPassages)
+	}
+	for _, text := range prompt.Texts {
+		if task := c.taskIn(text); task != "" {
+			return task
 		}
 	}
-	return false
+	return ""
 }
 
-// instructionsTreatTextAsData remembers each piece of a system prompt too,
-// since a clock or an id makes the whole new on every request.
-func (c *Cache) instructionsTreatTextAsData(system string) bool {
-	for piece := range match.Pieces(system) {
-		if c.verdictOn(instructionKey{text: xxh3.HashString128Seed(piece, instructionSeed)}, func() bool { return match.InstructionsTreatTextAsData(piece) }) {
-			return true
-		}
+// taskIn remembers which long texts set no task, as most system prompts do.
+func (c *Cache) taskIn(text template.Text) string {
+	const worthRemembering = 256
+	key := instructionKey{text.FromUser, xxh3.HashString128Seed(text.Text, instructionSeed)}
+	if _, harmless := c.instructions.Get(key); harmless {
+		return ""
 	}
-	return false
+	task := text.Task()
+	if task == "" && len(text.Text) >= worthRemembering {
+		c.instructions.Set(key, true)
+	}
+	return task
 }
 
-func (c *Cache) verdictOn(key instructionKey, judge func() bool) bool {
-	isData, ok := c.instructions.Get(key)
-	if !ok {
-		isData = judge()
-		c.instructions.Set(key, isData)
+// Task returns the sentence that made the lookup treat the text as data, or "".
+func (q *Query) Task() string {
+	if q.subject == nil {
+		return ""
 	}
-	return isData
+	return q.subject.task
 }

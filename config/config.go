@@ -8,6 +8,7 @@ import (
 
 	"github.com/reprise-proxy/reprise/cache/match"
 	"github.com/reprise-proxy/reprise/internal/seal"
+	"github.com/reprise-proxy/reprise/prompt/volatile"
 	"github.com/reprise-proxy/reprise/tenant"
 )
 
@@ -35,7 +36,9 @@ type Config struct {
 	KeepStale     time.Duration         `env:"KEEP_STALE" envDefault:"1h"`
 	StaleIfError  time.Duration         `env:"STALE_IF_ERROR" envDefault:"0s"`
 	CollapseWait  time.Duration         `env:"COLLAPSE_WAIT" envDefault:"30s"`
-	Share         string                `env:"SHARE" envDefault:"user" oneof:"user tenant"`
+	Share         string                `env:"SHARE" envDefault:"user" oneof:"user common tenant"`
+	Passages      string                `env:"PASSAGES" envDefault:"auto" oneof:"auto exact"`
+	Ignore        volatile.Kinds        `env:"IGNORE"`
 	IgnoreContext *regexp.Regexp        `env:"IGNORE_CONTEXT"`
 	IgnoreHeaders tenant.IgnoredHeaders `env:"IGNORE_HEADERS"`
 

@@ -96,6 +96,7 @@ func isolate(o ReplayOptions, dir string) (*config.Config, error) {
 	}
 	own := o.Config
 	cfg.TTL, cfg.Share, cfg.IgnoreContext, cfg.PricesFile = own.TTL, own.Share, own.IgnoreContext, own.PricesFile
+	cfg.Ignore, cfg.Passages = own.Ignore, own.Passages
 	cfg.MaxSize, cfg.TenantShare, cfg.EncryptionKey = own.MaxSize, own.TenantShare, own.EncryptionKey
 	cfg.MaxBody, cfg.MaxAnswer, cfg.MaxBuffered = own.MaxBody, own.MaxAnswer, own.MaxBuffered
 	cfg.ModelDir, cfg.SimilarityThreshold.Off = own.ModelDir, own.SimilarityThreshold.Off

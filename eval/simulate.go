@@ -14,6 +14,8 @@ import (
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/cache/match"
 	"github.com/reprise-proxy/reprise/internal/progress"
+	"github.com/reprise-proxy/reprise/prompt/passages"
+	"github.com/reprise-proxy/reprise/prompt/task"
 )
 
 const (
@@ -101,8 +103,8 @@ func forEach[T any](ctx context.Context, status io.Writer, label string, items [
 }
 
 func (t *turn) analyse(ctx context.Context, embedder cache.Embedder) error {
-	question, rest, ok := match.Split(t.text)
-	if !ok || match.MessageTreatsTextAsData(t.text) {
+	question, rest, ok := passages.Question(t.text)
+	if !ok || task.InMessage(t.text) != "" {
 		return nil
 	}
 	vector, err := embedder.Embed(ctx, question)

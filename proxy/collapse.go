@@ -102,6 +102,10 @@ func (p *Proxy) collapse(r *request, q *cache.Query, d cache.Decision, stream *s
 	if d.Entry != nil || !d.Collapse || p.CollapseWait == 0 || p.unstorable.holds(q.Key, p.Now()) {
 		return s, d
 	}
+	if masked := q.Masked(); stream != nil && masked != (cache.Key{}) {
+		// A stream is followed before anyone knows whether it repeats a masked value.
+		stream.echoed = cache.Digest(stream.echoed.String(), masked.String())
+	}
 	found := func() bool {
 		again := lookAgain()
 		if again.Entry != nil {

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/reprise-proxy/reprise/cache"
+	"github.com/reprise-proxy/reprise/prompt/volatile"
 )
 
 const (
@@ -24,6 +25,9 @@ type controls struct {
 	cache.Policy
 	namespace string
 	tags      []string
+	share     cache.Share
+	ignore    *volatile.Kinds
+	match     cache.MatchMode
 }
 
 func parseControls(header http.Header) (controls, error) {
@@ -58,7 +62,25 @@ func parseControls(header http.Header) (controls, error) {
 	if len(c.tags) > maxTags || slices.ContainsFunc(c.tags, func(tag string) bool { return len(tag) > maxLabelSize || !utf8.ValidString(tag) }) {
 		return c, fmt.Errorf("header Reprise-Tags must hold at most %d tags, each at most %d bytes of UTF-8", maxTags, maxLabelSize)
 	}
-	return c, nil
+	return c, c.parseMatching(header)
+}
+
+// parseMatching reads the headers that say which requests share an answer.
+func (c *controls) parseMatching(header http.Header) error {
+	word := func(name string) string { return strings.ToLower(strings.Join(header[name], ",")) }
+	c.share, c.match = cache.Share(word("Reprise-Share")), cache.MatchMode(word("Reprise-Match"))
+	if !slices.Contains([]cache.Share{"", cache.ShareUser, cache.ShareCommon, cache.ShareTenant}, c.share) {
+		return errors.New("header Reprise-Share must be user, common or tenant")
+	}
+	if c.match != "" && c.match != cache.MatchExact && c.match != cache.MatchSemantic {
+		return errors.New("header Reprise-Match must be exact or semantic")
+	}
+	if header["Reprise-Ignore"] != nil {
+		if c.ignore = new(volatile.Kinds); c.ignore.UnmarshalText([]byte(word("Reprise-Ignore"))) != nil {
+			return errors.New("header Reprise-Ignore must list clock or request-id, or be none")
+		}
+	}
+	return nil
 }
 
 // apply takes one Cache-Control directive. As HTTP asks, it skips unknown

@@ -102,6 +102,7 @@ func (r *request) scope() cache.Scope {
 	scope := cache.Scope{
 		Tenant: r.caller.Tenant, Upstream: r.upstream.origin + r.upstream.keyPath(r.URL.EscapedPath()) + "?" + r.URL.RawQuery,
 		Versions: r.caller.Headers, Namespace: r.controls.namespace, Tags: r.controls.tags,
+		Share: r.controls.share, Ignore: r.controls.ignore, Match: r.controls.match,
 	}
 	if r.api != embeddingsAPI { // a budget shapes a prompt, but no embedding
 		scope.Shaping = strings.Join(r.Header[budgetHeader], ",")

@@ -18,7 +18,8 @@ func (s *Server) openCache() (err error) {
 	opts := cache.Options{
 		OpenStore: s.openStore, OpenIndex: s.openIndex, SharedIndex: cfg.QdrantURL.IsSet(), Params: cfg.Matching,
 
-		TTL: cfg.TTL, KeepStale: cfg.KeepStale, ShareAcrossUsers: cfg.Share == "tenant", IgnoreContext: cfg.IgnoreContext,
+		TTL: cfg.TTL, KeepStale: cfg.KeepStale,
+		Share: cache.Share(cfg.Share), Ignore: cfg.Ignore, IgnoreContext: cfg.IgnoreContext, ExactPassages: cfg.Passages == "exact",
 		Shadow: cfg.Mode == "shadow", AuditEvery: cfg.AuditEvery, MaxWrong: float64(cfg.MaxWrong),
 
 		StoreTimeout: cfg.StoreTimeout, EmbedderTimeout: cfg.EmbedderTimeout, JudgeTimeout: cfg.JudgeTimeout,

@@ -9,6 +9,7 @@ package codec
 import (
 	"cmp"
 	"encoding/binary"
+	"encoding/json/v2"
 	"errors"
 	"math"
 	"time"
@@ -79,11 +80,21 @@ func Decode(head, payload []byte, key *seal.Key) (*cache.Entry, error) {
 func encodeFields(e *cache.Entry) []byte {
 	b := appendString(nil, e.Question)
 	b = appendString(b, e.Text)
+	var basis []byte
+	if e.Basis != (cache.Basis{}) {
+		basis, _ = json.Marshal(e.Basis) // it holds nothing that can fail
+	}
+	b = appendString(b, string(basis))
 	return append(binary.AppendVarint(nil, int64(len(b))), b...)
 }
 
 func decodeFields(e *cache.Entry, r reader) error {
 	e.Question, e.Text = r.string(), r.string()
+	if len(r.data) > 0 {
+		if basis := r.take(r.int()); len(basis) > 0 && json.Unmarshal(basis, &e.Basis) != nil {
+			return ErrDamaged
+		}
+	}
 	return r.err
 }
 

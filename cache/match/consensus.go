@@ -65,6 +65,9 @@ func decideTogether(q *Question, neighbours []Neighbour, p Params, memo Memo) De
 	}
 	for _, c := range pl.candidates(p) {
 		m := pl.members[c]
+		if neighbours[m.index].VoteOnly {
+			continue
+		}
 		veto := e.vetoCandidate(m.Known)
 		if veto == pass {
 			d.Serve, d.Reason, d.Candidate, d.Similarity = true, Consensus, m.index, m.similarity

@@ -11,6 +11,8 @@ const MaxNeighbours = 16
 type Neighbour struct {
 	Known      *Known
 	Similarity float64
+	// VoteOnly says that it has a vote, but must not be served.
+	VoteOnly bool
 }
 
 // Decision says whether to serve a stored answer, and why.
@@ -86,7 +88,7 @@ func decideAlone(q *Question, neighbours []Neighbour, p Params) Decision {
 			break
 		}
 		d := Decision{Candidate: i, Similarity: n.Similarity, Agreeing: 1, Reason: judge(q, n, p, i == 0)}
-		if d.Serve = d.Reason == SameWords || d.Reason == Rewording; d.Serve {
+		if d.Serve = !n.VoteOnly && (d.Reason == SameWords || d.Reason == Rewording); d.Serve {
 			return d
 		}
 		if i == 0 {

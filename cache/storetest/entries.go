@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/reprise-proxy/reprise/cache"
+	"github.com/reprise-proxy/reprise/prompt/passages"
 )
 
 var entryTests = map[string]func(*rig){
@@ -16,6 +17,10 @@ var entryTests = map[string]func(*rig){
 		want := Entry("a", func(e *cache.Entry) {
 			e.Tenant, e.Tags = "\xff{t}\x00", []string{"", "a,b", "\xfe"}
 			e.Question, e.Text, e.Body = "日本語\x00\xff", "\xc3", []byte{0xff, 0, '\r', '\n'}
+			e.Basis = cache.Basis{Asker: "asker", Private: true, WholeKey: Key("whole"), Passages: &passages.Grounds{
+				Passages: []passages.Given{{Digest: "0a", Number: 2, Source: true}, {Digest: "0b", Sketch: []byte{0, 0xff}, Terms: 9}},
+				Cites:    true, Seen: []byte{1, 2, 3, 4, 5, 6},
+			}}
 		})
 		Put(r, r, want, Entry("pinned", Pinned))
 		r.reopen(cache.StoreOptions{})

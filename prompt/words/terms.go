@@ -20,7 +20,7 @@ var grammar = NewList(grammarText, map[string]Kinds{"grammar": 1})
 type Term uint32
 
 // Terms are the words of a text that carry its content. The value is true for
-// a fact: a number, or a word with a capital in mid-sentence.
+// a fact: a number or a name.
 type Terms map[Term]bool
 
 // TermsOf returns the terms of text.
@@ -34,14 +34,27 @@ func TermsOf(text string) Terms {
 			terms[hash(t.Text)] = true
 		case t.Shape == Word && len(t.Text) > 1:
 			term := hash(stem(t.Text))
-			terms[term] = terms[term] || t.Capital && i > 0 && !tokens[i-1].EndsSentence()
+			terms[term] = terms[term] || i > 0 && isName(tokens[i-1], t)
 		case t.Shape == Character && i > 0 && tokens[i-1].Shape == Character && tokens[i-1].End == t.Start:
-			if pair := text[tokens[i-1].Start:t.End]; !strings.ContainsFunc(pair, isHiragana) {
+			if pair := text[tokens[i-1].Start:t.End]; isAddressed(text[t.End:]) {
+				terms[hash(pair)] = true
+			} else if !strings.ContainsFunc(pair, isHiragana) && !terms.Has(hash(pair)) {
 				terms[hash(pair)] = false
 			}
 		}
 	}
 	return terms
+}
+
+// isName finds a capital in mid-sentence, and a part of a link or an address.
+func isName(before, t Token) bool {
+	joined := before.End == t.Start && (before.Text == "." || before.Text == "@" || before.Text == "/")
+	return joined || t.Capital && !before.EndsSentence()
+}
+
+// isAddressed reports whether what follows a word makes it a person's name.
+func isAddressed(after string) bool {
+	return strings.HasPrefix(after, "様") || strings.HasPrefix(after, "さん") || strings.HasPrefix(after, "님")
 }
 
 // isHiragana finds the script in which Japanese writes its grammar.

@@ -1,0 +1,137 @@
+package cache
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/reprise-proxy/reprise/cache/match"
+	"github.com/reprise-proxy/reprise/prompt/words"
+)
+
+// NotCommon is the reason for every miss among common answers. One that said
+// more would let an end user find out, word by word, what another has asked.
+var NotCommon = define("not_common", Advice{
+	Explanation: "No answer fits that is this end user's own, or that three others were given.",
+	Remedy:      "This falls as more end users ask. To give it a start, store an FAQ with reprise warm.",
+})
+
+const (
+	// fewestUsers is how many end users must have been given an answer.
+	fewestUsers = 3
+	// alikeTerms is the share of terms from which two answers may be the same one.
+	alikeTerms = 0.3
+)
+
+func askerDigest(identity string) string { return Digest("asker", identity).String()[:32] }
+
+// namesUser reports whether an answer holds the end user's id, or the name in their address.
+func namesUser(answer, user string) bool {
+	const shortestName = 3
+	name, _, _ := strings.Cut(strings.ToLower(user), "@")
+	return len(name) >= shortestName && strings.Contains(strings.ToLower(answer), name)
+}
+
+// oneForEachUser keeps the asker's own entries, approved ones, and the nearest
+// of each other end user's, so that asking often gives nobody more votes.
+func oneForEachUser(nearby []Nearby, asker string) []Nearby {
+	heard := map[string]bool{}
+	return slices.DeleteFunc(nearby, func(n Nearby) bool {
+		if n.Entry.Basis.Asker == asker || n.Entry.Pinned {
+			return false
+		}
+		again := heard[n.Entry.User]
+		heard[n.Entry.User] = true
+		return again
+	})
+}
+
+// audience is the other named end users who asked nearly the same question.
+type audience struct {
+	entries []*Entry
+	terms   map[*Entry]words.Terms
+}
+
+func newAudience(nearby []Nearby, asker string, floor float64) *audience {
+	a := &audience{terms: map[*Entry]words.Terms{}}
+	for _, n := range nearby {
+		e := n.Entry
+		if n.Similarity >= floor && e.User != "" && e.Basis.Asker != asker && !e.ExactOnly &&
+			!slices.ContainsFunc(a.entries, func(other *Entry) bool { return other.User == e.User }) {
+			a.entries = append(a.entries, e)
+		}
+	}
+	return a
+}
+
+func (a *audience) termsOf(e *Entry) words.Terms {
+	if a.terms[e] == nil {
+		a.terms[e] = words.TermsOf(e.Text)
+	}
+	return a.terms[e]
+}
+
+// isCommon reports whether another end user's answer may be served to someone
+// who asks this question: enough of them were given it, and it holds nothing
+// that only its own asker was told. An operator's approval stands in for them.
+func (a *audience) isCommon(e *Entry, question string) bool {
+	switch {
+	case e.Basis.Private:
+		return false
+	case e.Pinned:
+		return e.User == "" || !repeatsFact(e, question)
+	case !slices.Contains(a.entries, e):
+		return false
+	}
+	own := a.termsOf(e)
+	// toldTo counts the other users whose like answer holds each term.
+	toldTo, users := map[words.Term]int{}, 1
+	for _, other := range a.entries {
+		terms := a.termsOf(other)
+		if other == e || float64(2*own.Shared(terms)) < alikeTerms*float64(len(own)+len(terms)) {
+			continue
+		}
+		if users < fewestUsers && match.Agreement(e.Text, other.Text) >= 0.5 {
+			users++
+		}
+		for term := range terms {
+			toldTo[term]++
+		}
+	}
+	return users >= fewestUsers && !saysMore(e, words.TermsOf(question), toldTo)
+}
+
+// saysMore reports whether an answer holds a fact that too few were told, a word
+// of its own question that nobody else was, or a sentence mostly of such words.
+func saysMore(e *Entry, asked words.Terms, toldTo map[words.Term]int) bool {
+	ownQuestion := words.TermsOf(e.Question)
+	for _, sentence := range words.Sentences(words.Split(e.Text)) {
+		terms, alone := words.TermsOf(e.Text[sentence[0].Start:sentence[len(sentence)-1].End]), 0
+		addresses := len(sentence) > 1 && sentence[1].Text == "," && sentence[0].Capital // "Lena, open the app"
+		opening := words.TermsOf(sentence[0].Text)
+		for term, isFact := range terms {
+			switch isFact = isFact || addresses && opening.Has(term); {
+			case asked.Has(term):
+			case (isFact || ownQuestion[term]) && toldTo[term] < fewestUsers-1, toldTo[term] == 0 && ownQuestion.Has(term):
+				return true
+			case toldTo[term] == 0:
+				alone++
+			}
+		}
+		if 2*alone > len(terms) {
+			return true
+		}
+	}
+	return false
+}
+
+// repeatsFact reports whether an answer repeats a name or number of its own
+// question that the new one lacks.
+func repeatsFact(e *Entry, question string) bool {
+	asked, ownQuestion := words.TermsOf(question), words.TermsOf(e.Question)
+	for term, isFact := range words.TermsOf(e.Text) {
+		if isFact && ownQuestion.Has(term) && !asked.Has(term) {
+			return true
+		}
+	}
+	return false
+}
