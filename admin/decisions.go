@@ -2,9 +2,11 @@ package admin
 
 import (
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/reprise-proxy/reprise/cache"
+	"github.com/reprise-proxy/reprise/prompt/passages"
 )
 
 const pageLength = 100
@@ -23,19 +25,33 @@ func weighingOf(m cache.Match) Weighing {
 
 // Ruling is what the cache made of a question, and why.
 type Ruling struct {
-	Outcome     cache.Outcome `json:"outcome"`
-	Reason      cache.Reason  `json:"reason" doc:"The rule that served, or the guard that vetoed."`
-	Explanation string        `json:"explanation"`
-	Question    []Span        `json:"question"`
-	Matched     []Span        `json:"matched" doc:"The other question that was served or refused."`
-	Weighing    Weighing      `json:"weighing"`
-	Entry       cache.Key     `json:"entry,omitzero" doc:"The entry that was served, refused or else stored."`
+	Outcome     cache.Outcome  `json:"outcome"`
+	Reason      cache.Reason   `json:"reason" doc:"The rule that served, or the guard that vetoed."`
+	Explanation string         `json:"explanation"`
+	Question    []Span         `json:"question"`
+	Matched     []Span         `json:"matched" doc:"The other question that was served or refused."`
+	Weighing    Weighing       `json:"weighing"`
+	Entry       cache.Key      `json:"entry,omitzero" doc:"The entry that was served, refused or else stored."`
+	Prompt      PromptFindings `json:"prompt,omitzero"`
+}
+
+// PromptFindings is what a decision made of the prompt around the question.
+type PromptFindings struct {
+	Sources   []passages.Reference `json:"sources,omitempty" doc:"The first 16 retrieved passages that the entry's answer rests on."`
+	StoppedBy *passages.Objection  `json:"stopped_by,omitzero" doc:"The passage that kept the entry from being served."`
+	Task      string               `json:"task,omitzero" doc:"The sentence that made the prompt a task."`
+}
+
+func findingsOf(q *cache.Query, m cache.Match, e *cache.Entry) PromptFindings {
+	const mostSources = 16
+	sources := q.Sources(e)
+	return PromptFindings{slices.Clone(sources[:min(len(sources), mostSources)]), m.Objection, q.Task()}
 }
 
 func (r *record) ruling() Ruling {
 	out := Ruling{
 		Outcome: r.outcome, Reason: r.reason, Explanation: explain(r.outcome, r.reason).Explanation,
-		Weighing: r.weighing, Entry: r.matched.key,
+		Weighing: r.weighing, Entry: r.matched.key, Prompt: r.findings,
 	}
 	if r.matched.question != "" && r.matched.key != r.asked.key {
 		out.Question, out.Matched = compare(r.asked.question, r.matched.question)

@@ -47,6 +47,7 @@ type record struct {
 	asked, matched source
 	stored         bool
 	weighing       Weighing
+	findings       PromptFindings
 }
 
 func (r *record) selectedBy(sel cache.Selector) bool {
@@ -91,7 +92,7 @@ func (j *journal) record(r *proxy.Report) {
 	rec := newRecord(r)
 	if r.NoStore {
 		// The question that it matched would give it away.
-		rec.asked.question, rec.matched.question = "", ""
+		rec.asked.question, rec.matched.question, rec.findings = "", "", PromptFindings{}
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -148,6 +149,7 @@ func newRecord(r *proxy.Report) record {
 	}
 	if r.Query.Request != nil {
 		rec.asked.user, rec.asked.question = cache.UserDigest(r.Query.Request.User), questionOf(r.Query, &rec.matched)
+		rec.findings = findingsOf(r.Query, r.Match, cmp.Or(matched, r.Stored))
 	} else if e := cmp.Or(r.Entry, r.Stored); e != nil {
 		rec.asked.key, rec.asked.user = e.Key, e.User
 	}

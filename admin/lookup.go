@@ -119,6 +119,7 @@ func (s *Server) lookupOf(tenant string, q *cache.Query, d cache.Decision) *Look
 	rec := record{outcome: d.Outcome, reason: cmp.Or(d.Reason, metrics.NoReason), weighing: weighingOf(d.Match)}
 	if q != nil {
 		rec.asked = source{key: q.Key, question: clip(s.cache.Question(q), maxQuestion)}
+		rec.findings = findingsOf(q, d.Match, d.Match.Candidate)
 	}
 	if e := cmp.Or(d.Entry, d.HeldBack, d.Match.Candidate, d.Own); e != nil {
 		rec.matched, out.Answer = sourceOf(e), clip(e.Text, maxAnswer)

@@ -10,6 +10,7 @@ import (
 func main() {
 	rig.Main(
 		rig.Part{Name: "hits", Run: hitRates("Hits on plain questions", sets)},
+		rig.Part{Name: "shapes", Run: applicationShapes},
 		rig.Part{Name: "prefix", Run: prefix.Run},
 	)
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"maps"
 	"net/http"
@@ -29,9 +30,10 @@ type step struct {
 	role                role
 	text, group, answer string
 	header              http.Header
-	// body is a whole Chat Completions request. Without one, the request is the
-	// scenario's system prompt and the text.
+	// body is a whole request, to Chat Completions unless api names another API.
+	// Without one, the request is the scenario's system prompt and the text.
 	body []byte
+	api  string
 }
 
 // role says how a step is counted.
@@ -88,13 +90,14 @@ func (d *driver) ask(t testing.TB, url, name, system string, st step) (answer, s
 	if st.body == nil {
 		st.body = fake.Body(fake.Chat, rig.Model, false, system, st.text)
 	}
-	req := rig.Post(url, fake.Chat, name, bytes.NewReader(st.body))
+	api := cmp.Or(st.api, fake.Chat)
+	req := rig.Post(url, api, name, bytes.NewReader(st.body))
 	req.Header.Set("Reprise-Namespace", name)
 	maps.Copy(req.Header, st.header)
 	d.answer.Store(&st.answer)
 	reply, err := rig.Send(req)
 	require.NoError(t, err)
-	answer, err = fake.ReadText(fake.Chat, reply.Body)
+	answer, err = fake.ReadText(api, reply.Body)
 	require.NoError(t, err)
 	return answer, reply.CacheStatus
 }

@@ -1,6 +1,8 @@
 package passages
 
 import (
+	"strings"
+
 	"github.com/reprise-proxy/reprise/prompt/words"
 )
 
@@ -67,7 +69,7 @@ type Objection struct {
 }
 
 func (l *List) reference(i int) Reference {
-	return Reference{l.digest(i), l.number(i), l.Passages[i].Excerpt()}
+	return Reference{l.digest(i), l.number(i), strings.Clone(l.Passages[i].Excerpt())}
 }
 
 // places returns where each digest stands in the list, if twice then first.
