@@ -7,9 +7,10 @@ DATA ?= $(wildcard ../shared/data)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 DISTFLAGS ?= -trimpath
 FUZZTIME ?= 1m
+PRICES_TABLE ?= https://raw.githubusercontent.com/BerriAI/litellm/main/model_prices_and_context_window.json
 PEER ?= $(HOME)/.cache/reprise-peer
 
-.PHONY: build run test fuzz lint bench bench-peer bench-quality bench-prefix stress dist
+.PHONY: build run test fuzz lint bench bench-peer bench-quality bench-prefix stress prices dist
 
 build:
 	CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/reprise ./cmd/reprise
@@ -46,6 +47,11 @@ bench-prefix: build
 
 stress: build
 	CGO_ENABLED=0 go run ./bench/stress $(ARGS)
+
+# PRICES_TABLE may be a file:// URL.
+prices:
+	curl --fail --silent --show-error --location '$(PRICES_TABLE)' | go run ./llm/models/refresh >llm/models/models.json.new
+	mv llm/models/models.json.new llm/models/models.json
 
 dist:
 	VERSION='$(VERSION)' LDFLAGS='-s -w $(LDFLAGS)' BUILDFLAGS='$(DISTFLAGS)' deploy/dist $(PLATFORMS)

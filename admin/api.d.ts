@@ -4,10 +4,11 @@ declare namespace API {
     costs: Record<string, Amount>;
     model: string;
     priced: boolean;
-    provider: Usage;
+    provider: Tokens;
     saved: Record<string, Amount>;
     shadow: Amount;
     spent_dollars: number;
+    unpriced_tokens: number;
   }
   interface Amendment {
     answer?: string;
@@ -17,13 +18,21 @@ declare namespace API {
     dollars: number;
     tokens: number;
   }
+  interface Basis {
+    asker?: string;
+    passages?: Grounds;
+    private?: boolean;
+    whole_key?: string;
+  }
   interface Caller {
     api_key?: string;
     headers?: Record<string, string>;
   }
   interface Counts {
+    approved: number;
     collapsed: number;
     exact: number;
+    failed: number;
     miss: number;
     pass: number;
     rejected: number;
@@ -39,6 +48,7 @@ declare namespace API {
     matched: Span[];
     model: string;
     outcome: string;
+    prompt?: PromptFindings;
     question: Span[];
     reason: string;
     request_id: string;
@@ -58,6 +68,7 @@ declare namespace API {
     requests: Counts;
   }
   interface Entry {
+    basis?: Basis;
     body: string;
     created: string;
     discard: string;
@@ -128,6 +139,24 @@ declare namespace API {
     requests: number;
     setting?: string;
   }
+  interface Given {
+    digest: string;
+    number: number;
+    sketch?: string;
+    source?: boolean;
+    terms?: number;
+  }
+  interface Grounds {
+    cites?: boolean;
+    closed?: boolean;
+    passages: Given[];
+    seen?: string;
+  }
+  interface Interval {
+    checks: number;
+    high: number;
+    low: number;
+  }
   interface Label {
     same: boolean;
   }
@@ -145,6 +174,7 @@ declare namespace API {
     matched: Span[];
     nearby: Neighbour[];
     outcome: string;
+    prompt?: PromptFindings;
     question: Span[];
     reason: string;
     tenant: string;
@@ -178,13 +208,22 @@ declare namespace API {
     tenant: string;
     usage: Usage;
   }
+  interface Objection {
+    fault: string;
+    passage: Reference;
+  }
   interface Period {
     degraded: boolean;
     hit_latency: Latency;
     miss_latency: Latency;
+    net_saved_dollars: number;
+    provider_cache_net_dollars: number;
     requests: Counts;
     saved: Savings;
+    shadow: Amount;
+    spent_dollars: number;
     start: string;
+    wrong_hit_interval?: Interval;
     wrong_hit_rate?: number;
   }
   interface Progress {
@@ -192,6 +231,11 @@ declare namespace API {
     error?: string;
     result?: Stored;
     total: number;
+  }
+  interface PromptFindings {
+    sources?: Reference[];
+    stopped_by?: Objection;
+    task?: string;
   }
   interface PurgeRequest {
     all?: boolean;
@@ -209,6 +253,35 @@ declare namespace API {
     responses?: number;
     warning?: string;
   }
+  interface Reference {
+    digest: string;
+    excerpt?: string;
+    number: number;
+  }
+  interface Report {
+    by: string;
+    from: string;
+    rows: ReportRow[];
+    to: string;
+    total: ReportRow;
+    unpriced_models: string[];
+  }
+  interface ReportRow {
+    causes?: Record<string, Totals>;
+    dollars_overhead: number;
+    dollars_provider_cache: number;
+    dollars_saved: number;
+    dollars_shadow: number;
+    dollars_spent: number;
+    hits: number;
+    name: string;
+    requests: number;
+    shadow_hits: number;
+    tokens_saved: number;
+    tokens_shadow: number;
+    tokens_spent: number;
+    unpriced_tokens: number;
+  }
   interface Review {
     agreement: number;
     api: string;
@@ -220,6 +293,7 @@ declare namespace API {
     matched: Span[];
     model: string;
     outcome: string;
+    prompt?: PromptFindings;
     question: Span[];
     reason: string;
     request_id: string;
@@ -243,11 +317,13 @@ declare namespace API {
     explanation: string;
     matched: Span[];
     outcome: string;
+    prompt?: PromptFindings;
     question: Span[];
     reason: string;
     weighing: Weighing;
   }
   interface Savings {
+    approved: Amount;
     collapsed: Amount;
     exact: Amount;
     provider_cache: Amount;
@@ -291,6 +367,7 @@ declare namespace API {
     saved: Record<string, Amount>;
     shadow: Amount;
     spent_dollars: number;
+    unpriced_models: string[];
   }
   interface Stats {
     bytes: number;
@@ -307,6 +384,7 @@ declare namespace API {
     started: string;
     version: string;
     window: Period;
+    wrong_hit_interval?: Interval;
     wrong_hit_rate?: number;
   }
   interface Stored {
@@ -317,6 +395,27 @@ declare namespace API {
   }
   interface Tenant {
     tenant: string;
+  }
+  interface Tokens {
+    cache_read?: number;
+    cache_write?: number;
+    cache_write_long?: number;
+    input: number;
+    output: number;
+  }
+  interface Totals {
+    dollars_overhead: number;
+    dollars_provider_cache: number;
+    dollars_saved: number;
+    dollars_shadow: number;
+    dollars_spent: number;
+    hits: number;
+    requests: number;
+    shadow_hits: number;
+    tokens_saved: number;
+    tokens_shadow: number;
+    tokens_spent: number;
+    unpriced_tokens: number;
   }
   interface Usage {
     cache_read?: number;

@@ -15,6 +15,8 @@ const (
 	keptFor    = 24 * time.Hour
 	// seriesLength is how many points a chart has.
 	seriesLength = 60
+
+	approved cache.Outcome = "approved"
 )
 
 // Counts are requests by outcome.
@@ -22,8 +24,10 @@ type Counts struct {
 	Exact     int64 `json:"exact"`
 	Semantic  int64 `json:"semantic"`
 	Collapsed int64 `json:"collapsed"`
+	Approved  int64 `json:"approved"`
 	Stale     int64 `json:"stale"`
 	Miss      int64 `json:"miss"`
+	Failed    int64 `json:"failed" doc:"Forwarded and not answered. These are neither misses nor lookups."`
 	Pass      int64 `json:"pass"`
 	Rejected  int64 `json:"rejected"`
 	// WouldHit counts the misses that shadow mode could have served.
@@ -31,7 +35,7 @@ type Counts struct {
 }
 
 // Hits counts the requests that were answered from the cache.
-func (c Counts) Hits() int64 { return c.Exact + c.Semantic + c.Collapsed + c.Stale }
+func (c Counts) Hits() int64 { return c.Exact + c.Semantic + c.Collapsed + c.Approved + c.Stale }
 
 // Lookups counts the requests that the cache could have answered.
 func (c Counts) Lookups() int64 { return c.Hits() + c.Miss }
@@ -44,6 +48,10 @@ func (c *Counts) count(r *proxy.Report) {
 		c.Semantic++
 	case cache.Collapsed:
 		c.Collapsed++
+	case approved:
+		c.Approved++
+	case cache.Failed:
+		c.Failed++
 	case cache.Stale:
 		c.Stale++
 	case cache.Miss:
@@ -60,8 +68,8 @@ func (c *Counts) count(r *proxy.Report) {
 
 func (c *Counts) add(d Counts) {
 	*c = Counts{
-		c.Exact + d.Exact, c.Semantic + d.Semantic, c.Collapsed + d.Collapsed, c.Stale + d.Stale,
-		c.Miss + d.Miss, c.Pass + d.Pass, c.Rejected + d.Rejected, c.WouldHit + d.WouldHit,
+		c.Exact + d.Exact, c.Semantic + d.Semantic, c.Collapsed + d.Collapsed, c.Approved + d.Approved, c.Stale + d.Stale,
+		c.Miss + d.Miss, c.Failed + d.Failed, c.Pass + d.Pass, c.Rejected + d.Rejected, c.WouldHit + d.WouldHit,
 	}
 }
 
@@ -70,29 +78,71 @@ type Savings struct {
 	Exact         metrics.Amount `json:"exact"`
 	Semantic      metrics.Amount `json:"semantic"`
 	Collapsed     metrics.Amount `json:"collapsed"`
+	Approved      metrics.Amount `json:"approved"`
 	ProviderCache metrics.Amount `json:"provider_cache"`
 }
 
-func (s *Savings) add(d Savings, times int64) {
+// Money is what the ledger gained over some time.
+type Money struct {
+	Saved       Savings        `json:"saved"`
+	Shadow      metrics.Amount `json:"shadow"`
+	Spent       float64        `json:"spent_dollars"`
+	Net         float64        `json:"net_saved_dollars"`
+	ProviderNet float64        `json:"provider_cache_net_dollars"`
+}
+
+func moneyOf(s metrics.Statement) Money {
+	by := func(outcome cache.Outcome) metrics.Amount { return s.Saved[metrics.Cause(outcome)] }
+	saved := Savings{by(cache.Exact), by(cache.Semantic), by(cache.Collapsed), by(approved), s.Saved[metrics.SavedProviderCache]}
+	return Money{saved, s.Shadow, s.Spent, s.Net, s.ProviderNet}
+}
+
+func (m *Money) add(d Money, times int64) {
 	add := func(to *metrics.Amount, a metrics.Amount) {
 		to.Tokens += times * a.Tokens
 		to.Dollars += float64(times) * a.Dollars
 	}
-	add(&s.Exact, d.Exact)
-	add(&s.Semantic, d.Semantic)
-	add(&s.Collapsed, d.Collapsed)
-	add(&s.ProviderCache, d.ProviderCache)
+	add(&m.Saved.Exact, d.Saved.Exact)
+	add(&m.Saved.Semantic, d.Saved.Semantic)
+	add(&m.Saved.Collapsed, d.Saved.Collapsed)
+	add(&m.Saved.Approved, d.Saved.Approved)
+	add(&m.Saved.ProviderCache, d.Saved.ProviderCache)
+	add(&m.Shadow, d.Shadow)
+	m.Spent += float64(times) * d.Spent
+	m.Net += float64(times) * d.Net
+	m.ProviderNet += float64(times) * d.ProviderNet
+}
+
+// WrongHits is the estimate of wrong hits per semantic hit. It is absent before the first audit.
+type WrongHits struct {
+	WrongRate     *float64  `json:"wrong_hit_rate,omitzero" doc:"Estimated wrong hits per semantic hit; absent before the first audit."`
+	WrongInterval *Interval `json:"wrong_hit_interval,omitzero"`
+}
+
+// Interval holds the true rate with 95% confidence, if the checks were right.
+type Interval struct {
+	Low    float64 `json:"low"`
+	High   float64 `json:"high"`
+	Checks int     `json:"checks"`
+}
+
+func wrongHitsOf(e cache.Evidence) WrongHits {
+	low, high, checks := e.Interval()
+	if checks == 0 {
+		return WrongHits{}
+	}
+	return WrongHits{new(e.Estimate()), &Interval{low, high, checks}}
 }
 
 // Period is what happened from its Start to that of the next.
 type Period struct {
-	Start       time.Time `json:"start"`
-	Requests    Counts    `json:"requests"`
-	Saved       Savings   `json:"saved"`
-	HitLatency  Latency   `json:"hit_latency"`
-	MissLatency Latency   `json:"miss_latency"`
-	// WrongRate is the estimate as it stood at the end, if there was one.
-	WrongRate *float64 `json:"wrong_hit_rate,omitzero"`
+	Start    time.Time `json:"start"`
+	Requests Counts    `json:"requests"`
+	Money
+	HitLatency  Latency `json:"hit_latency"`
+	MissLatency Latency `json:"miss_latency"`
+	// WrongHits is as it stood at the end.
+	WrongHits
 	// Degraded says that a dependency was down at some time.
 	Degraded bool `json:"degraded"`
 }
@@ -104,12 +154,12 @@ type slot struct {
 
 func (s *slot) add(other *slot) {
 	s.Requests.add(other.Requests)
-	s.Saved.add(other.Saved, 1)
+	s.Money.add(other.Money, 1)
 	s.hits.add(&other.hits)
 	s.misses.add(&other.misses)
 	s.Degraded = s.Degraded || other.Degraded
 	if other.WrongRate != nil {
-		s.WrongRate = other.WrongRate
+		s.WrongHits = other.WrongHits
 	}
 }
 
@@ -124,8 +174,8 @@ type history struct {
 	mu    sync.Mutex
 	slots []*slot // oldest first
 	total Counts
-	// saved is the ledger as of the last sample.
-	saved Savings
+	// money is the ledger as of the last sample.
+	money Money
 }
 
 // at returns the newest slot, even for a time before it.
@@ -145,7 +195,7 @@ func (h *history) count(r *proxy.Report) {
 	h.total.count(r)
 	s.Requests.count(r)
 	switch r.Outcome {
-	case cache.Exact, cache.Semantic:
+	case cache.Exact, cache.Semantic, approved:
 		s.hits.count(r.Duration)
 	case cache.Miss:
 		s.misses.count(r.Duration)
@@ -153,17 +203,15 @@ func (h *history) count(r *proxy.Report) {
 }
 
 // sample reads the ledger under the lock, so that samples stay in order.
-func (h *history) sample(now time.Time, ledger *metrics.Ledger, wrongRate *float64, degraded bool) {
+func (h *history) sample(now time.Time, ledger *metrics.Ledger, wrong WrongHits, degraded bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	by := ledger.Statement().Saved
-	saved := Savings{by[metrics.SavedExact], by[metrics.SavedSemantic], by[metrics.SavedCollapsed], by[metrics.SavedProviderCache]}
-	s := h.at(now)
-	if saved != h.saved {
-		s.Saved.add(saved, 1)
-		s.Saved.add(h.saved, -1)
+	money, s := moneyOf(ledger.Statement()), h.at(now)
+	if money != h.money {
+		s.Money.add(money, 1)
+		s.Money.add(h.money, -1)
 	}
-	h.saved, s.WrongRate, s.Degraded = saved, wrongRate, s.Degraded || degraded
+	h.money, s.WrongHits, s.Degraded = money, wrong, s.Degraded || degraded
 }
 
 // read returns the window that ends now, whole and in parts, and all requests

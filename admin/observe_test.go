@@ -34,7 +34,7 @@ func TestStatsPlaceTrafficAndSavingsInTime(t *testing.T) {
 	assert.Equal(t, admin.Counts{Exact: 1, Semantic: 1, Miss: 1}, hour.Window.Requests)
 	assert.InDelta(t, 2.0/3, hour.HitRate, 1e-9)
 	assert.Positive(t, hour.Window.Saved.Exact.Dollars)
-	assert.Equal(t, hour.Ledger.Saved[metrics.SavedSemantic], hour.Window.Saved.Semantic)
+	assert.Equal(t, hour.Ledger.Saved["semantic"], hour.Window.Saved.Semantic)
 	assert.Positive(t, hour.Window.HitLatency.Median)
 	for _, period := range hour.Series {
 		assert.False(t, period.Requests.Miss > 0 && period.Requests.Hits() > 0)

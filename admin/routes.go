@@ -52,6 +52,7 @@ func (s *Server) routes() []route {
 	const get, post = http.MethodGet, http.MethodPost
 	return []route{
 		{get, "/stats", "Totals since start-up, health, and series over time", call(s.stats)},
+		{get, "/report", "Savings and spending of all replicas, for any span of days up to a year", call(s.report)},
 		{get, "/decisions", "The most recent decisions, newest first", call(s.decisions)},
 		{get, "/diagnosis", "Why requests were not served from the cache", call(s.diagnose)},
 		{get, "/reviews", "Hits that an audit or shadow mode held back, beside the fresh answers", call(s.reviews)},

@@ -27,13 +27,13 @@ type Stats struct {
 
 	Requests Counts            `json:"requests" doc:"Since start-up."`
 	HitRate  float64           `json:"hit_rate" doc:"Hits per lookup, since start-up."`
-	Ledger   metrics.Statement `json:"ledger"`
+	Ledger   metrics.Statement `json:"ledger" doc:"Since start-up. /report has the lasting figures."`
 
-	Evidence  cache.Evidence `json:"evidence"`
-	WrongRate *float64       `json:"wrong_hit_rate,omitzero" doc:"Estimated wrong hits per semantic hit; absent before the first audit."`
-	MaxWrong  float64        `json:"max_wrong"`
+	Evidence cache.Evidence `json:"evidence"`
+	WrongHits
+	MaxWrong float64 `json:"max_wrong"`
 
-	Health map[string]string `json:"health" doc:"Each dependency's trouble; empty if it works."`
+	Health map[string]string `json:"health" doc:"Each dependency's trouble, the provider's included; empty if it works."`
 	Window Period            `json:"window"`
 	Series []Period          `json:"series"`
 }
@@ -47,7 +47,7 @@ func (s *Server) stats(r *http.Request, query StatsQuery) (*Stats, error) {
 	size, _ := s.cache.Stats(r.Context()) // Health shows a failure
 	out := &Stats{
 		Version: s.Version, Mode: s.Config.Mode, Started: s.started, Entries: size.Entries, Bytes: size.Bytes,
-		Ledger: s.Proxy.Metrics.Ledger.Statement(), Evidence: s.cache.Evidence(), WrongRate: s.wrongRate(),
+		Ledger: s.Proxy.Metrics.Ledger.Statement(), Evidence: s.cache.Evidence(), WrongHits: wrongHitsOf(s.cache.Evidence()),
 		MaxWrong: float64(s.Config.MaxWrong), Health: map[string]string{},
 	}
 	out.Responses = s.Proxy.Sessions.Responses.Size(r.Context())
@@ -61,18 +61,10 @@ func (s *Server) stats(r *http.Request, query StatsQuery) (*Stats, error) {
 	return out, nil
 }
 
-func (s *Server) wrongRate() *float64 {
-	evidence := s.cache.Evidence()
-	if evidence.Audits+evidence.Judged == 0 {
-		return nil
-	}
-	return new(evidence.Estimate())
-}
-
 func (s *Server) sampleSavings() {
 	degraded := false
 	for _, err := range s.Health() {
 		degraded = degraded || err != nil
 	}
-	s.history.sample(s.now(), s.Proxy.Metrics.Ledger, s.wrongRate(), degraded)
+	s.history.sample(s.now(), s.Proxy.Metrics.Ledger, wrongHitsOf(s.cache.Evidence()), degraded)
 }

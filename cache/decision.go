@@ -16,16 +16,20 @@ const (
 	Collapsed Outcome = "collapsed" // served the answer that an equal request fetched
 	Stale     Outcome = "stale"     // served a stored answer because the provider failed
 	Miss      Outcome = "miss"
+	Failed    Outcome = "failed"   // a miss that got no answer from the provider
 	Pass      Outcome = "pass"     // neither looked up nor stored
 	Rejected  Outcome = "rejected" // refused by Reprise itself
 	Local     Outcome = "local"    // a call to Reprise's own API
 )
 
 // Outcomes lists every Outcome.
-var Outcomes = []Outcome{Exact, Semantic, Collapsed, Stale, Miss, Pass, Rejected, Local}
+var Outcomes = []Outcome{Exact, Semantic, Collapsed, Stale, Miss, Failed, Pass, Rejected, Local}
 
 // IsHit reports whether the request was answered without a call of its own.
 func (o Outcome) IsHit() bool { return o == Exact || o == Semantic || o == Collapsed || o == Stale }
+
+// SavesCall is IsHit, unless the hit stands in for a call that was made and failed.
+func (o Outcome) SavesCall() bool { return o.IsHit() && o != Stale }
 
 // Limits are a client's demands on a hit. The zero value accepts any fresh entry.
 type Limits struct {

@@ -38,6 +38,16 @@ func (e Evidence) Estimate() float64 {
 	return float64(e.Disagreed) / float64(max(e.Audits, 1))
 }
 
+// Interval returns the 95% interval of Estimate, and how many checks it rests on.
+func (e Evidence) Interval() (low, high float64, checks int) {
+	wrong, checks := e.Disagreed, e.Audits
+	if e.Judged > 0 {
+		wrong, checks = e.JudgedWrong, e.Judged
+	}
+	low, high = stats.Interval(wrong, checks)
+	return low, high, checks
+}
+
 type evidence struct {
 	// sinceAudit counts the semantic hits since the last audit.
 	sinceAudit atomic.Int64

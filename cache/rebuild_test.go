@@ -14,7 +14,6 @@ import (
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/cache/local"
 	"github.com/reprise-proxy/reprise/cache/storetest"
-	"github.com/reprise-proxy/reprise/metrics"
 )
 
 var anyVector = storetest.Point("", "", 1, 0).Vector
@@ -83,7 +82,7 @@ func TestAnOutageDuringARebuildLeavesNoEntryOut(t *testing.T) {
 				OpenIndex: func(onEmpty func()) (cache.Index, error) { onEmpty(); return used, nil },
 				Embedder:  embedder, Models: []string{anyVector.Model},
 				StoreTimeout: storetest.Patience, EmbedderTimeout: storetest.Patience,
-				Observer: metrics.New(nil), Logger: slog.New(slog.DiscardHandler), Now: now,
+				Observer: unobserved{}, Logger: slog.New(slog.DiscardHandler), Now: now,
 			})
 			require.NoError(t, err)
 			defer opened.Close()
@@ -94,3 +93,10 @@ func TestAnOutageDuringARebuildLeavesNoEntryOut(t *testing.T) {
 		})
 	}
 }
+
+type unobserved struct{}
+
+func (unobserved) Removed(cache.Removal, int) {}
+func (unobserved) DependencyFailed(string)    {}
+func (unobserved) Embedded(time.Duration)     {}
+func (unobserved) Audited(cache.Verdict)      {}

@@ -60,6 +60,7 @@ func (c *Config) checkCombinations() error {
 	refuse(c.LocalEmbedder() && c.EmbedderURL.IsSet(), "EMBEDDER_URL", "needs a model's name in REPRISE_EMBEDDER")
 	refuse(c.MatchParams != nil && c.SimilarityThreshold != Threshold{}, "MATCH_PARAMS",
 		"needs REPRISE_SIMILARITY_THRESHOLD=auto")
+	refuse(c.RecordFile != "" && c.Mode != "shadow", "RECORD_FILE", "needs REPRISE_MODE=shadow, in which the provider answers every request")
 	refuse(c.MaxBuffered < c.MaxBody, "MAX_BUFFERED", "must be at least REPRISE_MAX_BODY")
 	if c.Profile != "auto" {
 		if _, err := prefix.ParseProfile(c.Profile); err != nil {

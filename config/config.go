@@ -85,6 +85,8 @@ type Config struct {
 
 	LogLevel        slog.Level `env:"LOG_LEVEL" envDefault:"info"`
 	LogFormat       string     `env:"LOG_FORMAT" envDefault:"text" oneof:"text json"`
+	RecordFile      string     `env:"RECORD_FILE"`
+	RecordMaxSize   Size       `env:"RECORD_MAX_SIZE" envDefault:"256MB"`
 	RecentDecisions int        `env:"RECENT_DECISIONS" envDefault:"500"`
 }
 

@@ -11,7 +11,9 @@ import (
 	"github.com/zeebo/xxh3"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/reprise-proxy/reprise/cache/match"
 	"github.com/reprise-proxy/reprise/internal/table"
+	"github.com/reprise-proxy/reprise/llm"
 )
 
 // maxSamples bounds a calibration, whose work grows with the square of its
@@ -38,7 +40,7 @@ var (
 	groupsShape  = &table.Shape{Required: []table.Column{table.Question, columnGroup}, Optional: []table.Column{table.Answer}}
 	answersShape = &table.Shape{Required: []table.Column{table.Question, table.Answer}}
 
-	kinds = map[*table.Shape]Kind{pairsShape: Pairs, groupsShape: Groups, answersShape: Answers}
+	kinds = map[*table.Shape]Kind{pairsShape: Pairs, groupsShape: Groups, answersShape: Answers, wrappedShape: Answers}
 )
 
 // Dataset is a file's distinct rows, in an order that does not depend on the
@@ -65,11 +67,12 @@ type sample struct {
 // proving a bound on it.
 func (s sample) heldOut() bool { return s.hash%3 != 0 }
 
-// ReadDataset reads labelled pairs, grouped questions, or questions and answers.
+// ReadDataset reads labelled pairs, grouped questions, questions and answers, or
+// a log of requests and replies.
 func ReadDataset(file io.Reader) (*Dataset, error) {
 	d := new(Dataset)
 	seen := map[uint64]bool{}
-	for row, err := range table.Rows(file, pairsShape, groupsShape, answersShape) {
+	for row, err := range table.Rows(file, pairsShape, groupsShape, answersShape, wrappedShape) {
 		if err != nil {
 			return nil, err
 		}
@@ -79,6 +82,9 @@ func ReadDataset(file io.Reader) (*Dataset, error) {
 		s, err := readSample(row)
 		if err != nil {
 			return nil, err
+		}
+		if row.Shape == wrappedShape && s.answer == "" {
+			continue
 		}
 		// A repeat is an exact hit, or the same trial over again.
 		if d.rows++; seen[s.hash] || s.text == s.earlier {
@@ -95,14 +101,39 @@ func ReadDataset(file io.Reader) (*Dataset, error) {
 }
 
 func readSample(row table.Row) (s sample, err error) {
-	if row.Shape == pairsShape {
+	switch row.Shape {
+	case pairsShape:
 		s = sample{earlier: row.Text(columnA), text: row.Text(columnB)}
 		s.same, err = row.Bool(columnSame)
-	} else {
+	case wrappedShape:
+		s, err = readLoggedSample(row)
+	default:
 		s = sample{text: row.Text(table.Question), group: plainLabel(row.Text(columnGroup)), answer: row.Text(table.Answer)}
 	}
 	s.hash = xxh3.HashString(norm.NFKC.String(min(s.earlier, s.text) + "\x00" + max(s.earlier, s.text)))
 	return s, err
+}
+
+// readLoggedSample returns the zero sample unless the row is a conversation's
+// first question and its answer in words. A later one depends on what came before.
+func readLoggedSample(row table.Row) (sample, error) {
+	c, err := readCall(row, "unknown")
+	if err != nil || c.api == nil {
+		return sample{}, err
+	}
+	req, err := c.api.format.Parse(c.body)
+	if err != nil {
+		return sample{}, row.Errorf("%w", err)
+	}
+	part, ok := req.Question()
+	if !ok || req.Structured || slices.ContainsFunc(req.Messages, func(m llm.Message) bool { return m.Role == llm.Assistant }) {
+		return sample{}, nil
+	}
+	question, _, ok := match.Split(part.Text())
+	if !ok {
+		return sample{}, nil
+	}
+	return sample{text: question, answer: c.response(req).text}, nil
 }
 
 // plainLabel undoes the ways in which one label gets typed differently. Other

@@ -144,7 +144,7 @@ func (r *replayer) awaitServer(ctx context.Context) error {
 		return err
 	}
 	for name, err := range r.server.Health() {
-		if err != nil {
+		if err != nil && name != "provider" { // its failures are the log's
 			return fmt.Errorf("the %s failed: %w", name, err)
 		}
 	}
@@ -206,7 +206,11 @@ func (r *replayer) RoundTrip(*http.Request) (*http.Response, error) {
 
 func (r *replayer) observe(report *proxy.Report) {
 	r.Requests++
-	r.Outcomes[report.Outcome]++
+	if report.Outcome == cache.Failed {
+		r.Outcomes[cache.Miss]++ // it would be forwarded, and Failed counts it too
+	} else {
+		r.Outcomes[report.Outcome]++
+	}
 	if r.current.missing {
 		r.Estimated.Unanswered++
 	}
@@ -216,7 +220,7 @@ func (r *replayer) observe(report *proxy.Report) {
 	switch report.Outcome {
 	case cache.Rejected:
 		r.rejected = string(report.Reason)
-	case cache.Miss, cache.Pass:
+	case cache.Miss, cache.Failed, cache.Pass:
 		r.MissReasons[string(report.Reason)]++
 	case cache.Semantic:
 		if r.current.text != "" && report.Entry.Usage.Output > 0 { // both answers are the log's

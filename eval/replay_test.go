@@ -15,7 +15,7 @@ import (
 	"github.com/reprise-proxy/reprise/config"
 	"github.com/reprise-proxy/reprise/internal/fake"
 	"github.com/reprise-proxy/reprise/llm"
-	"github.com/reprise-proxy/reprise/metrics"
+	"github.com/reprise-proxy/reprise/llm/models"
 	"github.com/reprise-proxy/reprise/server"
 )
 
@@ -42,15 +42,15 @@ func exchange(a *api, text string, stream bool) string {
 }
 
 func TestHitsAreValuedAtTheLoggedUsageInEveryAPI(t *testing.T) {
-	price, _ := metrics.BuiltInPrices().Lookup("gpt-4o")
+	price, _ := models.BuiltIn().Lookup("gpt-4o")
 	each := (1000*price.Input + 100*price.Output) / 1e6
 	for _, a := range []*api{chatAPI, responsesAPI, anthropicAPI} {
 		for _, stream := range []bool{false, true} {
 			cfg, _ := settings(t)
 			s := replay(t, cfg, exchange(a, question, stream), exchange(a, question, false), exchange(a, question, true),
 				exchange(a, strings.ToLower(question), stream))
-			assert.EqualValues(t, 2200, s.Saved[metrics.SavedExact].Tokens, a.path)
-			assert.InDelta(t, each, s.Saved[metrics.SavedSemantic].Dollars, 1e-9, a.path)
+			assert.EqualValues(t, 2200, s.Saved[savedExact].Tokens, a.path)
+			assert.InDelta(t, each, s.Saved[savedSemantic].Dollars, 1e-9, a.path)
 			assert.InDelta(t, each, s.Paid.Dollars, 1e-9, a.path)
 			assert.Equal(t, []int{1, 0, 0}, []int{s.Compared, s.Disagreed, s.Estimated.Counted}, a.path)
 		}

@@ -19,6 +19,11 @@ import (
 // shownReasons is how many of the reasons for a miss the text lists.
 const shownReasons = 5
 
+const (
+	savedExact    = metrics.Cause(cache.Exact)
+	savedSemantic = metrics.Cause(cache.Semantic)
+)
+
 // Savings is the result of Replay.
 type Savings struct {
 	Requests int `json:"requests"`
@@ -63,13 +68,13 @@ func newSavings() *Savings {
 
 func (s *Savings) conclude(ledger metrics.Statement, o ReplayOptions, used *config.Config) {
 	// The provider's own discount is in the log already, and no saving of ours.
-	for _, cause := range []metrics.Cause{metrics.SavedExact, metrics.SavedSemantic} {
+	for _, cause := range []metrics.Cause{savedExact, savedSemantic} {
 		s.Saved[cause] = ledger.Saved[cause]
 	}
 	s.Paid.Dollars, s.Embedding, s.Net = ledger.Spent, ledger.Costs[metrics.CostEmbedding], ledger.Net
 	var priced, unpriced []string
 	for _, account := range ledger.Accounts {
-		tokens := int64(account.Provider.Input + account.Provider.Output)
+		tokens := int64(account.Provider.Total())
 		if s.Paid.Tokens += tokens; tokens > 0 && account.Priced {
 			priced = append(priced, account.Model)
 		} else if tokens > 0 {
@@ -109,7 +114,7 @@ func (s *Savings) WriteText(out io.Writer) error {
 		fmt.Fprintf(w, "%-15s\t%d\t%s\t%s\t$%.4f\t\n", name, requests,
 			percent(float64(requests)/float64(max(s.Requests, 1))), humanize.Comma(amount.Tokens), amount.Dollars)
 	}
-	exact, semantic := s.Saved[metrics.SavedExact], s.Saved[metrics.SavedSemantic]
+	exact, semantic := s.Saved[savedExact], s.Saved[savedSemantic]
 	line("saved: exact", s.Outcomes[cache.Exact], exact)
 	line("saved: semantic", s.Outcomes[cache.Semantic], semantic)
 	line("still forwarded", s.Outcomes[cache.Miss]+s.Outcomes[cache.Pass], s.Paid)

@@ -2,8 +2,6 @@ package metrics
 
 import (
 	"github.com/prometheus/client_golang/prometheus"
-
-	"github.com/reprise-proxy/reprise/prompt/budget"
 )
 
 const (
@@ -27,8 +25,11 @@ func newBudgetSeries(m *Metrics) budgetSeries {
 	}
 }
 
+// Layers are a prompt's tokens, by their part of it.
+type Layers struct{ System, History, Context, Input int }
+
 // Fitted counts the tokens that a request kept and lost.
-func (m *Metrics) Fitted(kept, trimmed budget.Layers) {
+func (m *Metrics) Fitted(kept, trimmed Layers) {
 	m.budget.layers.WithLabelValues("system").Add(float64(kept.System))
 	m.budget.layers.WithLabelValues("history").Add(float64(kept.History))
 	m.budget.layers.WithLabelValues("context").Add(float64(kept.Context))

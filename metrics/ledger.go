@@ -1,23 +1,19 @@
 package metrics
 
 import (
-	"cmp"
-	"slices"
+	"maps"
 	"strings"
 	"sync"
 	"unicode/utf8"
 
-	"github.com/reprise-proxy/reprise/llm"
+	"github.com/reprise-proxy/reprise/metrics/daily"
 )
 
-// Cause says why money was saved or spent.
+// Cause says why money was saved or spent. That of a request is its outcome.
 type Cause string
 
-// Causes of savings, and causes of the costs that savings are net of.
+// The causes that are no request's outcome.
 const (
-	SavedExact         Cause = "exact"
-	SavedSemantic      Cause = "semantic"
-	SavedCollapsed     Cause = "collapsed"
 	SavedProviderCache Cause = "provider_cache"
 
 	CostWritePremium Cause = "write_premium"
@@ -26,185 +22,187 @@ const (
 	CostSummary      Cause = "summary"
 )
 
-var (
-	hitCauses  = []Cause{SavedExact, SavedSemantic, SavedCollapsed}
-	costCauses = []Cause{CostWritePremium, CostEmbedding, CostJudge, CostSummary}
-)
+var costCauses = []Cause{CostWritePremium, CostEmbedding, CostJudge, CostSummary}
 
-// Clients choose model names, so the ledger bounds how many it keeps apart.
+// OwnTenant stands in the daily ledger for calls that Reprise makes for no one tenant.
+const OwnTenant = "(reprise)"
+
+// Clients choose model names, so the series keep only so many apart. Models
+// without a price get few of the places, and so cannot crowd out those with one.
 const (
-	maxModels    = 64
-	maxModelName = 100
-	otherModel   = "other"
+	maxAccounts         = 1000
+	maxUnpricedAccounts = 64
+	maxModelName        = 100
+	other               = "other"
 )
 
-// Amount is a number of tokens and their price. Dollars stays zero for a
-// model without a price.
-type Amount struct {
-	Tokens  int64   `json:"tokens"`
-	Dollars float64 `json:"dollars"`
+// Tokens are a call's tokens, as the provider counts them.
+type Tokens struct {
+	Input      int `json:"input"`                // the whole prompt, including the parts below
+	CacheRead  int `json:"cache_read,omitzero"`  // read from the provider's prompt cache
+	CacheWrite int `json:"cache_write,omitzero"` // written to it
+	// CacheWriteLong is the part of CacheWrite kept for longer, at a higher price.
+	CacheWriteLong int `json:"cache_write_long,omitzero"`
+	Output         int `json:"output"`
 }
 
-func (a Amount) plus(tokens int, dollars float64) Amount {
-	return Amount{a.Tokens + int64(tokens), a.Dollars + dollars}
+// Total counts the prompt and the completion.
+func (t Tokens) Total() int { return t.Input + t.Output }
+
+func (t Tokens) plus(u Tokens) Tokens {
+	return Tokens{t.Input + u.Input, t.CacheRead + u.CacheRead, t.CacheWrite + u.CacheWrite, t.CacheWriteLong + u.CacheWriteLong, t.Output + u.Output}
 }
 
-// Account is one model's part of the ledger.
-type Account struct {
-	Model  string `json:"model"`
-	Priced bool   `json:"priced"`
-
-	Saved map[Cause]Amount `json:"saved"`
-	Costs map[Cause]Amount `json:"costs"`
-	// Shadow is what shadow mode would have saved.
-	Shadow Amount `json:"shadow"`
-
-	// Provider sums the usage of forwarded requests, and Spent their price.
-	Provider llm.Usage `json:"provider"`
-	Spent    float64   `json:"spent_dollars"`
+// Bill is a call's tokens and dollars. The zero value is no call.
+type Bill struct {
+	Tokens
+	// Priced is false for a model without a price, whose dollars are zero.
+	Priced bool
+	// ListPrice is the price with no provider cache.
+	ListPrice, ReadDiscount, WritePremium float64
 }
 
-// Ledger counts tokens and dollars by model and cause, since start-up.
+// Paid is what the call cost.
+func (b Bill) Paid() float64 { return b.ListPrice - b.ReadDiscount + b.WritePremium }
+
+// Worth is what sparing the call saves. A second call would have had the
+// provider's discount too, and would not have written to its cache again.
+func (b Bill) Worth() float64 { return b.ListPrice - b.ReadDiscount }
+
+// Posting is what one request saved and cost.
+type Posting struct {
+	Tenant, Model string
+	Outcome       Cause
+	// Hit says that the request was answered from the cache.
+	Hit bool
+	// Spent is the call that was made for it.
+	Spent Bill
+	// Spared is the call that the cache made needless, under the cause SparedBy.
+	// If Shadow is set, it only would have.
+	Spared   Bill
+	SparedBy Cause
+	Shadow   bool
+}
+
+// Unpriced counts the tokens that the dollars leave out.
+func (p Posting) Unpriced() int { return p.Spent.unpriced() + p.Spared.unpriced() }
+
+func (b Bill) unpriced() int {
+	if b.Priced {
+		return 0
+	}
+	return b.Total()
+}
+
+// Ledger counts tokens and dollars: since start-up for the series and the
+// Statement, and for good in Daily.
 type Ledger struct {
-	prices Prices
+	// Daily is nil if nothing is kept.
+	Daily *daily.Book
+
+	hitCauses []Cause
+	tenants   tenantLabels
+	series    ledgerSeries
 
 	mu       sync.Mutex
-	accounts map[string]*account
+	accounts map[accountKey]*Account
+	unpriced int // how many of them were opened without a price
 }
 
-type account struct {
-	Account
-	price Price
-}
+// accountKey holds the values of the labels.
+type accountKey struct{ tenant, model string }
 
-// NewLedger returns an empty ledger.
-func NewLedger(prices Prices) *Ledger {
-	l := &Ledger{prices: prices, accounts: map[string]*account{}}
-	l.open(otherModel)
+func newLedger(opts Options) *Ledger {
+	tenants := newTenantLabels(opts.Tenants)
+	l := &Ledger{Daily: opts.Daily, hitCauses: opts.HitCauses, tenants: tenants, series: newLedgerSeries(tenants)}
+	l.accounts = map[accountKey]*Account{{"", other}: l.newAccount(other)}
 	return l
 }
 
-func (l *Ledger) open(model string) *account {
-	price, _ := l.prices.Lookup(model)
-	a := &account{price: price, Account: Account{
-		Model: strings.Clone(model), Priced: price.Input > 0,
-		Saved: map[Cause]Amount{SavedProviderCache: {}}, Costs: map[Cause]Amount{},
-	}}
-	for _, cause := range hitCauses {
+func (l *Ledger) newAccount(model string) *Account {
+	a := &Account{Model: model, Saved: map[Cause]Amount{SavedProviderCache: {}}, Costs: map[Cause]Amount{}}
+	for _, cause := range l.hitCauses {
 		a.Saved[cause] = Amount{}
 	}
 	for _, cause := range costCauses {
 		a.Costs[cause] = Amount{}
 	}
-	l.accounts[a.Model] = a
 	return a
 }
 
-// post runs change on the model's account, with the usage and its bill.
-func (l *Ledger) post(model string, u llm.Usage, change func(*Account, llm.Usage, bill)) {
-	u = plausible(u)
+// change runs a change to an account, of which unpriced tokens have no price.
+func (l *Ledger) change(tenant, model string, unpriced int, change func(*Account)) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	a, ok := l.accounts[model]
-	_, listed := l.prices[model] // these are few, and no client can crowd them out
-	if !ok && (listed || len(l.accounts) <= maxModels) && model != "" && len(model) <= maxModelName && utf8.ValidString(model) {
-		a, ok = l.open(model), true
+	key := accountKey{l.tenants[tenant], model}
+	if l.accounts[key] == nil {
+		if len(l.accounts) > maxAccounts || unpriced > 0 && l.unpriced >= maxUnpricedAccounts ||
+			model == "" || len(model) > maxModelName || !utf8.ValidString(model) {
+			key.model = other
+		} else if key.model = strings.Clone(model); unpriced > 0 {
+			l.unpriced++
+		}
+		if l.accounts[key] == nil {
+			l.accounts[key] = l.newAccount(key.model)
+		}
 	}
-	if ok {
-		change(&a.Account, u, a.price.bill(u))
-		return
+	l.accounts[key].Unpriced += int64(unpriced)
+	change(l.accounts[key])
+}
+
+// Post enters a request.
+func (l *Ledger) Post(p Posting) {
+	spent, spared := p.Spent, Amount{int64(p.Spared.Total()), p.Spared.Worth()}
+	if spent.Total() > 0 || spared.Tokens > 0 {
+		l.change(p.Tenant, p.Model, p.Unpriced(), func(a *Account) {
+			a.Provider, a.Spent = a.Provider.plus(spent.Tokens), a.Spent+spent.Paid()
+			a.Saved[SavedProviderCache] = a.Saved[SavedProviderCache].Plus(Amount{int64(spent.CacheRead), spent.ReadDiscount})
+			a.Costs[CostWritePremium] = a.Costs[CostWritePremium].Plus(Amount{int64(spent.CacheWrite), spent.WritePremium})
+			if p.Shadow {
+				a.Shadow = a.Shadow.Plus(spared)
+			} else if spared.Tokens > 0 {
+				a.Saved[p.SparedBy] = a.Saved[p.SparedBy].Plus(spared)
+			}
+		})
 	}
-	price, _ := l.prices.Lookup(model)
-	change(&l.accounts[otherModel].Account, u, price.bill(u))
+
+	t := daily.Totals{
+		Requests: 1, TokensSpent: float64(spent.Total()), DollarsSpent: spent.Paid(),
+		DollarsProviderCache: spent.ReadDiscount - spent.WritePremium, UnpricedTokens: float64(p.Unpriced()),
+	}
+	if p.Hit {
+		t.Hits = 1
+	}
+	if p.Shadow {
+		t.ShadowHits, t.TokensShadow, t.DollarsShadow = 1, float64(spared.Tokens), spared.Dollars
+	} else {
+		t.TokensSaved, t.DollarsSaved = float64(spared.Tokens), spared.Dollars
+	}
+	l.keep(p.Tenant, p.Model, p.Outcome, t)
 }
 
-// plausible keeps a provider's odd figures from running counters backwards.
-func plausible(u llm.Usage) llm.Usage {
-	u.Input, u.Output = max(u.Input, 0), max(u.Output, 0)
-	u.CacheRead = min(max(u.CacheRead, 0), u.Input)
-	u.CacheWrite = min(max(u.CacheWrite, 0), u.Input-u.CacheRead)
-	u.CacheWriteLong = min(max(u.CacheWriteLong, 0), u.CacheWrite)
-	return u
-}
-
-// Forwarded records what the provider charged for a client's request.
-func (l *Ledger) Forwarded(model string, usage llm.Usage) {
-	l.post(model, usage, func(a *Account, u llm.Usage, b bill) {
-		a.Provider.Input += u.Input
-		a.Provider.CacheRead += u.CacheRead
-		a.Provider.CacheWrite += u.CacheWrite
-		a.Provider.CacheWriteLong += u.CacheWriteLong
-		a.Provider.Output += u.Output
-		a.Spent += b.paid()
-		a.Saved[SavedProviderCache] = a.Saved[SavedProviderCache].plus(u.CacheRead, b.readDiscount)
-		a.Costs[CostWritePremium] = a.Costs[CostWritePremium].plus(u.CacheWrite, b.writePremium)
+// Cost enters a call that Reprise made itself, for a tenant or as OwnTenant.
+func (l *Ledger) Cost(tenant, model string, cause Cause, b Bill) {
+	l.change(tenant, model, b.unpriced(), func(a *Account) {
+		a.Costs[cause] = a.Costs[cause].Plus(Amount{int64(b.Total()), b.Paid()})
 	})
+	l.keep(tenant, model, cause, daily.Totals{TokensSpent: float64(b.Total()), DollarsOverhead: b.Paid(), UnpricedTokens: float64(b.unpriced())})
 }
 
-// Hit records an answer served from the cache. It is valued as it was billed,
-// provider's discount included, since a second call would have had that too.
-func (l *Ledger) Hit(model string, cause Cause, usage llm.Usage) {
-	l.post(model, usage, func(a *Account, u llm.Usage, b bill) {
-		a.Saved[cause] = a.Saved[cause].plus(u.Input+u.Output, b.listPrice-b.readDiscount)
-	})
+func (l *Ledger) keep(tenant, model string, cause Cause, t daily.Totals) {
+	if _, named := l.tenants[tenant]; l.Daily != nil {
+		l.Daily.Add(daily.Entry{Tenant: tenant, Named: named, Model: model, Cause: string(cause), Totals: t})
+	}
 }
 
-// WouldHit records a hit that shadow mode held back.
-func (l *Ledger) WouldHit(model string, usage llm.Usage) {
-	l.post(model, usage, func(a *Account, u llm.Usage, b bill) {
-		a.Shadow = a.Shadow.plus(u.Input+u.Output, b.listPrice-b.readDiscount)
-	})
-}
-
-// Cost records a call that Reprise made itself.
-func (l *Ledger) Cost(model string, cause Cause, usage llm.Usage) {
-	l.post(model, usage, func(a *Account, u llm.Usage, b bill) {
-		a.Costs[cause] = a.Costs[cause].plus(u.Input+u.Output, b.paid())
-	})
-}
-
-// Statement is a copy of the ledger with its totals.
-type Statement struct {
-	Accounts []Account        `json:"models"`
-	Saved    map[Cause]Amount `json:"saved"`
-	Costs    map[Cause]Amount `json:"costs"`
-	Shadow   Amount           `json:"shadow"`
-	Spent    float64          `json:"spent_dollars"`
-	// Net is what hits saved, less embeddings, the judge and summaries.
-	Net float64 `json:"net_saved_dollars"`
-	// ProviderNet is what the provider's cache saved, less write premiums. It
-	// stands apart because some of it would have happened without Reprise.
-	ProviderNet float64 `json:"provider_cache_net_dollars"`
-}
-
-// Statement returns the ledger as it stands.
-func (l *Ledger) Statement() Statement {
-	s := Statement{Saved: map[Cause]Amount{}, Costs: map[Cause]Amount{}}
+func (l *Ledger) copyAccounts() map[accountKey]Account {
 	l.mu.Lock()
-	for _, a := range l.accounts {
-		account := a.Account
-		account.Saved, account.Costs = copyAdding(a.Saved, s.Saved), copyAdding(a.Costs, s.Costs)
-		s.Accounts = append(s.Accounts, account)
-		s.Shadow = s.Shadow.plus(int(a.Shadow.Tokens), a.Shadow.Dollars)
-		s.Spent += a.Spent
+	defer l.mu.Unlock()
+	copies := make(map[accountKey]Account, len(l.accounts))
+	for key, a := range l.accounts {
+		copied := *a
+		copied.Saved, copied.Costs = maps.Clone(a.Saved), maps.Clone(a.Costs)
+		copies[key] = copied
 	}
-	l.mu.Unlock()
-
-	slices.SortFunc(s.Accounts, func(a, b Account) int { return cmp.Compare(a.Model, b.Model) })
-	for _, cause := range hitCauses {
-		s.Net += s.Saved[cause].Dollars
-	}
-	s.Net -= s.Costs[CostEmbedding].Dollars + s.Costs[CostJudge].Dollars + s.Costs[CostSummary].Dollars
-	s.ProviderNet = s.Saved[SavedProviderCache].Dollars - s.Costs[CostWritePremium].Dollars
-	return s
-}
-
-// copyAdding returns a copy of amounts, and adds them to totals.
-func copyAdding(amounts, totals map[Cause]Amount) map[Cause]Amount {
-	copied := make(map[Cause]Amount, len(amounts))
-	for cause, amount := range amounts {
-		copied[cause] = amount
-		totals[cause] = totals[cause].plus(int(amount.Tokens), amount.Dollars)
-	}
-	return copied
+	return copies
 }

@@ -2,75 +2,65 @@ package metrics
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/prometheus/client_golang/prometheus/testutil"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/reprise-proxy/reprise/llm"
 )
 
+func priced(tokens int, dollars float64) Bill {
+	return Bill{Tokens: Tokens{Input: tokens}, Priced: true, ListPrice: dollars}
+}
+
 func TestSavingsAreNetOfCostsAndTheProvidersCacheStandsApart(t *testing.T) {
-	l := NewLedger(BuiltInPrices())
-	const model = "claude-sonnet-4-6" // 3 in, 0.30 read, 3.75 or 6 written, 15 out
-	l.Forwarded(model, llm.Usage{Input: 1e6, CacheWrite: 600_000, CacheWriteLong: 200_000})
-	l.Forwarded(model, llm.Usage{Input: 1e6, CacheRead: 1e6})
-	l.Hit(model, SavedSemantic, llm.Usage{Input: 1e6, CacheWrite: 1e6, Output: 1e6})
-	l.Cost("text-embedding-3-small", CostEmbedding, llm.Usage{Input: 1e6})
+	l := New(Options{HitCauses: []Cause{"semantic", "approved"}}).Ledger
+	written := Bill{Tokens: Tokens{Input: 1e6, CacheWrite: 1e6, Output: 1e6}, Priced: true, ListPrice: 18, WritePremium: 0.75}
+	l.Post(Posting{Model: "m", Spent: written})
+	l.Post(Posting{Model: "m", Spent: Bill{Tokens: Tokens{Input: 1e6, CacheRead: 1e6}, Priced: true, ListPrice: 3, ReadDiscount: 2.7}})
+	l.Post(Posting{Model: "m", Spared: written, SparedBy: "semantic"})
+	l.Post(Posting{Model: "m", Spared: priced(10, 1), SparedBy: "approved"})
+	l.Post(Posting{Model: "m", Spared: priced(10, 5), SparedBy: "semantic", Shadow: true})
+	l.Cost(OwnTenant, "embedder", CostEmbedding, priced(1e6, 0.02))
 
 	s := l.Statement()
-	const premium = 0.4*0.75 + 0.2*3
-	require.InDelta(t, 3+premium+0.30, s.Spent, 1e-9)
-	require.InDelta(t, 2.70-premium, s.ProviderNet, 1e-9)
-	require.InDelta(t, 18-0.02, s.Net, 1e-9)
-	require.EqualValues(t, 2e6, s.Saved[SavedSemantic].Tokens)
-}
-
-func TestALongPromptRaisesTheRatesOfTheWholeRequest(t *testing.T) {
-	price, _ := BuiltInPrices().Lookup("gpt-5.4")
-	require.InDelta(t, 0.272*2.5+15, price.bill(llm.Usage{Input: 272_000, Output: 1e6}).paid(), 1e-9)
-	require.InDelta(t, 0.3*5+22.5, price.bill(llm.Usage{Input: 300_000, Output: 1e6}).paid(), 1e-9)
-}
-
-func TestAnUnknownModelCountsTokensAndNoDollars(t *testing.T) {
-	l := NewLedger(BuiltInPrices())
-	l.Hit("gpt-4o-homemade", SavedExact, llm.Usage{Input: 5, Output: 6})
-	require.Equal(t, Amount{Tokens: 11}, l.Statement().Saved[SavedExact])
-
-	for _, known := range []string{"gpt-4o-2024-08-06", "openai/gpt-4o", "claude-haiku-4-5-20251001", "anthropic/claude-sonnet-4.6"} {
-		_, ok := BuiltInPrices().Lookup(known)
-		require.True(t, ok, known)
-	}
+	assert.InDelta(t, 18.75+0.30, s.Spent, 1e-9)
+	assert.InDelta(t, 2.70-0.75, s.ProviderNet, 1e-9)
+	assert.InDelta(t, 18+1-0.02, s.Net, 1e-9)
+	assert.EqualValues(t, 2e6, s.Saved["semantic"].Tokens)
+	assert.Equal(t, Amount{10, 5}, s.Shadow)
+	assert.Empty(t, s.Unpriced)
 }
 
 func TestClientsCannotMultiplyOrBreakTheSeries(t *testing.T) {
-	m := New(BuiltInPrices())
-	m.Ledger.Forwarded("bad\xffname", llm.Usage{Input: 1, CacheRead: 5, Output: -3})
+	m := New(Options{HitCauses: []Cause{"exact"}})
+	m.Ledger.Post(Posting{Model: "bad\xffname", Spent: priced(1, 1)})
 	for i := range 1000 {
-		m.Ledger.Hit(fmt.Sprint("model-", i), SavedExact, llm.Usage{Input: 1})
+		m.Ledger.Post(Posting{Tenant: fmt.Sprint(i), Model: fmt.Sprint("model-", i), Spared: Bill{Tokens: Tokens{Input: 1}}, SparedBy: "exact"})
 	}
+	m.Ledger.Post(Posting{Model: "real", Spent: priced(1, 1)})
 	s := m.Ledger.Statement()
-	require.Len(t, s.Accounts, maxModels+1)
-	require.EqualValues(t, 1000, s.Saved[SavedExact].Tokens)
-	require.EqualValues(t, 1, s.Saved[SavedProviderCache].Tokens)
+	assert.Len(t, s.Accounts, maxUnpricedAccounts+2)
+	assert.Len(t, s.Unpriced, maxUnpricedAccounts+1)
+	assert.Equal(t, Amount{Tokens: 1000}, s.Saved["exact"])
 
 	problems, err := testutil.GatherAndLint(m.Registry)
 	require.NoError(t, err)
-	require.Empty(t, problems)
+	assert.Empty(t, problems)
 }
 
-func TestTheOperatorsPricesOverrideTheBuiltInOnes(t *testing.T) {
-	prices := BuiltInPrices()
-	require.NoError(t, prices.Override(strings.NewReader("\ufeff"+`{"gpt-4o": {"input": 1}, "mine": {"context": 8192}}`)))
-	require.EqualValues(t, 1, prices["gpt-4o"].Input)
-	require.Equal(t, 8192, prices["mine"].Context)
-	require.Contains(t, prices, "gpt-4.1")
-	require.NoError(t, prices.Override(strings.NewReader(`{"free-reads": {"input": 1, "cache_read": 0}}`)))
-	require.Zero(t, prices["free-reads"].bill(llm.Usage{Input: 100, CacheRead: 100}).paid())
-
-	require.ErrorContains(t, prices.Override(strings.NewReader(`{"m": {"inptu": 1}}`)), "inptu")
-	require.ErrorContains(t, prices.Override(strings.NewReader(`{"m": {"input": -1}}`)), "negative")
-	require.ErrorContains(t, prices.Override(strings.NewReader("{\n\"m\": {\"input\": \"1\"}}")), "line 2")
-	require.ErrorContains(t, prices.Override(strings.NewReader(`{} {}`)), "one JSON object")
+func TestOnlySoManyNamedTenantsGetALabel(t *testing.T) {
+	var names []string
+	for i := range 3 * maxTenantLabels {
+		names = append(names, fmt.Sprint("team-", i))
+	}
+	m := New(Options{Outcomes: []string{"miss"}, Tenants: names})
+	for _, tenant := range append(names, "") {
+		m.Request(tenant, "miss", NoReason, 0)
+		m.Ledger.Post(Posting{Tenant: tenant, Model: "m", Spent: priced(1, 1)})
+	}
+	assert.Equal(t, maxTenantLabels+2, testutil.CollectAndCount(m.requests))
+	assert.InDelta(t, 2*maxTenantLabels, testutil.ToFloat64(m.requests.WithLabelValues("miss", NoReason, other)), 0)
+	assert.Equal(t, maxTenantLabels+3, testutil.CollectAndCount(m.Ledger, "reprise_provider_dollars_total"))
+	assert.InDelta(t, len(names)+1, m.Ledger.Statement().Spent, 0)
 }

@@ -1,11 +1,7 @@
 package metrics
 
 import (
-	"context"
-
 	"github.com/prometheus/client_golang/prometheus"
-
-	"github.com/reprise-proxy/reprise/cache"
 )
 
 var (
@@ -15,34 +11,43 @@ var (
 	responseBytes = describe("stored_response_bytes", "Their size. At REPRISE_MAX_SIZE, such requests are forwarded.")
 	wrongEstimate = describe("wrong_hit_rate_estimate",
 		"Wrong hits per semantic hit: by the judge if there is one, else a noisy estimate from audits.")
-	wrongBound   = describe("wrong_hit_rate_upper_bound", "The 95% upper bound from the judge's labels; 1 without any.")
-	dependencyUp = describe("dependency_up", "Whether a dependency works.", "dependency")
-	buildInfo    = describe("build_info", "Always 1.", "version")
+	wrongInterval = describe("wrong_hit_rate_interval", "The ends of the estimate's 95% interval; 0 and 1 before the first audit.", "end")
+	wrongBound    = describe("wrong_hit_rate_upper_bound", "The 95% upper bound from the judge's labels; 1 without any.")
+	dependencyUp  = describe("dependency_up", "Whether a dependency works.", "dependency")
+	buildInfo     = describe("build_info", "Always 1.", "version")
 )
 
+// State is what is read from the server at each scrape.
+type State struct {
+	Entries, Bytes int64
+	// WrongRate lies between WrongLow and WrongHigh. JudgedBound rests on the judge alone.
+	WrongRate, WrongLow, WrongHigh, JudgedBound float64
+	Health                                      map[string]error
+	Version                                     string
+}
+
 // Watch adds the series that are read from the server's state at each scrape.
-func (m *Metrics) Watch(c *cache.Cache, health func() map[string]error, version string) {
+func (m *Metrics) Watch(state func() State) {
 	m.Registry.MustRegister(prometheus.CollectorFunc(func(ch chan<- prometheus.Metric) {
 		gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
 			ch <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
 		}
-		// A store that is down reads as empty, beside a dependency_up of 0.
-		stats, _ := c.Stats(context.Background())
-		gauge(entries, float64(stats.Entries))
-		gauge(storedBytes, float64(stats.Bytes))
+		s := state()
+		gauge(entries, float64(s.Entries))
+		gauge(storedBytes, float64(s.Bytes))
+		gauge(wrongEstimate, s.WrongRate)
+		gauge(wrongInterval, s.WrongLow, "low")
+		gauge(wrongInterval, s.WrongHigh, "high")
+		gauge(wrongBound, s.JudgedBound)
 
-		evidence := c.Evidence()
-		gauge(wrongEstimate, evidence.Estimate())
-		gauge(wrongBound, evidence.UpperBound)
-
-		for name, err := range health() {
+		for name, err := range s.Health {
 			up := 0.0
 			if err == nil {
 				up = 1
 			}
 			gauge(dependencyUp, up, name)
 		}
-		gauge(buildInfo, 1, version)
+		gauge(buildInfo, 1, s.Version)
 	}))
 }
 

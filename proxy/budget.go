@@ -29,7 +29,7 @@ func (p *Proxy) limits(r *request, req *llm.Request) (*budget.Limits, error) {
 	if !r.inSession() && r.controls.NoStore {
 		limits.Strategy = budget.Window // a summary would have to be stored
 	}
-	model, _ := p.Prices.Lookup(req.Model)
+	model, _ := p.Models.Lookup(req.Model)
 	limits.ModelWindow, limits.ModelInput = model.Context, model.MaxInput
 	return &limits, nil
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/reprise-proxy/reprise/cache"
+	"github.com/reprise-proxy/reprise/llm/models"
 	"github.com/reprise-proxy/reprise/llm/responses"
 	"github.com/reprise-proxy/reprise/metrics"
 	"github.com/reprise-proxy/reprise/prompt/budget"
@@ -33,9 +34,9 @@ type Options struct {
 	Sessions *session.Store
 	// SessionHealth returns the result of its last check, without waiting.
 	SessionHealth func() error
-	// Budget holds for every request, and Prices knows each model's window.
+	// Budget holds for every request, and Models knows each model's window.
 	Budget budget.Limits
-	Prices metrics.Prices
+	Models models.Catalog
 	// SummaryModel, if set, writes the summaries that Upstream is asked for.
 	SummaryModel string
 
@@ -44,6 +45,8 @@ type Options struct {
 
 	Metrics *metrics.Metrics
 	Logger  *slog.Logger
+	// Recording, if set, gets the requests that the provider answered.
+	Recording *Recording
 	// Observe, if set, is told of each finished request. It must copy what it
 	// keeps of Report.Query, whose bytes are reused.
 	Observe func(*Report)
@@ -57,6 +60,7 @@ type Proxy struct {
 	trust    *tenant.Trust
 	repeats  *tenant.Repeats
 	grants   grants
+	watch    *providerWatch
 	buffered *semaphore.Weighted
 	calls    calls
 
@@ -66,8 +70,10 @@ type Proxy struct {
 
 // New returns a Proxy.
 func New(opts Options) *Proxy {
+	watch := &providerWatch{next: opts.Transport, now: opts.Now, byHost: map[string]*providerState{}}
+	opts.Transport = watch
 	return &Proxy{
-		Options: opts, api: api.New(opts.Cache, opts.Sessions, Formats),
+		Options: opts, watch: watch, api: api.New(opts.Cache, opts.Sessions, Formats),
 		trust: tenant.NewTrust(opts.Cache.Flags(), opts.Now), repeats: tenant.NewRepeats(opts.Cache.Flags(), opts.Now),
 		grants: newGrants(), buffered: semaphore.NewWeighted(opts.MaxBuffered), calls: calls{byKey: map[cache.Key]*call{}},
 		unstorable: newPauses(), summaryPauses: newPauses(),
@@ -86,7 +92,7 @@ func (p *Proxy) ServeHTTP(rw http.ResponseWriter, in *http.Request) {
 	p.Metrics.InFlight.Inc()
 	defer p.Metrics.InFlight.Dec()
 	defer p.releaseBody(&r.content)
-	defer p.record(w, report)
+	defer p.record(w, r, report)
 
 	switch {
 	case isPreflight(in):

@@ -23,13 +23,13 @@ func (s *Server) openCache() (err error) {
 		Shadow: cfg.Mode == "shadow", AuditEvery: cfg.AuditEvery, MaxWrong: float64(cfg.MaxWrong),
 
 		StoreTimeout: cfg.StoreTimeout, EmbedderTimeout: cfg.EmbedderTimeout, JudgeTimeout: cfg.JudgeTimeout,
-		Observer: s.Metrics, Logger: s.opts.Logger, Now: s.opts.Now,
+		Observer: cacheObserver{s.Metrics}, Logger: s.opts.Logger, Now: s.opts.Now,
 	}
 	if !cfg.SimilarityThreshold.Off {
 		if s.embedder = s.opts.Embedder; s.embedder == nil {
 			serving := s.opts.Transport == nil // a private server has no clients to keep waiting
 			s.embedder = newEmbedder(cfg, s.opts.Logger, serving, func(tokens int) {
-				s.Metrics.Ledger.Cost(cfg.Embedder, metrics.CostEmbedding, llm.Usage{Input: tokens})
+				s.postOwnCall(cfg.Embedder, metrics.CostEmbedding, llm.Usage{Input: tokens})
 			})
 		}
 		s.onClose(func() error { s.embedder.Close(); return nil })
@@ -38,7 +38,7 @@ func (s *Server) openCache() (err error) {
 	if cfg.JudgeModel != "" {
 		opts.Judge = judge.New(judge.Options{
 			URL: cfg.JudgeURL.String(), Model: cfg.JudgeModel, APIKey: cfg.JudgeKey,
-			OnUsage: func(usage llm.Usage) { s.Metrics.Ledger.Cost(cfg.JudgeModel, metrics.CostJudge, usage) },
+			OnUsage: func(usage llm.Usage) { s.postOwnCall(cfg.JudgeModel, metrics.CostJudge, usage) },
 		})
 	}
 	if s.Cache, err = cache.Open(opts); err == nil {

@@ -32,6 +32,10 @@ func (s *Server) Health() map[string]error {
 	if s.replicas != nil {
 		health["replicas"] = s.replicas.health()
 	}
+	health["provider"], health["ledger"] = s.Proxy.ProviderHealth(), s.Metrics.Ledger.Daily.Health()
+	if s.recording != nil {
+		health["recording"] = s.recording.Health()
+	}
 	if s.embedder != nil {
 		if err := s.embedder.Health(); err != nil {
 			health["embedder"] = err

@@ -5,10 +5,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
-	"os"
 	"slices"
 	"time"
 
@@ -16,6 +14,7 @@ import (
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/cache/local"
 	"github.com/reprise-proxy/reprise/config"
+	"github.com/reprise-proxy/reprise/llm/models"
 	"github.com/reprise-proxy/reprise/metrics"
 	"github.com/reprise-proxy/reprise/prompt/prefix"
 	"github.com/reprise-proxy/reprise/proxy"
@@ -39,7 +38,7 @@ type Options struct {
 // Server is a server that is not yet listening.
 type Server struct {
 	Config  *config.Config
-	Prices  metrics.Prices
+	Models  models.Catalog
 	Metrics *metrics.Metrics
 	Cache   *cache.Cache
 	Proxy   *proxy.Proxy
@@ -55,6 +54,7 @@ type Server struct {
 	embedder   *Embedder
 	localStore *local.Store // nil with Redis
 	ready      chan struct{}
+	recording  *proxy.Recording // nil unless asked for
 	closers    []func() error
 }
 
@@ -82,40 +82,28 @@ func NewPrivate(cfg *config.Config, provider http.RoundTripper, now func() time.
 func (s *Server) Clients() *proxy.Proxy { return s.Proxy }
 
 func (s *Server) open() (err error) {
-	if s.Prices, err = LoadPrices(s.Config); err != nil {
+	if s.Models, err = LoadModels(s.Config); err != nil {
 		return err
 	}
-	s.Metrics = metrics.New(s.Prices)
+	if err := s.openMetrics(); err != nil {
+		return err
+	}
 	if err := s.openCache(); err != nil {
 		return err
 	}
 	if err := s.openSessions(); err != nil {
 		return err
 	}
+	if err := s.openRecording(); err != nil {
+		return err
+	}
 	s.openProxy()
-	s.Metrics.Watch(s.Cache, s.Health, s.opts.Version)
+	s.Metrics.Watch(s.state)
 
 	ctx, cancel := context.WithCancel(context.Background())
 	s.onClose(func() error { cancel(); return nil })
 	go s.awaitDependencies(ctx)
 	return nil
-}
-
-// LoadPrices returns the built-in prices with the operator's on top.
-func LoadPrices(cfg *config.Config) (metrics.Prices, error) {
-	prices := metrics.BuiltInPrices()
-	if cfg.PricesFile == "" {
-		return prices, nil
-	}
-	file, err := os.Open(cfg.PricesFile)
-	if err == nil {
-		defer file.Close()
-		err = prices.Override(file)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("REPRISE_PRICES_FILE: %w", err)
-	}
-	return prices, nil
 }
 
 func (s *Server) proxyOptions() proxy.Options {
@@ -135,12 +123,12 @@ func (s *Server) proxyOptions() proxy.Options {
 		Cache: s.Cache, CollapseWait: cfg.CollapseWait, StaleIfError: cfg.StaleIfError,
 
 		Sessions: s.Sessions, SessionHealth: s.responsesHealth.last,
-		Budget: cfg.Budget(), Prices: s.Prices, SummaryModel: cfg.SummaryModel,
+		Budget: cfg.Budget(), Models: s.Models, SummaryModel: cfg.SummaryModel,
 
 		MaxBody: int64(cfg.MaxBody), MaxAnswer: int64(cfg.MaxAnswer), MaxBuffered: int64(cfg.MaxBuffered),
 		IdleTimeout: cfg.IdleTimeout,
 
-		Metrics: s.Metrics, Logger: s.opts.Logger, Observe: s.opts.Observe, Now: s.opts.Now,
+		Metrics: s.Metrics, Recording: s.recording, Logger: s.opts.Logger, Observe: s.opts.Observe, Now: s.opts.Now,
 	}
 }
 

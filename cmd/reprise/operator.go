@@ -12,7 +12,7 @@ func addOperatorCommands(root *cobra.Command) {
 	group := &cobra.Group{ID: "operator", Title: "Commands for a running server, found by the same settings:"}
 	root.AddGroup(group)
 	for _, cmd := range []*cobra.Command{
-		newStatsCommand(), newPurgeCommand(), newWarmCommand(), newExportCommand(), newImportCommand(),
+		newStatsCommand(), newReportCommand(), newPurgeCommand(), newWarmCommand(), newExportCommand(), newImportCommand(),
 		newTenantCommand(), newEraseCommand(), newSessionsCommand(),
 	} {
 		cmd.GroupID = group.ID

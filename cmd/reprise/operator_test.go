@@ -23,6 +23,7 @@ import (
 	"github.com/reprise-proxy/reprise/internal/fake"
 	"github.com/reprise-proxy/reprise/internal/testenv"
 	"github.com/reprise-proxy/reprise/llm"
+	"github.com/reprise-proxy/reprise/metrics"
 	"github.com/reprise-proxy/reprise/server/servertest"
 )
 
@@ -162,7 +163,8 @@ func TestWhateverTextWasStoredCanBeImported(t *testing.T) {
 func TestStatsTakeWritePremiumsOffTheProvidersDiscount(t *testing.T) {
 	s := servertest.Start(t)
 	// Reading saves $0.90 for each million tokens, and writing costs $0.25 more.
-	s.Metrics.Ledger.Forwarded("claude-haiku-4-5", llm.Usage{Input: 3e6, CacheRead: 1e6, CacheWrite: 2e6})
+	bill := s.Models.Bill("claude-haiku-4-5", llm.Usage{Input: 3e6, CacheRead: 1e6, CacheWrite: 2e6})
+	s.Metrics.Ledger.Post(metrics.Posting{Model: "claude-haiku-4-5", Spent: bill})
 	assert.Contains(t, operate(t, s).run("stats"), "$0.4000 net, on 1,000,000 cached tokens")
 }
 

@@ -11,9 +11,11 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/reprise-proxy/reprise/admin"
+	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/metrics"
 )
 
@@ -43,20 +45,26 @@ func writeStats(out io.Writer, s admin.Stats) {
 	defer w.Flush()
 	fmt.Fprintf(w, "Since\t%s, in %s mode\n", s.Started.Local().Format(time.DateTime), s.Mode)
 	fmt.Fprintf(w, "Hit rate\t%.1f%% of %s lookups\n", 100*s.HitRate, humanize.Comma(n.Lookups()))
-	fmt.Fprintf(w, "Requests\t%d exact, %d semantic, %d collapsed, %d stale, %d missed, %d passed, %d rejected\n",
-		n.Exact, n.Semantic, n.Collapsed, n.Stale, n.Miss, n.Pass, n.Rejected)
+	fmt.Fprintf(w, "Requests\t%d exact, %d semantic, %d collapsed, %d stale, %d missed, %d passed, %d rejected, %d approved, %d failed\n",
+		n.Exact, n.Semantic, n.Collapsed, n.Stale, n.Miss, n.Pass, n.Rejected, n.Approved, n.Failed)
 	fmt.Fprintf(w, "Saved\t$%.4f net; $%.4f spent at the provider\n", s.Ledger.Net, s.Ledger.Spent)
-	for _, cause := range []metrics.Cause{metrics.SavedExact, metrics.SavedSemantic, metrics.SavedCollapsed} {
-		fmt.Fprintf(w, "  %s\t%s\n", cause, amount(s.Ledger.Saved[cause]))
+	if note := leftOut(s.Ledger.Unpriced); note != "" {
+		fmt.Fprint(w, "\t", note)
+	}
+	for _, outcome := range cache.Outcomes {
+		if outcome.SavesCall() {
+			fmt.Fprintf(w, "  %s\t%s\n", outcome, amount(s.Ledger.Saved[metrics.Cause(outcome)]))
+		}
 	}
 	fmt.Fprintf(w, "Provider's cache\t$%.4f net, on %s cached tokens\n", s.Ledger.ProviderNet, humanize.Comma(s.Ledger.Saved[metrics.SavedProviderCache].Tokens))
 	if s.Mode == "shadow" {
 		fmt.Fprintf(w, "Would have saved\t%s, in %d hits\n", amount(s.Ledger.Shadow), n.WouldHit)
 	}
-	if s.WrongRate == nil {
+	if interval := s.WrongInterval; interval == nil {
 		fmt.Fprintln(w, "Wrong hits\tnot known before the first audit")
 	} else {
-		fmt.Fprintf(w, "Wrong hits\tabout %.1f%% of semantic hits, from %d checks\n", 100**s.WrongRate, cmp.Or(s.Evidence.Judged, s.Evidence.Audits))
+		fmt.Fprintf(w, "Wrong hits\tbetween %.1f%% and %.1f%% of semantic hits (95%% interval); %.1f%% in %s\n",
+			100*interval.Low, 100*interval.High, 100**s.WrongRate, english.Plural(interval.Checks, "check", ""))
 	}
 	fmt.Fprintf(w, "Stored\t%s, %s\n", entryCount(int(s.Entries)), humanize.Bytes(uint64(s.Bytes)))
 	fmt.Fprintf(w, "Responses ids\t%s, %s\n", responseCount(int(s.Responses.IDs)), humanize.Bytes(uint64(s.Responses.Bytes)))

@@ -23,6 +23,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot use the session database, so requests with a session fail."
 
+      - alert: RepriseProviderDown
+        expr: reprise_dependency_up{dependency="provider"} == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "The provider fails or hangs for {{ $labels.instance }}. /readyz gives the last error."
+
       - alert: RepriseProviderFailing
         expr: |
           sum by (job) (rate(reprise_upstream_responses_total{class=~"5xx|error"}[5m]))
@@ -45,11 +52,18 @@ groups:
           summary: "An estimated {{ $value | humanizePercentage }} of semantic hits on {{ $labels.instance }} are wrong. Review the audits, then calibrate."
 
       - alert: RepriseDependencyDown
-        expr: reprise_dependency_up{dependency!="sessions"} == 0
+        expr: reprise_dependency_up{dependency!~"sessions|provider|ledger|recording"} == 0
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} serves without its {{ $labels.dependency }}, so hits are lost. /readyz gives the cause."
+
+      - alert: RepriseLedgerUnwritten
+        expr: reprise_dependency_up{dependency="ledger"} == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot write the ledger, so reports lack its latest figures. /readyz gives the cause."
 
       - alert: RepriseDependencyFlaky
         expr: |
@@ -71,10 +85,10 @@ groups:
 
       - alert: RepriseHitRateHalved
         expr: |
-          (sum by (job) (rate(reprise_requests_total{outcome=~"exact|semantic|collapsed"}[30m]))
-            / sum by (job) (rate(reprise_requests_total{outcome!~"rejected|local"}[30m])))
-          / (sum by (job) (rate(reprise_requests_total{outcome=~"exact|semantic|collapsed"}[1d]))
-            / sum by (job) (rate(reprise_requests_total{outcome!~"rejected|local"}[1d]))) < 0.5
+          (sum by (job) (rate(reprise_requests_total{outcome=~"exact|semantic|collapsed|approved"}[30m]))
+            / sum by (job) (rate(reprise_requests_total{outcome!~"failed|rejected|local"}[30m])))
+          / (sum by (job) (rate(reprise_requests_total{outcome=~"exact|semantic|collapsed|approved"}[1d]))
+            / sum by (job) (rate(reprise_requests_total{outcome!~"failed|rejected|local"}[1d]))) < 0.5
           and sum by (job) (rate(reprise_requests_total[30m])) > 0.1
         for: 30m
         labels: {severity: warning}

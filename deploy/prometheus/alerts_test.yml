@@ -58,6 +58,32 @@ tests:
             exp_annotations:
               summary: a serves without its index, so hits are lost. /readyz gives the cause.
 
+  - name: the provider is down for one instance, and fails once for another
+    interval: 1m
+    input_series:
+      - series: reprise_dependency_up{instance="a",dependency="provider"}
+        values: 0x30
+      - series: reprise_dependency_up{instance="b",dependency="provider"}
+        values: 1 1 1 0 1x26
+      - series: reprise_dependency_up{instance="a",dependency="ledger"}
+        values: 1x30
+      - series: reprise_dependency_up{instance="b",dependency="ledger"}
+        values: 0x30
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: RepriseProviderDown
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a, dependency: provider}
+            exp_annotations:
+              summary: The provider fails or hangs for a. /readyz gives the last error.
+      - eval_time: 11m
+        alertname: RepriseLedgerUnwritten
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: b, dependency: ledger}
+            exp_annotations:
+              summary: b cannot write the ledger, so reports lack its latest figures. /readyz gives the cause.
+      - {eval_time: 11m, alertname: RepriseDependencyDown}
+
   - name: a flaky dependency is told from a dead one
     interval: 1m
     input_series:

@@ -64,7 +64,7 @@ func Run(ctx context.Context, out io.Writer, modelDir string, embedder *server.E
 	}
 	saved := running.Metrics.Ledger.Statement().Saved
 	fmt.Fprintf(out, "\n%d questions, %d calls to the provider, %d tokens saved.\n",
-		len(sample), provider.Calls(), saved[metrics.SavedExact].Tokens+saved[metrics.SavedSemantic].Tokens)
+		len(sample), provider.Calls(), saved[metrics.Cause(cache.Exact)].Tokens+saved[metrics.Cause(cache.Semantic)].Tokens)
 	return nil
 }
 

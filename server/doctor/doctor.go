@@ -89,7 +89,7 @@ func Examine(ctx context.Context, cfg *config.Config, loadErr error) Report {
 }
 
 func checkFiles(cfg *config.Config) error {
-	_, pricesErr := server.LoadPrices(cfg)
+	_, pricesErr := server.LoadModels(cfg)
 	_, tlsErr := server.LoadTLS(cfg)
 	return errors.Join(pricesErr, tlsErr)
 }

@@ -30,7 +30,9 @@ func newDashboard() *dashboard.DashboardBuilder {
 		Time("now-6h", "now").Refresh("30s").Tooltip(dashboard.DashboardCursorSyncCrosshair).
 		WithVariable(dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type("prometheus")).
 		WithVariable(labelVariable("job", "Job", "label_values(reprise_build_info, job)")).
-		WithVariable(labelVariable("instance", "Instance", `label_values(reprise_build_info{job=~"$job"}, instance)`))
+		WithVariable(labelVariable("instance", "Instance", `label_values(reprise_build_info{job=~"$job"}, instance)`)).
+		// Without client keys the series have no such label, which ".*" matches too.
+		WithVariable(labelVariable("tenant", "Tenant", `label_values(reprise_requests_total{job=~"$job"}, tenant)`).AllValue(".*"))
 	id := uint32(0)
 	for _, row := range []row{overview(), hits(), savings(), providerCache(), quality(), latency(), health()} {
 		id++

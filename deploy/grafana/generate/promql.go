@@ -16,6 +16,11 @@ func series(name string, matchers ...string) string {
 	return name + "{" + strings.Join(append([]string{`job=~"$job"`, `instance=~"$instance"`}, matchers...), ", ") + "}"
 }
 
+// ofTenants is series for those that have a tenant label.
+func ofTenants(name string, matchers ...string) string {
+	return series(name, append(matchers, `tenant=~"$tenant"`)...)
+}
+
 func rate(selector string) string { return fmt.Sprintf("sum(rate(%s[%s]))", selector, step) }
 
 func rateBy(label, selector string) string {

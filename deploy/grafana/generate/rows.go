@@ -2,20 +2,20 @@ package main
 
 var (
 	// The hit rate is hits per lookup, as in the console.
-	hit     = series("reprise_requests_total", `outcome=~"exact|semantic|collapsed|stale"`)
-	lookups = series("reprise_requests_total", `outcome=~"exact|semantic|collapsed|stale|miss"`)
+	hit     = ofTenants("reprise_requests_total", `outcome=~"exact|semantic|collapsed|approved|stale"`)
+	lookups = ofTenants("reprise_requests_total", `outcome=~"exact|semantic|collapsed|approved|stale|miss"`)
 
-	saved        = series("reprise_dollars_saved_total")
-	ownCosts     = series("reprise_overhead_dollars_total", `cause!="write_premium"`)
-	readDiscount = series("reprise_provider_cache_dollars_saved_total")
-	writePremium = series("reprise_overhead_dollars_total", `cause="write_premium"`)
-	spent        = series("reprise_provider_dollars_total")
+	saved        = ofTenants("reprise_dollars_saved_total")
+	ownCosts     = ofTenants("reprise_overhead_dollars_total", `cause!="write_premium"`)
+	readDiscount = ofTenants("reprise_provider_cache_dollars_saved_total")
+	writePremium = ofTenants("reprise_overhead_dollars_total", `cause="write_premium"`)
+	spent        = ofTenants("reprise_provider_dollars_total")
 
 	wrongHits = series("reprise_wrong_hit_rate_estimate")
 )
 
 const (
-	aboutHits     = "Requests that were answered from the cache, among those that were looked up. Passes do not count."
+	aboutHits     = "Requests that were answered from the cache, among those that were looked up. Passes and failed requests do not count."
 	aboutNet      = "What hits saved, less embeddings, the judge and summaries. A model without a price counts as zero."
 	aboutProvider = "The provider's discount on cached prompt tokens, less its write premiums. " +
 		"It stands apart because some of it would have happened without Reprise."
@@ -30,9 +30,14 @@ func overview() row {
 		figure("Saved, net", aboutNet, dollars, total(saved)+" - "+total(ownCosts)),
 		figure("Provider's cache, net", aboutProvider, dollars, total(readDiscount)+" - "+total(writePremium)),
 		figure("Tokens saved", "Prompt and completion tokens of answers served from the cache.",
-			count, total(series("reprise_tokens_saved_total"))),
-		figure("Wrong hits, estimated", aboutWrong+" This is the worst instance.", fraction, "max("+wrongHits+")"),
-		figure("Dependencies down", "Stores, embedders and judges that are failing now, over all instances.",
+			count, total(ofTenants("reprise_tokens_saved_total"))),
+		figure("Tokens without a price", "The dollars leave these out. REPRISE_PRICES_FILE adds prices.",
+			count, total(ofTenants("reprise_unpriced_tokens_total"))),
+		figure("Wrong hits, at most", "The upper end of the 95% interval on the worst instance. It is 100% before the first audit.",
+			fraction, "max("+series("reprise_wrong_hit_rate_interval", `end="high"`)+")"),
+		figure("Failed requests", "Requests that were forwarded and got no answer.",
+			count, total(ofTenants("reprise_requests_total", `outcome="failed"`))),
+		figure("Dependencies down", "Providers, stores, embedders and judges that are failing now, over all instances.",
 			count, "sum(1 - "+series("reprise_dependency_up")+")"),
 	}}
 }
@@ -43,9 +48,9 @@ func hits() row {
 			line{"all", rate(hit) + " / " + rate(lookups)},
 			line{"{{outcome}}", rateBy("outcome", hit) + " / scalar(" + rate(lookups) + ")"}),
 		chart("Requests", "A pass is neither looked up nor stored.", perSecond,
-			line{"{{outcome}}", rateBy("outcome", series("reprise_requests_total"))}),
-		chart("Why not a hit", "The reasons for misses and passes.", perSecond,
-			line{"{{outcome}}: {{reason}}", rateBy("outcome, reason", series("reprise_requests_total", `outcome=~"miss|pass"`)) + " > 0"}),
+			line{"{{outcome}}", rateBy("outcome", ofTenants("reprise_requests_total"))}),
+		chart("Why not a hit", "The reasons for misses, failures and passes.", perSecond,
+			line{"{{outcome}}: {{reason}}", rateBy("outcome, reason", ofTenants("reprise_requests_total", `outcome=~"miss|failed|pass"`)) + " > 0"}),
 	}}
 }
 
@@ -57,9 +62,11 @@ func savings() row {
 		chart("Net savings and spending", aboutNet, dollars,
 			line{"saved, net", hourly(rate(saved) + " - " + rate(ownCosts))},
 			line{"paid to the provider", hourly(rate(spent))},
-			line{"shadow mode would have saved", hourly(rate(series("reprise_shadow_dollars_saved_total")))}),
+			line{"shadow mode would have saved", hourly(rate(ofTenants("reprise_shadow_dollars_saved_total")))}),
+		chart("Dollars saved by tenant", "Tenants are the names in REPRISE_CLIENT_KEYS.", dollars,
+			line{"{{tenant}}", hourly(rateBy("tenant", saved))}),
 		chart("Tokens by cause", "Prompt and completion tokens of answers served from the cache.", count,
-			line{"{{cause}}", hourly(rateBy("cause", series("reprise_tokens_saved_total")))}),
+			line{"{{cause}}", hourly(rateBy("cause", ofTenants("reprise_tokens_saved_total")))}),
 	}}
 }
 
@@ -71,7 +78,7 @@ func providerCache() row {
 			line{"discount", hourly(rate(readDiscount))},
 			line{"write premium", "-" + hourly(rate(writePremium))}),
 		chart("Prompt tokens read from it", "The share of forwarded prompt tokens that the provider had cached.", fraction,
-			line{"{{model}}", rateBy("model", series(tokens, `kind="cache_read"`)) + " / " + rateBy("model", series(tokens, `kind!="output"`))}),
+			line{"{{model}}", rateBy("model", ofTenants(tokens, `kind="cache_read"`)) + " / " + rateBy("model", ofTenants(tokens, `kind!="output"`))}),
 		chart("Prefix planning", "Requests that had blocks moved, had cache fields added, or had those refused.", perSecond,
 			line{"{{action}}", rateBy("action", series("reprise_prefix_plans_total"))}),
 	}}
@@ -82,9 +89,9 @@ func quality() row {
 		return rateBy("le", series("reprise_similarity_bucket", `decision="`+decision+`"`))
 	}
 	return row{"Semantic hits", []panel{
-		chart("Wrong hits, estimated", aboutWrong+" The 95% bound shows only once a judge has given labels.", fraction,
+		chart("Wrong hits, estimated", aboutWrong+" Low and high are the ends of its 95% interval.", fraction,
 			line{"{{instance}}", wrongHits},
-			line{"{{instance}}, upper bound", series("reprise_wrong_hit_rate_upper_bound") + " < 1"}),
+			line{"{{instance}}, {{end}}", series("reprise_wrong_hit_rate_interval")}),
 		chart("Findings per hour", "What audits, the judge and clients' feedback said of semantic hits.", count,
 			line{"{{verdict}}", hourly(rateBy("verdict", series("reprise_audits_total")))}),
 		heat("Similarity, served", "The cosine between a question and the one whose answer it got.", similarity("served")),
