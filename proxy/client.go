@@ -78,6 +78,8 @@ type client struct {
 	streaming  bool
 	upstreamID string
 	failure    *failure.Error
+	// errorEvent says that the provider ended its stream with an error.
+	errorEvent bool
 	// broken says that the connection must be cut, since the reply is not whole.
 	broken bool
 	// queued holds events that came together, so that they leave together.
@@ -113,6 +115,7 @@ func (w *client) whole(status int, stream bool, body []byte) {
 
 // send sends what is left of a reply.
 func (w *client) send(out reply) {
+	w.errorEvent = out.failed
 	switch {
 	case out.err != nil:
 		maps.Copy(w.Header(), out.header)

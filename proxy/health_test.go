@@ -44,6 +44,13 @@ func TestAFailingProviderShowsInHealthAndItsRequestsAreNoMisses(t *testing.T) {
 	})
 }
 
+func TestAStreamThatEndsInAnErrorEventHasFailed(t *testing.T) {
+	s := servertest.Start(t)
+	reply(s, fake.Reply{ContentType: "text/event-stream", Raw: `data: {"error":{"message":"overloaded"}}` + "\n\n"})
+	s.Post(fake.Chat, streamed(fake.Chat, "Hello?"))
+	assert.InDelta(t, 1, s.Metric("reprise_requests_total", "outcome=failed"), 0)
+}
+
 func TestADeadProviderIsNotHiddenByALiveOne(t *testing.T) {
 	dead := "127.0.0.1:" + testenv.FreePort(t)
 	s := servertest.Start(t, "ANTHROPIC_URL=http://"+dead)

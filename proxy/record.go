@@ -69,7 +69,9 @@ func (p *Proxy) record(w *client, r *request, report *Report) {
 			p.Metrics.DependencyFailed(metrics.SessionStore)
 		}
 	}
-	if reason := whyFailed(w); reason != "" && report.Outcome == cache.Miss && report.Fresh == nil {
+	// A collapsed request without an entry has followed another's stream.
+	awaitedProvider := report.Outcome == cache.Miss || report.Outcome == cache.Collapsed && report.Entry == nil
+	if reason := whyFailed(w); reason != "" && awaitedProvider && report.Fresh == nil {
 		report.Decision = cache.Decision{Outcome: cache.Failed, Reason: reason}
 	}
 	report.Reason = cmp.Or(report.Reason, metrics.NoReason)
@@ -90,7 +92,7 @@ func whyFailed(w *client) cache.Reason {
 	switch {
 	case w.failure != nil && w.failure.Cause == nil:
 		return "" // only-if-cached: the provider was not asked
-	case w.failure != nil || w.status >= http.StatusInternalServerError:
+	case w.failure != nil || w.errorEvent || w.status >= http.StatusInternalServerError:
 		return cache.ProviderFailed
 	case w.status == statusClientGone && w.broken:
 		return "" // the client stopped an answer that it was getting

@@ -23,9 +23,12 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot use the session database, so requests with a session fail."
 
+      # One failure stays in health until the next call, so calls must go on failing or waiting.
       - alert: RepriseProviderDown
-        expr: reprise_dependency_up{dependency="provider"} == 0
-        for: 2m
+        expr: |
+          reprise_dependency_up{dependency="provider"} == 0 and on (job, instance)
+            (increase(reprise_upstream_responses_total{class=~"5xx|error"}[2m]) > 0 or reprise_requests_in_flight > 0)
+        for: 3m
         labels: {severity: critical}
         annotations:
           summary: "The provider fails or hangs for {{ $labels.instance }}. /readyz gives the last error."

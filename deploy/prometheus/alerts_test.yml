@@ -58,24 +58,35 @@ tests:
             exp_annotations:
               summary: a serves without its index, so hits are lost. /readyz gives the cause.
 
-  - name: the provider is down for one instance, and fails once for another
+  - name: the provider hangs for one instance, is dead for another, and fails once for a quiet third
     interval: 1m
     input_series:
       - series: reprise_dependency_up{instance="a",dependency="provider"}
         values: 0x30
       - series: reprise_dependency_up{instance="b",dependency="provider"}
-        values: 1 1 1 0 1x26
+        values: 0x30
+      - series: reprise_dependency_up{instance="c",dependency="provider"}
+        values: 1 0x29
+      - series: reprise_requests_in_flight{instance="a"}
+        values: 2x30
+      - series: reprise_upstream_responses_total{instance="b",class="error"}
+        values: 0+5x30
+      - series: reprise_upstream_responses_total{instance="c",class="5xx"}
+        values: 0 1x29
       - series: reprise_dependency_up{instance="a",dependency="ledger"}
         values: 1x30
       - series: reprise_dependency_up{instance="b",dependency="ledger"}
         values: 0x30
     alert_rule_test:
-      - eval_time: 3m
+      - eval_time: 5m
         alertname: RepriseProviderDown
         exp_alerts:
           - exp_labels: {severity: critical, instance: a, dependency: provider}
             exp_annotations:
               summary: The provider fails or hangs for a. /readyz gives the last error.
+          - exp_labels: {severity: critical, instance: b, dependency: provider}
+            exp_annotations:
+              summary: The provider fails or hangs for b. /readyz gives the last error.
       - eval_time: 11m
         alertname: RepriseLedgerUnwritten
         exp_alerts:

@@ -8,7 +8,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -58,7 +57,7 @@ type Book struct {
 	now   func() time.Time
 
 	mu         sync.Mutex
-	pending    map[line]Totals
+	pending    map[line]*Totals
 	today      time.Time
 	seen       map[line]bool // today's lines
 	unanswered int           // how many of them a request without tokens opened
@@ -80,7 +79,7 @@ type Book struct {
 func Open(store Store, spoolPath string, now func() time.Time) *Book {
 	b := &Book{
 		store: store, spool: &spool{path: spoolPath}, now: now, writer: rand.Text()[:12],
-		pending: map[line]Totals{}, flushing: make(chan struct{}, 1),
+		pending: map[line]*Totals{}, flushing: make(chan struct{}, 1),
 	}
 	b.unsent = b.spool.load()
 	ctx, stop := context.WithCancel(context.Background())
@@ -106,16 +105,20 @@ func (b *Book) Add(e Entry) {
 	if l.day.After(b.today) {
 		b.today, b.seen, b.unanswered = l.day, map[line]bool{}, 0
 	}
-	if _, held := b.pending[l]; !held {
-		l = b.admit(l, e)
+	sum := b.pending[l]
+	if sum == nil {
+		if l = b.admit(l, e); b.pending[l] == nil {
+			b.pending[l] = new(Totals)
+		}
+		sum = b.pending[l]
 	}
-	b.pending[l] = b.pending[l].Plus(e.Totals)
+	*sum = sum.Plus(e.Totals)
 }
 
 // admit returns the line that an entry goes to, within the limits.
 func (b *Book) admit(l line, e Entry) line {
 	l.tenant, l.model = plainName(l.tenant), plainName(l.model)
-	answered := e.TokensSaved+e.TokensSpent > 0
+	answered := e.Hits+e.TokensSpent > 0
 	switch {
 	case len(b.pending) >= maxHeldLines:
 	case b.seen[l]:
@@ -187,7 +190,7 @@ func (b *Book) send(ctx context.Context) error {
 func (b *Book) takePending() []*batch {
 	b.mu.Lock()
 	lines := b.pending
-	b.pending = map[line]Totals{}
+	b.pending = map[line]*Totals{}
 	b.mu.Unlock()
 	if len(lines) == 0 {
 		return nil
@@ -202,7 +205,10 @@ func (b *Book) saveUnsent() error {
 		return nil
 	}
 	b.mu.Lock()
-	lines := maps.Clone(b.pending)
+	lines := make(map[line]*Totals, len(b.pending))
+	for l, t := range b.pending {
+		lines[l] = new(*t)
+	}
 	b.mu.Unlock()
 	return b.spool.save(append(slices.Clip(b.unsent), newBatch(b.writer, b.sent+1, lines)))
 }

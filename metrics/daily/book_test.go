@@ -225,11 +225,11 @@ func BenchmarkAYearsReport(b *testing.B) {
 			book := Open(start(b)(), "", c.now)
 			defer book.Close()
 			for n := range 365 {
-				lines := map[line]Totals{}
+				lines := map[line]*Totals{}
 				for i := range 1000 {
 					tenant, model := fmt.Sprintf("%032x", i), fmt.Sprint("model-", i%10)
-					lines[line{day(n), tenant, model, "exact"}] = Totals{Requests: 400, Hits: 400, TokensSaved: 123_456, DollarsSaved: random.Float64()}
-					lines[line{day(n), tenant, model, "miss"}] = Totals{Requests: 600, TokensSpent: 234_567, DollarsSpent: random.Float64()}
+					lines[line{day(n), tenant, model, "exact"}] = &Totals{Requests: 400, Hits: 400, TokensSaved: 123_456, DollarsSaved: random.Float64()}
+					lines[line{day(n), tenant, model, "miss"}] = &Totals{Requests: 600, TokensSpent: 234_567, DollarsSpent: random.Float64()}
 				}
 				require.NoError(b, book.store.add(b.Context(), newBatch("bench", int64(n+1), lines)))
 			}

@@ -50,14 +50,14 @@ type batch struct {
 	Sheets map[string]map[string]Totals `json:"sheets"`
 }
 
-func newBatch(writer string, number int64, lines map[line]Totals) *batch {
+func newBatch(writer string, number int64, lines map[line]*Totals) *batch {
 	b := &batch{writer, number, map[string]map[string]Totals{}}
 	for l, t := range lines {
 		add := func(sheet, key string) {
 			if b.Sheets[sheet] == nil {
 				b.Sheets[sheet] = map[string]Totals{}
 			}
-			b.Sheets[sheet][key] = b.Sheets[sheet][key].Plus(t)
+			b.Sheets[sheet][key] = b.Sheets[sheet][key].Plus(*t)
 		}
 		month, detail := l.day.Format(monthLayout), strings.Join([]string{l.day.Format("02"), l.cause, l.model}, separator)
 		add(detailSheet(month, ""), detail)
