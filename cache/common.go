@@ -104,12 +104,10 @@ func (a *audience) isCommon(e *Entry, question string) bool {
 // of its own question that nobody else was, or a sentence mostly of such words.
 func saysMore(e *Entry, asked words.Terms, toldTo map[words.Term]int) bool {
 	ownQuestion := words.TermsOf(e.Question)
-	for _, sentence := range words.Sentences(words.Split(e.Text)) {
-		terms, alone := words.TermsOf(e.Text[sentence[0].Start:sentence[len(sentence)-1].End]), 0
-		addresses := len(sentence) > 1 && sentence[1].Text == "," && sentence[0].Capital // "Lena, open the app"
-		opening := words.TermsOf(sentence[0].Text)
+	for _, terms := range words.TermsBySentence(e.Text) {
+		alone := 0
 		for term, isFact := range terms {
-			switch isFact = isFact || addresses && opening.Has(term); {
+			switch {
 			case asked.Has(term):
 			case (isFact || ownQuestion[term]) && toldTo[term] < fewestUsers-1, toldTo[term] == 0 && ownQuestion.Has(term):
 				return true

@@ -17,13 +17,14 @@ import (
 const (
 	greeting words.Kinds = 1 << iota
 	offer
+	subject
 	recall
 )
 
 //go:embed words.txt
 var listText string
 
-var list = words.NewList(listText, map[string]words.Kinds{"greeting": greeting, "offer": offer, "recall": recall})
+var list = words.NewList(listText, map[string]words.Kinds{"greeting": greeting, "offer": offer, "subject": subject, "recall": recall})
 
 // longestTurn is the most bytes of JSON that a greeting takes.
 const longestTurn = 600
@@ -55,13 +56,13 @@ func isPleasantry(m llm.Message, system []llm.Message) bool {
 	if allowed == 0 || len(m.Parts) != 1 || m.Parts[0].Kind != llm.Text || len(m.Parts[0].Literal) > longestTurn || gjson.GetBytes(m.Raw, "name").Exists() {
 		return false
 	}
-	text := m.Text()
-	tokens := list.Tag(text)
+	tokens := list.Tag(m.Text())
 	for i, t := range tokens {
 		switch {
 		case t.Is(allowed):
 		case t.Shape == words.Mark && strings.Contains(harmless, t.Text):
-		case m.Role == llm.Assistant && t.Capital && i > 0 && !tokens[i-1].EndsSentence() && isNamedIn(system, text[t.Start:t.End]):
+		case m.Role == llm.Assistant && t.Capital && i > 0 && !tokens[i-1].EndsSentence() && isNamedIn(system, t.Text):
+		case m.Role == llm.Assistant && offersHelpWith(tokens[:i]) && (t.Text == "account" || isNamedIn(system, t.Text)):
 		case m.Role == llm.Assistant && i > 1 && t.Text == "s" && tokens[i-1].Text == "'":
 		default:
 			return false
@@ -70,10 +71,22 @@ func isPleasantry(m llm.Message, system []llm.Message) bool {
 	return true
 }
 
+// offersHelpWith reports whether the next word says what the model can help
+// with, as "banking" does in "How can I help with your banking?".
+func offersHelpWith(before []words.Token) bool {
+	const reach = 4
+	for _, t := range slices.Backward(before[max(len(before)-reach, 0):]) {
+		if t.Is(subject) || t.Shape == words.Mark {
+			return t.Is(subject)
+		}
+	}
+	return false
+}
+
 // harmless are the marks that say nothing. Most emoji do say something.
 const harmless = "\n.,!?¡¿'-–—~:)*。、！？，～〜…👋🙂😊😀😃😄🙏☺\uFE0F"
 
-// isNamedIn finds the application's own name, as in "Welcome to Acme".
-func isNamedIn(system []llm.Message, name string) bool {
-	return slices.ContainsFunc(system, func(m llm.Message) bool { return strings.Contains(m.Text(), name) })
+// isNamedIn finds a word of the system prompt, such as the application's name.
+func isNamedIn(system []llm.Message, word string) bool {
+	return slices.ContainsFunc(system, func(m llm.Message) bool { return strings.Contains(strings.ToLower(m.Text()), word) })
 }

@@ -26,6 +26,7 @@ func TestPleasantriesAreLeftOut(t *testing.T) {
 		{"Good morning", "Good morning! Welcome to Acme Bank. I'm Ava, your virtual assistant. How may I assist you?"},
 		{"hello, how are you?", "I'm doing well, thank you for asking! What's on your mind?"},
 		{"Hi, I have a question", "Sure, go ahead. I'm here to help."},
+		{"hi", "Hello! How can I help you with your Acme Bank account today?"},
 		{"Halo kak", "Halo! Ada yang bisa saya bantu hari ini?"}, {"Selamat pagi", "Selamat pagi! Silakan, apa yang ingin Anda tanyakan?"},
 		{"こんにちは", "こんにちは！本日はどのようなご用件でしょうか？"}, {"すみません", "はい、何かお手伝いできることはありますか？お気軽にお聞かせください。"},
 	} {
@@ -37,7 +38,7 @@ func TestOneWordOfContentKeepsATurn(t *testing.T) {
 	for _, opening := range []string{"hi, I'm Bob", "Hi from Spain", "hello, Premium here", "hi 42", "hi 😡", "Halo, saya Budi", "こんにちは、田中です", "hi, no", "Hi, I am support"} {
 		assert.Equal(t, 4, kept(opening, "Hello! How can I help?", question), opening)
 	}
-	for _, reply := range []string{"Hello Bob!", "Hi! Do you want to close your account?", "Hello! I can not help you.", "Hi! Your card is blocked."} {
+	for _, reply := range []string{"Hello Bob!", "Hi! How can I help with your mortgage?", "Hi! Do you want to close your account?", "Hello! I can not help you.", "Hi! Your card is blocked."} {
 		assert.Equal(t, 3, kept("hi", reply, question), reply)
 	}
 	assert.Equal(t, 6, kept("My card is lost", "Sorry to hear it.", "hello?", "Hi!", question), "only opening turns go")

@@ -150,5 +150,8 @@ func (l *List) rivals(i int, sources []int, asked, said words.Terms) bool {
 		toAnswer = max(toAnswer, said.Shared(l.termsOf(source)))
 	}
 	terms := l.termsOf(i)
-	return asked.Shared(terms) >= max(toQuestion, 2) || 2*said.Shared(terms) >= toAnswer
+	if i == 0 { // retrievers put their best first, so less is needed to suspect it
+		toQuestion, toAnswer = 1, min(toAnswer, 4)
+	}
+	return asked.Shared(terms) >= max(toQuestion, 1) || 2*said.Shared(terms) >= toAnswer
 }

@@ -63,10 +63,18 @@ func paragraphs(text string, lines []span) []span {
 	return blocks
 }
 
-// withoutStrays drops short or instructing blocks from both ends.
+// withoutStrays drops from both ends the blocks that instruct, or are far
+// shorter than most.
 func withoutStrays(blocks []span) []span {
+	total, count := 0, 0
+	for _, b := range blocks {
+		if len(b.text) >= shortBytes || !isHeading(b.text) {
+			total, count = total+len(b.text), count+1
+		}
+	}
 	isStray := func(b span) bool {
-		return !isNumbered(b.text) && (len(b.text) < shortBytes || isOrder(b.text))
+		odd := len(b.text) < shortBytes && (2*len(b.text)*count < total || isHeading(b.text) || isRecord(b.text) || opensWith(b.text, imperative|asker))
+		return !isNumbered(b.text) && (odd || isOrder(b.text))
 	}
 	for len(blocks) > 0 && isStray(blocks[len(blocks)-1]) {
 		blocks = blocks[:len(blocks)-1]

@@ -58,7 +58,7 @@ type Answer struct {
 // Trace works out which passages an answer rests on.
 func Trace(l *List, question string, answer Answer) *Grounds {
 	g := &Grounds{Passages: make([]Given, len(l.Passages))}
-	sources, traced := l.sourcesOf(words.TermsOf(answer.Text))
+	sources, traced := l.sourcesOf(answer.Text)
 	said := list.Tag(answer.Text)
 	cited, byPlace := citations(said)
 	aboutAll := byPlace || isAboutAll(question)
@@ -88,11 +88,12 @@ func Trace(l *List, question string, answer Answer) *Grounds {
 func isAboutAll(question string) bool { return list.In(question).Has(whole) }
 
 // sourcesOf takes the passage that shares most with the answer, and then every
-// other that explains something more of it: a fact, or several words. traced
+// other that explains something more of it: a fact, or two words. traced
 // says whether they explain enough of the answer to be trusted.
-func (l *List) sourcesOf(answer words.Terms) (sources map[int]bool, traced bool) {
-	const fewestWords, fewestTraced, tracedShare = 3, 4, 0.25
+func (l *List) sourcesOf(text string) (sources map[int]bool, traced bool) {
+	const fewestWords, fewestTraced, tracedShare = 2, 4, 0.25
 	sources = map[int]bool{}
+	answer := words.TermsOf(text)
 	left := maps.Clone(answer)
 	for {
 		best, most := -1, 0
@@ -102,11 +103,27 @@ func (l *List) sourcesOf(answer words.Terms) (sources map[int]bool, traced bool)
 			}
 		}
 		if best < 0 {
+			l.addWeakSources(sources, text, left)
 			explained := len(answer) - len(left)
 			return sources, explained >= fewestTraced && float64(explained) >= tracedShare*float64(len(answer)) || explained > 0 && len(left) <= 1
 		}
 		sources[best] = true
 		maps.DeleteFunc(left, func(term words.Term, _ bool) bool { return l.termsOf(best).Has(term) })
+	}
+}
+
+// addWeakSources looks at each sentence that the sources hardly explain. There
+// one shared word is enough, since it may retell a passage in other words.
+func (l *List) addWeakSources(sources map[int]bool, answer string, left words.Terms) {
+	suspect := words.Terms{}
+	for _, terms := range words.TermsBySentence(answer) {
+		if 3*terms.Shared(left) > 2*len(terms) {
+			maps.Copy(suspect, terms)
+		}
+	}
+	maps.DeleteFunc(suspect, func(term words.Term, _ bool) bool { return !left.Has(term) })
+	for i := range l.Passages {
+		sources[i] = sources[i] || suspect.Shared(l.termsOf(i)) > 0
 	}
 }
 

@@ -21,6 +21,7 @@ const (
 	speaker
 	section
 	order
+	imperative
 	asker
 	metadata
 	whole
@@ -33,7 +34,7 @@ var listText string
 
 var list = words.NewList(listText, map[string]words.Kinds{
 	"retrieved": retrieved, "qualifier": qualifier, "forward": forward, "question": labelsQuestion, "speaker": speaker, "section": section,
-	"order": order, "asker": asker, "metadata": metadata, "whole": whole, "ordinal": ordinal, "unknown": unknown,
+	"order": order, "imperative": imperative, "asker": asker, "metadata": metadata, "whole": whole, "ordinal": ordinal, "unknown": unknown,
 })
 
 // Passage is one retrieved text, or one paragraph of it.
@@ -66,17 +67,19 @@ func (p Passage) prose() string { return tag.ReplaceAllLiteralString(p.Body, "\n
 // isBinding reports whether the passage is a record, describes the asker or
 // instructs the model. Such text can decide an answer without leaving a word in it.
 func (p Passage) isBinding() bool {
-	return isRecord(p.Body) || opensWith(p.Heading, asker) || opensWith(p.prose(), asker) || isOrder(p.Body)
+	name, length := labelOf(p.Body)
+	return length > 0 && namesSection(name) && name != "Answer" || isRecord(p.Body) ||
+		opensWith(p.Heading, asker) || opensWith(p.prose(), asker) || isOrder(p.Body)
 }
 
 // isRecord reports whether text is mostly short fields, as in "Plan: Premium".
 func isRecord(text string) bool {
-	const fieldBytes = 45
+	const fieldBytes, firstFieldBytes = 45, 30
 	fields := 0
 	for _, mark := range []string{": ", `":`, "=", "：", "</"} {
 		fields += strings.Count(text, mark)
 	}
-	return len(text) < fields*fieldBytes
+	return len(text) < firstFieldBytes+(fields-1)*fieldBytes
 }
 
 // opensWith reports whether the first word of text is of one of the kinds.

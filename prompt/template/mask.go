@@ -107,5 +107,9 @@ func (m Masked) Shaped(answer *llm.Answer) bool {
 			}
 		}
 	}
-	return volatile.Shaped(m.Values, m.asked, said, func() string { return string(m.Request.Body) })
+	var prompt strings.Builder
+	for _, message := range m.Request.Messages {
+		prompt.WriteString(message.Text() + "\n")
+	}
+	return volatile.Shaped(m.Values, m.asked, said, prompt.String())
 }

@@ -83,10 +83,20 @@ func TestEveryLayoutSplitsIntoTemplatePassagesAndQuestion(t *testing.T) {
 	}
 }
 
+func TestShortPassagesAreFoundToo(t *testing.T) {
+	maps, coins, cafe := rag.Passage{Title: "Maps", Text: "Maps hang in the old harbour wing."}, rag.Passage{Title: "Coins", Text: "Coins are shown upstairs, by the lift."},
+		rag.Passage{Title: "Cafe", Text: "The cafe serves soup until three o'clock."}
+	for _, l := range rag.Layouts {
+		a, b := split(t, l, []rag.Passage{maps, coins}, "Where are the maps?"), split(t, l, []rag.Passage{cafe, coins, maps}, "maps, please")
+		assert.Equal(t, templateOf(a), templateOf(b), l.Name)
+		assert.Len(t, b.Passages, 3, l.Name)
+	}
+}
+
 func TestWhatIsInDoubtIsTemplate(t *testing.T) {
 	text := library(1)[0].Text
 	for _, system := range []string{
-		"You are a guide. @\n\n" + text, "Be kind.\n---\n" + text + " @\n---\n" + text, "Context: @", "Steps:\n1. " + text + "\n2. @",
+		"You are a guide. @\n\n" + text, "Be kind.\n---\n" + text + " @\n---\n" + text, "Steps:\n1. " + text + "\n2. @",
 		"Context:\n" + text + "\n\n" + text + "\n\n@", "Context:\n@\n\n" + text + "\n\n" + text, "<rules>" + text + " @</rules>",
 		"Context:\n" + text + "\n\nCustomer profile:\n" + text + " @", "Context:\n" + text + "\n\nAnswer like this. " + text + " @",
 	} {

@@ -1,6 +1,7 @@
 package volatile
 
 import (
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -36,11 +37,45 @@ const (
 )
 
 var (
-	anyMoment  = regexp.MustCompile(`(?i)` + moment + `|\b20[2-9]\d\b`)
+	nextDate   = regexp.MustCompile(`(?i)^(?:` + date + `)`)
+	nextMoment = regexp.MustCompile(`(?i)^(?:` + moment + `|20[2-9]\d\b)`)
 	nextValue  = regexp.MustCompile(`(?i)^(?:` + moment + `|` + announced + `|` + fragment + `)`)
 	wholeValue = regexp.MustCompile(`(?i)^(?:` + moment + `|` + announced + `)`)
 	zone       = regexp.MustCompile(`^(?:[A-Z]{1,4}T|[A-Z][a-z]+(?:/[A-Z]\w+)+)\b`)
 )
+
+// longestValue is the most bytes that a date or a time takes.
+const longestValue = 48
+
+// moments yields each date, time, weekday and year in a text, with the text
+// after it. It tries only where one can start, since the pattern is slow.
+func moments(text string) iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		tokens, from := words.Split(text), 0
+		for i, t := range tokens {
+			rest := words.Head(text[t.Start:], longestValue)
+			beforeNumber := i+1 < len(tokens) && tokens[i+1].Shape == words.Number
+			namesDay := t.Capital || strings.HasSuffix(t.Text, "day") || t.Shape == words.Character && strings.ContainsAny(words.Head(rest, 6), "曜期요")
+			if t.Start < from || t.Shape != words.Number && !beforeNumber && !namesDay {
+				continue
+			}
+			if moment := nextMoment.FindString(rest); moment != "" {
+				if from = t.Start + len(moment); !yield(moment, text[from:]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func holdsDate(text string) bool {
+	for moment := range moments(text) {
+		if nextDate.MatchString(moment) {
+			return true
+		}
+	}
+	return false
+}
 
 // clause is what has been read of one clause.
 type clause struct {
@@ -96,7 +131,6 @@ func findClocks(text string, tokens []words.Token) []Value {
 }
 
 func (c *clause) valueAt(text string, t words.Token) string {
-	const longestValue = 48
 	if c.foreign || c.afterPerson {
 		return ""
 	}

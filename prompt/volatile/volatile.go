@@ -51,6 +51,7 @@ const (
 	timely
 	tellsTime
 	relative
+	verdict
 )
 
 var (
@@ -61,7 +62,7 @@ var (
 
 	kindNames = map[string]words.Kinds{
 		"now": now, "scene": scene, "label": label, "glue": glue, "person": person, "joint": joint, "request id": requestID,
-		"asks time": asksTime, "timely": timely, "tells time": tellsTime, "relative": relative,
+		"asks time": asksTime, "timely": timely, "tells time": tellsTime, "relative": relative, "verdict": verdict,
 	}
 	promptWords     = words.NewList(promptText, kindNames)
 	dependenceWords = words.NewList(dependenceText, kindNames)
@@ -126,7 +127,7 @@ func findIDs(text string, tokens []words.Token) (values []Value) {
 // Matter returns the kinds of value that a question asks about. They must not be masked.
 func Matter(question string) (kinds Kinds) {
 	found := dependenceWords.In(question)
-	if found.Has(asksTime) {
+	if found.Has(asksTime) || holdsDate(question) {
 		kinds |= Clock
 	}
 	if found.Has(requestID) {
@@ -138,7 +139,7 @@ func Matter(question string) (kinds Kinds) {
 // Shaped reports whether an answer repeats one of the values, or seems to have
 // been worked out from one. prompt is the rest of what the model read: a time
 // that stands there, such as an opening hour, is not the clock's.
-func Shaped(values []Value, question, answer string, prompt func() string) bool {
+func Shaped(values []Value, question, answer string, prompt string) bool {
 	const idPrefix = 8
 	lower := strings.ToLower(answer)
 	var clocks []string
@@ -152,20 +153,23 @@ func Shaped(values []Value, question, answer string, prompt func() string) bool 
 	return len(clocks) > 0 && followsClock(strings.Join(clocks, " "), question, answer, prompt)
 }
 
-func followsClock(clock, question, answer string, prompt func() string) bool {
-	const verdictBytes = 40 // "Yes, you can."
-	said, isTimely := dependenceWords.In(answer), dependenceWords.In(question).Has(timely)
+func followsClock(clock, question, answer, prompt string) bool {
+	const verdictBytes = 40 // "Until five."
+	tokens := dependenceWords.Tag(answer)
+	said, isTimely := words.KindsOf(tokens), dependenceWords.In(question).Has(timely)
 	if said.Has(tellsTime) || isTimely && (said.Has(relative) || len(answer) < verdictBytes) {
 		return true
 	}
-	for _, at := range anyMoment.FindAllStringIndex(answer, -1) {
-		moment := strings.ToLower(answer[at[0]:at[1]])
-		switch {
-		case strings.HasPrefix(answer[at[1]:], "'s") || strings.HasPrefix(answer[at[1]:], "’s"): // "Friday's rate" is any Friday's
-		case strings.Contains(clock, moment):
+	if len(tokens) > 0 && tokens[0].Is(verdict) && holdsDate(prompt) { // the model may have compared the two dates
+		return true
+	}
+	prompt = strings.ToLower(prompt)
+	for moment, after := range moments(answer) {
+		switch moment = strings.ToLower(moment); {
+		case strings.HasPrefix(after, "'s") || strings.HasPrefix(after, "’s"): // "Friday's rate" is any Friday's
+		case isTimely || strings.Contains(clock, moment):
 			return true
-		case !isTimely && strings.Contains(strings.ToLower(prompt()), moment):
-		case isTimely || strings.ContainsAny(moment, "0123456789"):
+		case strings.ContainsAny(moment, "0123456789") && !strings.Contains(prompt, moment):
 			return true
 		}
 	}

@@ -93,7 +93,7 @@ func TestAnswersThatAValueShaped(t *testing.T) {
 	const prompt = "Today is Monday, 4 January 2027, 09:41. Request ID: 7f3a9c21-aa. Lines open at 08:00."
 	rest, values := volatile.Mask(prompt, volatile.Clock|volatile.RequestID)
 	shaped := func(question, answer string) bool {
-		return volatile.Shaped(values, question, answer, func() string { return rest })
+		return volatile.Shaped(values, question, answer, rest)
 	}
 	for question, answer := range map[string]string{
 		"Hello":                      "Good morning! How can I help?",
@@ -119,8 +119,16 @@ func TestAnswersThatAValueShaped(t *testing.T) {
 	}
 }
 
+func TestAVerdictMayCompareTheClockWithAnotherDate(t *testing.T) {
+	const answer = "Yes, and you will get all of your money back within a week."
+	for prompt, want := range map[string]bool{"Today is 2027-01-04. The order dates from 20 December.": true, "Today is 2027-01-04.": false} {
+		rest, values := volatile.Mask(prompt, volatile.Clock)
+		assert.Equal(t, want, volatile.Shaped(values, "Can I send it back?", answer, rest), prompt)
+	}
+}
+
 func TestQuestionsAboutAValue(t *testing.T) {
-	for _, question := range []string{"What time is it?", "what's today's date", "Are you open?", "Jam berapa sekarang?", "今何時ですか"} {
+	for _, question := range []string{"What time is it?", "what's today's date", "Are you open?", "Can I return what I bought on 3 May?", "Jam berapa sekarang?", "今何時ですか"} {
 		assert.Equal(t, volatile.Clock, volatile.Matter(question), question)
 	}
 	assert.Equal(t, volatile.RequestID, volatile.Matter("What is my request ID?"))

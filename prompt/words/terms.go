@@ -46,6 +46,19 @@ func TermsOf(text string) Terms {
 	return terms
 }
 
+// TermsBySentence returns the terms of each sentence. A word that opens one,
+// with a comma after it, is taken for a name, as in "Lena, open the app".
+func TermsBySentence(text string) (all []Terms) {
+	for _, s := range Sentences(Split(text)) {
+		terms := TermsOf(text[s[0].Start:s[len(s)-1].End])
+		if opening := hash(stem(s[0].Text)); len(s) > 1 && s[1].Text == "," && terms.Has(opening) {
+			terms[opening] = true
+		}
+		all = append(all, terms)
+	}
+	return all
+}
+
 // isName finds a capital in mid-sentence, and a part of a link or an address.
 func isName(before, t Token) bool {
 	joined := before.End == t.Start && (before.Text == "." || before.Text == "@" || before.Text == "/")
