@@ -42,6 +42,9 @@ type Server struct {
 	history   *history
 	journal   *journal
 	diagnosis *diagnosis
+	uses      uses
+	// amending lets one edit at a time compare its revision and save.
+	amending sync.Mutex
 
 	// purging guards epoch, the store's as of the last purge that is known here.
 	purging sync.Mutex
@@ -57,7 +60,7 @@ type Server struct {
 func New(opts Options) *Server {
 	s := &Server{
 		Options: opts, cache: opts.Proxy.Cache, now: opts.Proxy.Now, started: opts.Proxy.Now(), mux: http.NewServeMux(),
-		history: new(history), journal: newJournal(opts.Config.RecentDecisions), diagnosis: newDiagnosis(opts.Config),
+		history: new(history), journal: newJournal(opts.Config.RecentDecisions), diagnosis: newDiagnosis(opts.Config), uses: newUses(),
 	}
 	for _, route := range s.routes() {
 		s.mux.Handle(route.method+" "+apiPrefix+route.path, route.handler)
@@ -87,6 +90,7 @@ func (s *Server) Observe(r *proxy.Report) {
 		return
 	}
 	s.history.count(r)
+	s.uses.count(r)
 	s.journal.record(r)
 	if !r.Outcome.IsHit() {
 		s.diagnosis.examine(r)

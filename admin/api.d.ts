@@ -10,13 +10,51 @@ declare namespace API {
     spent_dollars: number;
     unpriced_tokens: number;
   }
+  interface Amended {
+    answer: string;
+    api: string;
+    context: Context;
+    created: string;
+    exact_only: boolean;
+    expires: string;
+    id: string;
+    model: string;
+    pinned: boolean;
+    question: string;
+    revision: string;
+    tags: string[];
+    tenant: string;
+    took_over: number;
+    tool_calls?: ToolCall[];
+    usage: Usage;
+  }
   interface Amendment {
     answer?: string;
     pinned?: boolean;
+    revision?: string;
   }
   interface Amount {
     dollars: number;
     tokens: number;
+  }
+  interface Approval {
+    entry: string;
+    revision?: string;
+  }
+  interface ApprovedAnswer {
+    answer: string;
+    compared: number;
+    disagreed: number;
+    faq: boolean;
+    hits: number;
+    more_wordings: number;
+    namespace?: string;
+    tenant: string;
+    wordings: Wording[];
+  }
+  interface ApprovedAnswers {
+    answers: ApprovedAnswer[];
+    total: number;
   }
   interface Basis {
     asker?: string;
@@ -27,6 +65,12 @@ declare namespace API {
   interface Caller {
     api_key?: string;
     headers?: Record<string, string>;
+  }
+  interface Context {
+    namespace?: string;
+    opening?: boolean;
+    system?: string;
+    user?: string;
   }
   interface Counts {
     approved: number;
@@ -70,6 +114,7 @@ declare namespace API {
   interface Entry {
     basis?: Basis;
     body: string;
+    context?: Context;
     created: string;
     discard: string;
     exact_only?: boolean;
@@ -94,6 +139,7 @@ declare namespace API {
   interface EntryView {
     answer: string;
     api: string;
+    context: Context;
     created: string;
     exact_only: boolean;
     expires: string;
@@ -101,8 +147,10 @@ declare namespace API {
     model: string;
     pinned: boolean;
     question: string;
+    revision: string;
     tags: string[];
     tenant: string;
+    tool_calls?: ToolCall[];
     usage: Usage;
   }
   interface EraseRequest {
@@ -123,6 +171,15 @@ declare namespace API {
     judged: number;
     judged_wrong: number;
     upper_bound: number;
+  }
+  interface FAQRequest {
+    api_key?: string;
+    file?: string;
+    headers?: Record<string, string>;
+    namespace?: string;
+    prune?: boolean;
+    rows?: FAQRow[];
+    tenant?: string;
   }
   interface FAQRow {
     answer: string;
@@ -196,6 +253,7 @@ declare namespace API {
   interface Neighbour {
     answer: string;
     api: string;
+    context: Context;
     created: string;
     exact_only: boolean;
     expires: string;
@@ -203,9 +261,11 @@ declare namespace API {
     model: string;
     pinned: boolean;
     question: string;
+    revision: string;
     similarity: number;
     tags: string[];
     tenant: string;
+    tool_calls?: ToolCall[];
     usage: Usage;
   }
   interface Objection {
@@ -245,9 +305,11 @@ declare namespace API {
     older_than?: string;
     tag?: string;
     tenant?: string;
+    text?: string;
     user?: string;
   }
   interface Purged {
+    approved?: number;
     dry_run: boolean;
     entries: number;
     responses?: number;
@@ -345,6 +407,7 @@ declare namespace API {
     older_than?: string;
     tag?: string;
     tenant?: string;
+    text?: string;
     user?: string;
   }
   interface SessionCounts {
@@ -390,6 +453,8 @@ declare namespace API {
   interface Stored {
     entries: number;
     exact_only: number;
+    removed?: number;
+    sections?: string[];
     skipped: number;
     tenant?: string;
   }
@@ -402,6 +467,18 @@ declare namespace API {
     cache_write_long?: number;
     input: number;
     output: number;
+  }
+  interface ToolCall {
+    arguments: string;
+    name: string;
+  }
+  interface Topic {
+    asked: number;
+    entry: EntryView;
+    others: string[];
+  }
+  interface Topics {
+    topics: Topic[];
   }
   interface Totals {
     dollars_overhead: number;
@@ -439,5 +516,10 @@ declare namespace API {
     neighbours: number;
     similarity: number;
     support: number;
+  }
+  interface Wording {
+    entry: string;
+    learned: boolean;
+    question: string;
   }
 }

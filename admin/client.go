@@ -152,9 +152,14 @@ func (c *Client) Tenant(ctx context.Context, in Caller) (Tenant, error) {
 	return ask[Tenant](ctx, c, http.MethodPost, "/tenant", encode(in))
 }
 
-// Warm stores an FAQ.
+// Warm stores an FAQ in the context of a sample request.
 func (c *Client) Warm(ctx context.Context, in WarmRequest, report func(Progress)) (Stored, error) {
 	return c.follow(ctx, "/warm", encode(in), report)
+}
+
+// LoadFAQ stores an FAQ for a tenant or a namespace.
+func (c *Client) LoadFAQ(ctx context.Context, in FAQRequest, report func(Progress)) (Stored, error) {
+	return c.follow(ctx, "/faq", encode(in), report)
 }
 
 // Import stores the entries of an export.

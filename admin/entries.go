@@ -1,8 +1,10 @@
 package admin
 
 import (
+	"cmp"
+	"encoding/json/jsontext"
 	"net/http"
-	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -20,34 +22,65 @@ const (
 
 // EntryView is an entry without its wire format.
 type EntryView struct {
-	ID        cache.Key `json:"id"`
-	Tenant    string    `json:"tenant"`
-	Model     string    `json:"model"`
-	API       string    `json:"api"`
-	Tags      []string  `json:"tags"`
-	Question  string    `json:"question"`
-	Answer    string    `json:"answer" doc:"Cut short in lists."`
-	Usage     llm.Usage `json:"usage"`
-	Created   time.Time `json:"created"`
-	Expires   time.Time `json:"expires"`
-	Pinned    bool      `json:"pinned"`
-	ExactOnly bool      `json:"exact_only" doc:"It never serves a rewording."`
+	ID        cache.Key     `json:"id"`
+	Tenant    string        `json:"tenant"`
+	Model     string        `json:"model"`
+	API       string        `json:"api"`
+	Tags      []string      `json:"tags"`
+	Question  string        `json:"question"`
+	Answer    string        `json:"answer" doc:"Cut short in lists."`
+	Usage     llm.Usage     `json:"usage"`
+	Created   time.Time     `json:"created"`
+	Expires   time.Time     `json:"expires"`
+	Pinned    bool          `json:"pinned" doc:"It is approved."`
+	ExactOnly bool          `json:"exact_only" doc:"It never serves a rewording."`
+	Context   cache.Context `json:"context"`
+	ToolCalls []ToolCall    `json:"tool_calls,omitzero" doc:"Left out in lists."`
+	Revision  string        `json:"revision" doc:"It changes with the answer and the pin."`
 }
 
-func viewOf(e *cache.Entry) EntryView {
-	return EntryView{e.Key, e.Tenant, e.Model, e.Format, e.Tags, e.Question, e.Text, e.Usage, e.Created, e.Expires, e.Pinned, e.ExactOnly}
+// ToolCall is one that an entry's answer makes.
+type ToolCall struct {
+	Name      string `json:"name"`
+	Arguments string `json:"arguments"`
 }
 
 func briefViewOf(e *cache.Entry) EntryView {
-	view := viewOf(e)
-	view.Question, view.Answer = clip(e.Question, maxQuestion), clip(e.Text, maxExcerpt)
+	return EntryView{
+		ID: e.Key, Tenant: e.Tenant, Model: e.Model, API: e.Format, Tags: e.Tags, Question: clip(e.Question, maxQuestion), Answer: clip(e.Text, maxExcerpt),
+		Usage: e.Usage, Created: e.Created, Expires: e.Expires, Pinned: e.Pinned, ExactOnly: e.ExactOnly, Context: e.Context, Revision: revisionOf(e),
+	}
+}
+
+func viewOf(e *cache.Entry) EntryView {
+	view := briefViewOf(e)
+	view.Question, view.Answer = e.Question, e.Text
+	if format := formatNamed(e.Format); format != nil {
+		if answer, err := format.ParseAnswer(e.Body); err == nil {
+			view.ToolCalls = toolCallsOf(answer)
+		}
+	}
 	return view
+}
+
+func toolCallsOf(answer *llm.Answer) (calls []ToolCall) {
+	for _, message := range answer.Messages {
+		for _, part := range message.Parts {
+			if part.Kind == llm.ToolCall {
+				calls = append(calls, ToolCall{part.ToolName, part.Text()})
+			}
+		}
+	}
+	return calls
+}
+
+func revisionOf(e *cache.Entry) string {
+	return cache.Digest(e.Text, strconv.FormatBool(e.Pinned)).String()[:16]
 }
 
 // Search asks for entries.
 type Search struct {
 	Selection
-	Text   string `json:"text,omitzero" doc:"Words that the question or the answer must hold, or an entry's id."`
 	Cursor string `json:"cursor,omitzero" doc:"The previous page's next."`
 }
 
@@ -59,16 +92,15 @@ type EntryPage struct {
 }
 
 func (s *Server) search(r *http.Request, in Search) (page EntryPage, err error) {
+	if in.Text != nil && strings.TrimSpace(*in.Text) == "" {
+		in.Text = nil
+	}
 	sel, err := in.selector(s.now())
 	if err != nil {
 		return page, err
 	}
-	var id cache.Key
-	wanted, batch := strings.Fields(fold(in.Text)), scanBatch
-	if id.UnmarshalText([]byte(strings.TrimSpace(in.Text))) == nil && id != (cache.Key{}) {
-		sel.Key, wanted = id, nil
-	}
-	if len(wanted) == 0 {
+	wanted, batch := cache.Selector{Text: sel.Text}, scanBatch
+	if sel.Text = ""; wanted.Text == "" {
 		batch = entriesPerPage
 	}
 	page.Next = in.Cursor
@@ -79,7 +111,7 @@ func (s *Server) search(r *http.Request, in Search) (page EntryPage, err error) 
 		}
 		page.Searched += len(entries)
 		for _, e := range entries {
-			if holdsAll(e, wanted) {
+			if wanted.Matches(e) {
 				page.Entries = append(page.Entries, briefViewOf(e))
 			}
 		}
@@ -87,14 +119,6 @@ func (s *Server) search(r *http.Request, in Search) (page EntryPage, err error) 
 			return page, nil
 		}
 	}
-}
-
-func holdsAll(e *cache.Entry, wanted []string) bool {
-	if len(wanted) == 0 {
-		return true
-	}
-	text := fold(e.Question + "\n" + e.Text)
-	return !slices.ContainsFunc(wanted, func(word string) bool { return !strings.Contains(text, word) })
 }
 
 func parseID(text string) (key cache.Key, err error) {
@@ -126,39 +150,60 @@ func (s *Server) entry(r *http.Request, _ none) (EntryView, error) {
 
 // Amendment changes what it names, and leaves the rest.
 type Amendment struct {
-	Answer *string `json:"answer,omitzero"`
-	Pinned *bool   `json:"pinned,omitzero" doc:"A pinned entry never expires, and is never evicted or replaced."`
+	Answer   *string `json:"answer,omitzero" doc:"A correction. It pins the entry, unless pinned is false."`
+	Pinned   *bool   `json:"pinned,omitzero" doc:"A pinned entry is approved: it never expires, and nothing automatic removes or replaces it."`
+	Revision string  `json:"revision,omitzero" doc:"The entry's, as it was read. If it has changed since, nothing is saved, and the status is 409."`
 }
 
-func (s *Server) amend(r *http.Request, in Amendment) (EntryView, error) {
+// Amended is the entry as it now is.
+type Amended struct {
+	EntryView
+	TookOver int `json:"took_over" doc:"Other entries that held the old answer, and now hold the correction."`
+}
+
+var errChangedMeanwhile = &Error{http.StatusConflict, "someone else has changed this entry since you opened it, so nothing was saved"}
+
+func (s *Server) amend(r *http.Request, in Amendment) (Amended, error) {
 	key, err := parseID(r.PathValue("id"))
 	if err != nil {
-		return EntryView{}, err
+		return Amended{}, err
 	}
-	e, err := s.cache.Amend(r.Context(), key, func(e *cache.Entry) error {
-		if in.Pinned != nil {
-			s.cache.SetPinned(e, *in.Pinned)
+	s.amending.Lock()
+	defer s.amending.Unlock()
+	e, others, err := s.cache.Amend(s.life, key, func(e *cache.Entry) error {
+		switch {
+		case e.Key == key && in.Revision != "" && in.Revision != revisionOf(e):
+			return errChangedMeanwhile
+		case e.Format == cache.WordingFormat:
+			return invalid("this is a learned wording of the entry %s; correct that, or purge this", cache.RowOf(e))
+		case e.Format == cache.FAQFormat && in.Pinned != nil && !*in.Pinned:
+			return invalid("a row of an FAQ is always approved; to remove it, purge it")
 		}
+		s.cache.SetPinned(e, *cmp.Or(in.Pinned, new(e.Pinned || in.Answer != nil)))
 		if in.Answer == nil {
 			return nil
 		}
 		return correct(e, *in.Answer)
 	})
 	if err != nil {
-		return EntryView{}, err
+		return Amended{}, err
 	}
-	return viewOf(e), nil
+	return Amended{viewOf(e), others}, nil
 }
 
 func correct(e *cache.Entry, answer string) error {
 	format := formatNamed(e.Format)
-	if format == nil {
+	switch old := jsontext.Value(e.Text); {
+	case format == nil && e.Format != cache.FAQFormat:
 		return invalid("an entry of the %s API has no text to correct; purge it", e.Format)
-	}
-	if strings.TrimSpace(answer) == "" {
+	case strings.TrimSpace(answer) == "":
 		return invalid("the answer is empty; to remove the entry, purge it")
+	case (old.Kind() == '{' || old.Kind() == '[') && old.IsValid() && (!jsontext.Value(answer).IsValid() || jsontext.Value(answer).Kind() != old.Kind()):
+		return invalid("the stored answer is JSON, and the correction is not valid JSON of the same kind; clients could not read it")
+	case format != nil:
+		e.Body = format.TextAnswer(e.Model, answer, e.Usage)
 	}
-	e.Text, e.Body = answer, format.TextAnswer(e.Model, answer, e.Usage)
+	e.Text = answer
 	return nil
 }
 

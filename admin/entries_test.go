@@ -21,12 +21,12 @@ func TestACorrectedAndPinnedAnswerIsServedPastItsTTL(t *testing.T) {
 		s := start(t, "CLIENT_KEYS=shop:"+servertest.Key, "UPSTREAM_KEY=held")
 		s.Ask(format, "When do you open?").Is("miss")
 		path := "/entries/" + post[admin.EntryPage](s, "/entries/search", `{"text":"ＯＰＥＮ when"}`).Entries[0].ID.String()
-		api[admin.EntryView](s, http.MethodPatch, path, admin.Amendment{Answer: new("At nine."), Pinned: new(true)})
+		api[admin.Amended](s, http.MethodPatch, path, admin.Amendment{Answer: new("At nine."), Pinned: new(true)})
 		s.Advance(100 * time.Hour)
-		assert.Equal(t, "At nine.", s.Ask(format, "When do you open?").Is("exact").Text())
-		assert.Equal(t, "At nine.", s.Post(format, fake.Body(format, servertest.Model, true, "", "when do you open")).Is("semantic").Text())
+		assert.Equal(t, "At nine.", s.Ask(format, "When do you open?").Is("approved").Text())
+		assert.Equal(t, "At nine.", s.Post(format, fake.Body(format, servertest.Model, true, "", "when do you open")).Is("approved").Text())
 
-		api[admin.EntryView](s, http.MethodPatch, path, admin.Amendment{Pinned: new(false)})
+		api[admin.Amended](s, http.MethodPatch, path, admin.Amendment{Pinned: new(false)})
 		s.Ask(format, "When do you open?").Is("exact")
 		s.Advance(25 * time.Hour)
 		s.Ask(format, "When do you open?").Is("miss")
@@ -42,7 +42,7 @@ func TestSearchPagesThroughEveryMatchOnce(t *testing.T) {
 	status, reply := s.admin(http.MethodPost, "/api/v1/warm", in)
 	require.Equal(t, http.StatusOK, status, reply)
 	seen, listed := map[string]bool{}, 0
-	for search := (admin.Search{Text: "green"}); ; {
+	for search := (admin.Search{Text: new("green")}); ; {
 		page := post[admin.EntryPage](s, "/entries/search", search)
 		for _, e := range page.Entries {
 			seen[e.Question], listed = true, listed+1
@@ -88,7 +88,7 @@ func TestThePlaygroundNeitherStoresNorSpends(t *testing.T) {
 		assert.Equal(t, cache.Semantic, lookup("when do you open").Outcome)
 	}
 	assert.Equal(t, cache.Miss, lookup("Is there a car park?").Outcome)
-	assert.Equal(t, "temperature", lookup("When do you open?", `"temperature":1.5`).Reason)
+	assert.EqualValues(t, "temperature", lookup("When do you open?", `"temperature":1.5`).Reason)
 	beside := post[admin.Lookup](s, "/lookup", admin.LookupRequest{Entry: exact.Entry.String(), Question: "When do you close?"})
 	assert.Equal(t, cache.Miss, beside.Outcome)
 	assert.Len(t, beside.Nearby, 1)
@@ -98,5 +98,5 @@ func TestThePlaygroundNeitherStoresNorSpends(t *testing.T) {
 	s.Ask(fake.Chat, "when do you open").Is("semantic") // an audit, had the lookups counted
 
 	s.Advance(2 * time.Hour)
-	assert.Equal(t, "credential_unverified", lookup("When do you open?").Reason)
+	assert.EqualValues(t, "credential_unverified", lookup("When do you open?").Reason)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/reprise-proxy/reprise/cache"
@@ -19,6 +20,7 @@ type Selection struct {
 	User      *string `json:"user,omitzero" doc:"An end user's id, as clients send it."`
 	Tenant    *string `json:"tenant,omitzero"`
 	Model     *string `json:"model,omitzero"`
+	Text      *string `json:"text,omitzero" doc:"Words that the question or the answer must all hold, or an entry's id."`
 	OlderThan *string `json:"older_than,omitzero" doc:"A duration such as 90m or 24h."`
 }
 
@@ -29,14 +31,17 @@ func (in Selection) selector(now time.Time) (sel cache.Selector, err error) {
 		if field == nil {
 			return ""
 		}
-		if *field == "" {
+		if strings.TrimSpace(*field) == "" {
 			err = invalid("%s is empty; give it a value or leave it out", name)
 		}
 		return *field
 	}
 	sel = cache.Selector{
 		Tag: value("tag", in.Tag), User: cache.UserDigest(value("user", in.User)),
-		Tenant: value("tenant", in.Tenant), Model: value("model", in.Model),
+		Tenant: value("tenant", in.Tenant), Model: value("model", in.Model), Text: strings.TrimSpace(value("text", in.Text)),
+	}
+	if id, notID := parseID(sel.Text); notID == nil && in.Entry == nil {
+		sel.Key, sel.Text = id, ""
 	}
 	if in.Entry != nil && err == nil {
 		sel.Key, err = parseID(*in.Entry)
@@ -59,6 +64,7 @@ type PurgeRequest struct {
 // Purged counts the entries that were removed, or would be.
 type Purged struct {
 	Entries   int    `json:"entries"`
+	Approved  int    `json:"approved,omitzero" doc:"How many of the entries are approved."`
 	Responses int    `json:"responses,omitzero" doc:"Stored Responses ids, which a purge of all, a tenant or an end user removes too."`
 	Warning   string `json:"warning,omitzero"`
 	DryRun    bool   `json:"dry_run"`
@@ -71,15 +77,21 @@ func (s *Server) purge(r *http.Request, in PurgeRequest) (Purged, error) {
 	case err != nil:
 		return out, err
 	case everything && !in.All:
-		return out, invalid("name what to purge (entry, tag, user, tenant, model or age), or ask for all")
+		return out, invalid("name what to purge (entry, tag, user, tenant, model, text or age), or ask for all")
 	case !everything && in.All:
 		return out, invalid("ask either for all or for a selection, not both")
-	case in.DryRun && everything:
+	}
+	approved := sel
+	approved.Pinned = true
+	// The count is a courtesy: a store that cannot be read may still be purged.
+	_ = s.cache.Scan(r.Context(), approved, func(*cache.Entry) error { out.Approved++; return nil })
+	switch {
+	case in.DryRun && in.All:
 		var size cache.StoreStats
 		size, err = s.cache.Store().Stats(r.Context())
 		out.Entries = int(size.Entries)
 	case in.DryRun:
-		err = s.scan(r.Context(), sel, func(*cache.Entry) error { out.Entries++; return nil })
+		err = s.cache.Scan(r.Context(), sel, func(*cache.Entry) error { out.Entries++; return nil })
 	default:
 		out.Entries, err = s.remove(r.Context(), sel)
 	}
@@ -106,24 +118,6 @@ func (s *Server) purgeResponses(ctx context.Context, in PurgeRequest, out *Purge
 		return fmt.Errorf("%d entries were purged, but stored responses may remain: %w", out.Entries, err)
 	}
 	return nil
-}
-
-// scan visits every selected entry.
-func (s *Server) scan(ctx context.Context, sel cache.Selector, visit func(*cache.Entry) error) error {
-	for cursor := ""; ; {
-		entries, next, err := s.cache.Store().Scan(ctx, sel, cursor, scanBatch)
-		if err != nil {
-			return err
-		}
-		for _, e := range entries {
-			if err := visit(e); err != nil {
-				return err
-			}
-		}
-		if cursor = next; cursor == "" {
-			return nil
-		}
-	}
 }
 
 // remove purges the store and the console's buffers.

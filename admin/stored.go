@@ -10,10 +10,12 @@ import (
 
 // Stored is the result of a warm or an import.
 type Stored struct {
-	Entries   int    `json:"entries"`
-	ExactOnly int    `json:"exact_only" doc:"Those that no rewording can match."`
-	Skipped   int    `json:"skipped" doc:"Rows that were repeats, had expired, or would have replaced a newer or pinned entry."`
-	Tenant    string `json:"tenant,omitzero"`
+	Entries   int      `json:"entries"`
+	ExactOnly int      `json:"exact_only" doc:"Those that no rewording can match."`
+	Skipped   int      `json:"skipped" doc:"Rows that were repeats, had expired, or would have replaced a newer or pinned entry."`
+	Removed   int      `json:"removed,omitzero" doc:"Rows of earlier files that were pruned."`
+	Sections  []string `json:"sections,omitzero" doc:"Where a file has rows that were taken for titles."`
+	Tenant    string   `json:"tenant,omitzero"`
 }
 
 // Progress is a line of a long reply. The last one has Result or Error.
@@ -25,8 +27,9 @@ type Progress struct {
 }
 
 // store writes the entries at once, and reports on their embedding. That goes
-// on if the client leaves, so that no entry is left unsearchable.
-func (s *Server) store(w http.ResponseWriter, entries []*cache.Entry, result Stored) {
+// on if the client leaves, so that no entry is left unsearchable. then, if set,
+// runs once they are in service.
+func (s *Server) store(w http.ResponseWriter, entries []*cache.Entry, result Stored, then func(*Stored) error) {
 	last := Progress{Total: len(entries)}
 	send := func() {
 		w.Header().Set("Content-Type", linesType)
@@ -40,6 +43,9 @@ func (s *Server) store(w http.ResponseWriter, entries []*cache.Entry, result Sto
 				send()
 			}
 		})
+	}
+	if err == nil && then != nil {
+		err = then(&result)
 	}
 	switch {
 	case err != nil && w.Header().Get("Content-Type") == "":

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"strings"
 
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/cache/codec"
@@ -20,7 +21,7 @@ func (s *Server) export(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", linesType)
 	out := bufio.NewWriterSize(w, 64<<10)
 	encoder, started := jsontext.NewEncoder(out, lenient), false
-	err := s.scan(r.Context(), cache.Selector{}, func(e *cache.Entry) error {
+	err := s.cache.Scan(r.Context(), cache.Selector{}, func(e *cache.Entry) error {
 		started = true
 		return json.MarshalEncode(encoder, e)
 	})
@@ -34,7 +35,7 @@ func (s *Server) export(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-var exportShape = &table.Shape{Required: []table.Column{{"key"}, {"partition"}, {"tenant"}, {"format"}, {"body"}, {"created"}, {"expires"}, {"discard"}}}
+var exportShape = &table.Shape{Required: []table.Column{{"key"}, {"partition"}, {"tenant"}, {"format"}, {"created"}, {"expires"}, {"discard"}}}
 
 func (s *Server) importEntries(w http.ResponseWriter, r *http.Request) {
 	entries, rows, err := s.readExport(r.Body)
@@ -47,7 +48,7 @@ func (s *Server) importEntries(w http.ResponseWriter, r *http.Request) {
 		writeError(w, err)
 		return
 	}
-	s.store(w, entries, Stored{Skipped: rows - len(entries)})
+	s.store(w, entries, Stored{Skipped: rows - len(entries)}, nil)
 }
 
 // readExport returns the entries that are still alive, and the number of rows.
@@ -97,6 +98,10 @@ func checkBody(e *cache.Entry) error {
 		// Clients get the body and the console shows the text, so they must agree.
 		if answer, err := format.ParseAnswer(e.Body); err != nil || answer.Text != e.Text {
 			return errors.New(`"body" is damaged, or does not say what "text" says; correct answers in the console`)
+		}
+	case e.Format == cache.FAQFormat, e.Format == cache.WordingFormat:
+		if e.Partition != cache.FAQOf(e).Partition() || strings.TrimSpace(e.Text) == "" {
+			return errors.New(`the row has no "text", or is not in the FAQ of its tenant and namespace`)
 		}
 	case e.Format == "embeddings":
 		served := embeddings.Reply{Vectors: []embeddings.Vector{e.Body}}

@@ -38,7 +38,7 @@ func (s *Server) warm(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	sample.Vouch(r.Context())
-	s.store(w, entries, Stored{Skipped: len(in.Rows) - len(entries), Tenant: sample.Tenant()})
+	s.store(w, entries, Stored{Skipped: len(in.Rows) - len(entries), Tenant: sample.Tenant()}, nil)
 }
 
 func (s *Server) warmSample(ctx context.Context, in WarmRequest) (*proxy.Inspection, error) {
@@ -75,11 +75,13 @@ func (s *Server) warmEntries(sample *proxy.Inspection, in WarmRequest) ([]*cache
 	return entries, nil
 }
 
-// estimateUsage values an answer that no provider billed. One tokenizer serves
-// for every model, since the budget's own guess errs high, and would overstate
-// the savings.
+// estimatingModel's tokenizer serves for every model, since the budget's own
+// guess errs high, and would overstate the savings.
+const estimatingModel = "gpt-4o"
+
+// estimateUsage values an answer that no provider billed.
 func estimateUsage(req *llm.Request, answer string) llm.Usage {
-	counter := budget.CounterFor("gpt-4o").Within(req.Messages)
+	counter := budget.CounterFor(estimatingModel).Within(req.Messages)
 	usage := llm.Usage{Output: counter.Text(answer)}
 	for _, message := range req.Messages {
 		usage.Input += counter.Message(message)

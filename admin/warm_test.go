@@ -46,15 +46,15 @@ func TestWarmingAgainChangesAPinnedAnswerAndKeepsThePin(t *testing.T) {
 	s.warm(false, "When do you open?", "At ten.")
 	s.Advance(100 * time.Hour)
 	s.Ask(fake.Chat, "When do you open?", "Cache-Control: no-cache").Is("miss")
-	assert.Equal(t, "At ten.", s.Ask(fake.Chat, "When do you open?").Is("exact").Text())
+	assert.Equal(t, "At ten.", s.Ask(fake.Chat, "When do you open?").Is("approved").Text())
 }
 
 func TestTheProvidersAnswerToARewordingDoesNotDisplaceAPinnedOne(t *testing.T) {
 	s := start(t, "AUDIT_EVERY=1")
 	s.warm(true, "When do you open?", "At nine.")
-	assert.Equal(t, "At nine.", s.Ask(fake.Chat, "when do you open").Is("semantic").Text())
+	assert.Equal(t, "At nine.", s.Ask(fake.Chat, "when do you open").Is("approved").Text())
 	s.Ask(fake.Chat, "when do you open", "Cache-Control: no-cache").Is("miss")
-	assert.Equal(t, "At nine.", s.Ask(fake.Chat, "WHEN do you open").Is("semantic").Text())
+	assert.Equal(t, "At nine.", s.Ask(fake.Chat, "WHEN do you open").Is("approved").Text())
 }
 
 func TestAMissOrAnAuditInFlightLeavesANewPinInPlace(t *testing.T) {
@@ -74,6 +74,6 @@ func TestAMissOrAnAuditInFlightLeavesANewPinInPlace(t *testing.T) {
 		})
 		s.Ask(fake.Chat, question).Is("miss")
 		s.Settle()
-		assert.Equal(t, "At nine.", s.Ask(fake.Chat, "When do you open?").Is("exact").Text())
+		assert.Equal(t, "At nine.", s.Ask(fake.Chat, "When do you open?").Is("approved").Text())
 	}
 }

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -79,14 +80,14 @@ type Comparison struct {
 // only if the two requests differ in text that is ignored.
 func (c *Cache) Compare(ctx context.Context, q *Query, d Decision, fresh *llm.Answer) Comparison {
 	reliedOnIgnored := d.HeldBackAs == Exact && d.HeldBack.Basis.WholeKey != q.wholeKey
-	if d.HeldBackAs != Semantic && !reliedOnIgnored {
+	if d.HeldBackAs != Semantic && !reliedOnIgnored && d.Approved == nil {
 		return Comparison{}
 	}
-	agreement, verdict := match.Agreement(d.HeldBack.Text, fresh.Text), Agreed
+	agreement, verdict := match.Agreement(cmp.Or(d.Approved, d.HeldBack).Text, fresh.Text), Agreed
 	if agreement < match.Disagreement {
 		verdict = Disagreed
 	}
-	if reliedOnIgnored { // it judges the setting, and says nothing of matching
+	if reliedOnIgnored || d.Approved != nil { // it judges the setting or the provider, and says nothing of matching
 		return Comparison{agreement, verdict}
 	}
 	if verdict == Disagreed {

@@ -77,6 +77,7 @@ type Cache struct {
 	storeBreaker, writeBreaker, indexBreaker, embedderBreaker, judgeBreaker *breaker.Breaker
 
 	indexer  *indexer
+	faqs     *faqs
 	evidence *evidence
 	// These remember work that can be done again.
 	known        bounded.Table[knownKey, *match.Known]
@@ -94,6 +95,7 @@ func Open(opts Options) (*Cache, error) {
 	c := &Cache{
 		opts:         opts,
 		evidence:     newEvidence(),
+		faqs:         newFAQs(),
 		known:        bounded.New[knownKey, *match.Known](5_000),
 		byWords:      bounded.New[Key, Key](100_000),
 		instructions: bounded.New[instructionKey, bool](20_000),
@@ -113,6 +115,9 @@ func Open(opts Options) (*Cache, error) {
 		return nil, err
 	}
 	c.indexer.start()
+	if c.Flags().Shared() {
+		c.workers.Go(c.followFAQs)
+	}
 	return c, nil
 }
 

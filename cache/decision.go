@@ -13,6 +13,7 @@ type Outcome string
 const (
 	Exact     Outcome = "exact"
 	Semantic  Outcome = "semantic"
+	Approved  Outcome = "approved"  // served an answer that an operator wrote, corrected or pinned
 	Collapsed Outcome = "collapsed" // served the answer that an equal request fetched
 	Stale     Outcome = "stale"     // served a stored answer because the provider failed
 	Miss      Outcome = "miss"
@@ -23,10 +24,12 @@ const (
 )
 
 // Outcomes lists every Outcome.
-var Outcomes = []Outcome{Exact, Semantic, Collapsed, Stale, Miss, Failed, Pass, Rejected, Local}
+var Outcomes = []Outcome{Exact, Semantic, Approved, Collapsed, Stale, Miss, Failed, Pass, Rejected, Local}
 
 // IsHit reports whether the request was answered without a call of its own.
-func (o Outcome) IsHit() bool { return o == Exact || o == Semantic || o == Collapsed || o == Stale }
+func (o Outcome) IsHit() bool {
+	return o == Exact || o == Semantic || o == Approved || o == Collapsed || o == Stale
+}
 
 // SavesCall is IsHit, unless the hit stands in for a call that was made and failed.
 func (o Outcome) SavesCall() bool { return o.IsHit() && o != Stale }
@@ -43,8 +46,12 @@ type Limits struct {
 	MinSimilarity float64
 }
 
-// Allow reports whether the entry may be served at that time.
+// Allow reports whether the entry may be served at that time. An approved one
+// has no age, and is ruled out only by a MaxAge of zero.
 func (l Limits) Allow(e *Entry, now time.Time) bool {
+	if e.Pinned {
+		return !l.HasMaxAge || l.MaxAge > 0
+	}
 	return now.Add(l.MinFresh).Before(e.Expires) && (!l.HasMaxAge || now.Sub(e.Created) < l.MaxAge)
 }
 
@@ -74,6 +81,8 @@ type Decision struct {
 	Entry *Entry
 	// Worth is the usage that Entry or HeldBack spares, or would have.
 	Worth llm.Usage
+	// Approved is the approved answer that matches, served or not.
+	Approved *Entry
 	// Own is the entry stored for this very request, served or not.
 	Own *Entry
 	// Match is what the semantic tier found, if it was asked.

@@ -5,7 +5,10 @@ import (
 	"encoding/hex"
 	"errors"
 	"slices"
+	"strings"
 	"time"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/reprise-proxy/reprise/llm"
 )
@@ -42,9 +45,10 @@ type Entry struct {
 
 	// Question is the text that rewordings are matched against. For an entry
 	// that is ExactOnly it may be cut short, and serves the operator alone.
-	Question  string `json:"question"`
-	ExactOnly bool   `json:"exact_only,omitzero"`
-	Basis     Basis  `json:"basis,omitzero"`
+	Question  string  `json:"question"`
+	ExactOnly bool    `json:"exact_only,omitzero"`
+	Basis     Basis   `json:"basis,omitzero"`
+	Context   Context `json:"context,omitzero"`
 
 	Format string    `json:"format"` // the llm.Format that wrote Body
 	Body   []byte    `json:"body"`
@@ -56,9 +60,12 @@ type Entry struct {
 	// may stand in for a provider that is down.
 	Expires time.Time `json:"expires"`
 	Discard time.Time `json:"discard"`
-	// Pinned entries are never evicted or replaced by a miss. Their Expires
-	// and Discard are far in the future.
+	// Pinned entries are approved: they are never evicted or replaced by a miss.
+	// Their Expires and Discard are far in the future.
 	Pinned bool `json:"pinned,omitzero"`
+
+	// row is set in a wording that a lookup has read.
+	row *Entry
 }
 
 // Selector picks entries. An entry must meet every field that is set.
@@ -69,6 +76,10 @@ type Selector struct {
 	Model  string
 	Tag    string
 	Before time.Time // created before this
+	Pinned bool
+	// Text holds words that the question or the answer must hold, whatever their
+	// case and width. The Cache checks it; a Store is never given one.
+	Text string
 }
 
 // Matches reports whether the selector picks the entry.
@@ -78,5 +89,13 @@ func (s Selector) Matches(e *Entry) bool {
 		(s.User == "" || s.User == e.User) &&
 		(s.Model == "" || s.Model == e.Model) &&
 		(s.Tag == "" || slices.Contains(e.Tags, s.Tag)) &&
-		(s.Before.IsZero() || e.Created.Before(s.Before))
+		(s.Before.IsZero() || e.Created.Before(s.Before)) &&
+		(!s.Pinned || e.Pinned) &&
+		(s.Text == "" || holdsWords(e.Question+"\n"+e.Text, s.Text))
+}
+
+func holdsWords(text, words string) bool {
+	fold := func(s string) string { return strings.ToLower(norm.NFKC.String(s)) }
+	text = fold(text)
+	return !slices.ContainsFunc(strings.Fields(fold(words)), func(word string) bool { return !strings.Contains(text, word) })
 }

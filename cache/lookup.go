@@ -13,19 +13,29 @@ import (
 // the decision passes it to Act first.
 func (c *Cache) Lookup(ctx context.Context, q *Query, p Policy) Decision {
 	d := c.LookupExact(ctx, q, p)
-	if d.Entry != nil {
+	if d.Approved == nil {
+		if m := c.matchFAQ(ctx, q, p.Limits, d.Own != nil); m.Serve {
+			d = c.offer(c.miss(p), m.Candidate.served(), Approved, p)
+			d.Match, d.Reason = m, cmp.Or(d.Reason, m.Reason)
+		}
+	}
+	if d.Entry != nil || d.Approved != nil {
 		return d
 	}
 	c.readEpoch(ctx, q)
-	if d.Own != nil || p.NoCache { // an entry of its own that is due for renewal is not passed over
+	// An entry of its own that is due for renewal is not passed over, unless for an approved one.
+	if d.Own != nil || p.NoCache {
+		if m := c.matchApproved(ctx, q); m.Serve {
+			d.Match = m
+			return c.offer(d, m.Candidate, Approved, p)
+		}
 		return d
 	}
 	d.Match = c.similar(ctx, q, p.Limits)
 	if d.Reason = d.Match.Reason; !d.Match.Serve {
 		return d
 	}
-	// A pinned answer is not audited: the provider's would be served in its place.
-	if d = c.offer(d, d.Match.Candidate, Semantic, p); d.Entry != nil && !d.Entry.Pinned && !p.OnlyIfCached && c.auditDue() {
+	if d = c.offer(d, d.Match.Candidate, Semantic, p); d.Outcome == Semantic && !p.OnlyIfCached && c.auditDue() {
 		d.HeldBack, d.HeldBackAs, d.audit, d.Collapse = d.Entry, Semantic, true, false
 		return d.withdrawn(Audit)
 	}
@@ -38,7 +48,6 @@ func (c *Cache) LookupExact(ctx context.Context, q *Query, p Policy) Decision {
 	d := c.miss(p)
 	if p.NoCache {
 		d.Reason = NoCache
-		return d
 	}
 	keys := []Key{q.Key}
 	if len(q.keyed.Values) > 0 { // an answer that they shaped stands under the whole request
@@ -50,6 +59,9 @@ func (c *Cache) LookupExact(ctx context.Context, q *Query, p Policy) Decision {
 	}
 	d.Own = e
 	switch {
+	case e.Pinned:
+		return c.offer(d, e, Approved, p)
+	case p.NoCache:
 	case c.outlivedLink(q, e, p, now):
 		d.Reason = EntryExpired
 	case p.Allow(e, now):
@@ -79,6 +91,14 @@ func (c *Cache) miss(p Policy) Decision {
 
 // offer decides on an entry that fits the request.
 func (c *Cache) offer(d Decision, e *Entry, as Outcome, p Policy) Decision {
+	if e.Pinned { // whether or not it is served, the provider's answer is not to be stored over it
+		as, d.Approved, d.Store, d.Collapse = Approved, e, false, false
+		if p.NoCache {
+			return d.withdrawn(NoCache)
+		} else if !p.Allow(e, c.opts.Now()) {
+			return d.withdrawn(TooOld)
+		}
+	}
 	if p.Barred != nil {
 		if reason := p.Barred(); reason != "" {
 			d.Barred = true
@@ -106,7 +126,7 @@ func (c *Cache) Act(ctx context.Context, q *Query, d Decision) Decision {
 	switch {
 	case d.audit:
 		c.evidence.sinceAudit.Store(0)
-	case d.Outcome != Semantic || d.Entry.Pinned:
+	case d.Outcome != Semantic:
 	case !c.judgesEveryHit():
 		c.evidence.sinceAudit.Add(1)
 	default:

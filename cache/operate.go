@@ -2,7 +2,9 @@ package cache
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -14,11 +16,57 @@ import (
 // share forward passes, and overlap their waits for a remote embedder or index.
 const putWorkers = 8
 
+// scanBatch is how many entries an operator's call reads or deletes at once.
+const scanBatch = 256
+
 // Purge removes the selected entries, and returns how many there were. Once it
 // has returned without an error, no replica serves them, and no miss that was
 // in flight stores.
 func (c *Cache) Purge(ctx context.Context, sel Selector) (int, error) {
-	return c.store.Purge(ctx, sel)
+	if sel.Text == "" {
+		return c.store.Purge(ctx, sel)
+	}
+	// A Store cannot select by text. A purge of nothing keeps out the misses in flight.
+	nothing := Selector{Key: Digest("no entry")}
+	if _, err := c.store.Purge(ctx, nothing); err != nil {
+		return 0, err
+	}
+	var keys []Key
+	if err := c.Scan(ctx, sel, func(e *Entry) error { keys = append(keys, e.Key); return nil }); err != nil {
+		return 0, err
+	}
+	if err := c.Remove(ctx, keys); err != nil {
+		return 0, err
+	}
+	_, err := c.store.Purge(ctx, nothing) // has the store wipe what was deleted
+	return len(keys), err
+}
+
+// Remove deletes entries, without the rest that a purge does.
+func (c *Cache) Remove(ctx context.Context, keys []Key) error {
+	for batch := range slices.Chunk(keys, scanBatch) {
+		if err := c.store.Delete(ctx, batch...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Scan visits every selected entry.
+func (c *Cache) Scan(ctx context.Context, sel Selector, visit func(*Entry) error) error {
+	stored := sel
+	stored.Text = ""
+	for cursor := ""; ; {
+		entries, next, err := c.store.Scan(ctx, stored, cursor, scanBatch)
+		for _, e := range entries {
+			if err == nil && sel.Matches(e) {
+				err = visit(e)
+			}
+		}
+		if cursor = next; err != nil || cursor == "" {
+			return err
+		}
+	}
 }
 
 // Put stores an operator's entries, all or none, and then makes them
@@ -29,9 +77,17 @@ func (c *Cache) Put(ctx context.Context, entries []*Entry, progress func(done in
 	if err != nil {
 		return err
 	}
+	return c.putAt(ctx, epoch, entries, progress)
+}
+
+func (c *Cache) putAt(ctx context.Context, epoch uint64, entries []*Entry, progress func(done int)) error {
 	if err := c.store.Put(ctx, epoch, entries...); err != nil {
 		return err
 	}
+	return errors.Join(c.makeSearchable(ctx, entries, progress), c.announceFAQ(ctx, entries))
+}
+
+func (c *Cache) makeSearchable(ctx context.Context, entries []*Entry, progress func(done int)) error {
 	var mu sync.Mutex
 	done := 0
 	group, ctx := errgroup.WithContext(ctx)
@@ -48,7 +104,11 @@ func (c *Cache) Put(ctx context.Context, entries []*Entry, progress func(done in
 				if err := ctx.Err(); err != nil {
 					return err
 				}
-				if err := c.indexer.embedAndPlace(ctx, e); isFault(err) {
+				err := c.indexer.embedAndPlace(ctx, e)
+				if err == nil && e.Pinned && e.Format != FAQFormat {
+					err = c.removeOutranked(ctx, e)
+				}
+				if isFault(err) {
 					return err
 				}
 			}

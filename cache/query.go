@@ -35,6 +35,8 @@ type Query struct {
 	context Key
 	subject *subject
 	vector  Vector
+	// nearFAQ are the rows and wordings of FAQs that were weighed and not served.
+	nearFAQ []Nearby
 
 	// epoch is the store's as of the miss. A purge after that keeps the answer out.
 	epoch    uint64
@@ -59,6 +61,15 @@ type subject struct {
 	asker string
 	// reduced says that the partition leaves out passages or pleasantries.
 	reduced bool
+
+	// template is the request without those, and opening says that an FAQ may
+	// answer it.
+	template *llm.Request
+	opening  bool
+	// approvedOnly leaves the provider's answers out of the vote.
+	approvedOnly bool
+	// faq says that the partition is an FAQ's.
+	faq bool
 
 	// earlier are the grounds of the entries that the lookup weighed, and same
 	// those of the ones that ask this question.
@@ -131,7 +142,7 @@ func (c *Cache) analyse(q *Query) *subject {
 func newSubject(q *Query, prompt template.Prompt) *subject {
 	// The copy lets go of a long message.
 	s := &subject{text: strings.Clone(prompt.Question), reduced: prompt.Context != q.keyed.Request}
-	s.question = match.NewQuestion(s.text)
+	s.question, s.template, s.opening = match.NewQuestion(s.text), prompt.Context, opensConversation(prompt)
 
 	context, identity, kind := q.context, q.given.Identity, ""
 	if len(prompt.Passages) > 0 {

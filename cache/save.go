@@ -25,7 +25,7 @@ func (c *Cache) NewEntry(q *Query, answer *llm.Answer, ttl time.Duration) *Entry
 		e.Expires = e.Created.Add(min(linkedTTL, c.opts.TTL))
 		e.Discard = e.Expires
 	}
-	e.Key, e.Partition, e.Question = q.Key, s.partition, s.text
+	e.Key, e.Partition, e.Question, e.Context = q.Key, s.partition, s.text, q.describe()
 	e.ExactOnly = answer.ExactOnly || s.exactOnly != ""
 	if e.Basis = q.basisOf(answer); q.keyed.Shaped(answer) {
 		e.Key, e.ExactOnly = q.wholeKey, true // it holds for this time or id alone
@@ -59,6 +59,7 @@ func (c *Cache) Save(ctx context.Context, q *Query, answer *llm.Answer, ttl time
 	if err := c.put(ctx, q, e); err != nil {
 		return nil, err
 	}
+	c.learnWording(ctx, q, answer)
 	if e.ExactOnly || c.opts.Embedder == nil {
 		return e, nil
 	}

@@ -3,6 +3,7 @@ package cache
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -73,6 +74,12 @@ func (c *Cache) inPartition(ctx context.Context, q *Query, limits Limits) Match 
 		return Match{Reason: reason}
 	}
 	m := c.decide(ctx, q, found, limits)
+	// An approved answer outranks the provider's, however many of those agree.
+	if s := q.subject; !s.approvedOnly && !(m.Serve && m.Candidate.Pinned) && slices.ContainsFunc(m.Nearby, func(n Nearby) bool { return n.Entry.Pinned }) {
+		if approved := c.decide(ctx, q.amongApproved(), found, limits); approved.Serve {
+			m = approved
+		}
+	}
 	if m.Serve {
 		c.learnWords(q.subject, m.Candidate)
 	}
@@ -104,7 +111,7 @@ func (c *Cache) sameWords(ctx context.Context, q *Query, limits Limits) Match {
 	if !ok {
 		return Match{}
 	}
-	entries := c.get(ctx, q, key)
+	entries := c.withRows(ctx, q, c.get(ctx, q, key))
 	if entries == nil || !c.eligible(q, entries[0], limits) {
 		return Match{}
 	}
@@ -174,7 +181,7 @@ func (c *Cache) decide(ctx context.Context, q *Query, found []Neighbour, limits 
 	for i, n := range found {
 		keys[i] = n.Key
 	}
-	stored := c.get(ctx, q, keys...)
+	stored := c.withRows(ctx, q, c.get(ctx, q, keys...))
 	if stored == nil {
 		return Match{Reason: StoreDown}
 	}
@@ -217,7 +224,8 @@ func (c *Cache) decide(ctx context.Context, q *Query, found []Neighbour, limits 
 // eligible checks the partition again, so that isolation never rests on the
 // index's filter alone.
 func (c *Cache) eligible(q *Query, e *Entry, limits Limits) bool {
-	return e != nil && !e.ExactOnly && e.Partition == q.subject.partition && limits.Allow(e, c.opts.Now())
+	return e != nil && !e.ExactOnly && e.Partition == q.subject.partition && limits.Allow(e, c.opts.Now()) &&
+		(e.Pinned || !q.subject.approvedOnly)
 }
 
 func newMatch(d match.Decision, nearby []Nearby) Match {

@@ -55,10 +55,12 @@ func (p *Proxy) chat(w *client, r *request, report *Report) {
 			break
 		}
 		setBudgetHeaders(w.Header(), fitted)
-		fetched := p.forward(w, r, shared, p.plan(r, sent), conv, q, d)
+		relayed := p.relayTo(w, r, d)
+		fetched := p.forward(relayed, r, shared, p.plan(r, sent), conv, q, d)
 		defer fetched.close()
 		report.Fitted, report.Fresh = fitted, fetched.answer
 		out, report.Storage = p.store(r, q, d, sent, fetched)
+		out, d = p.afterCheck(w, relayed, r, conv, q, d, out)
 		out, d = p.fallBack(w, r, conv, q, policy, d, out)
 	}
 	shared.finish()

@@ -13,7 +13,11 @@ import (
 // becomes a miss.
 func (p *Proxy) replay(r *request, conv *conversation, q *cache.Query, d cache.Decision) (reply, cache.Decision) {
 	req := conv.request
-	body, reason := p.renew(r, conv, d.Entry)
+	body, usage := answerBody(req, d.Entry)
+	if d.Outcome == cache.Approved {
+		d.Worth = usage
+	}
+	body, reason := p.renew(r, conv, body)
 	if reason != "" {
 		return reply{}, p.Cache.Withdraw(r.Context(), q, d, reason)
 	}
@@ -34,8 +38,8 @@ func (p *Proxy) replay(r *request, conv *conversation, q *cache.Query, d cache.D
 
 // renew gives an entry's answer fresh ids. A hit that the client may fetch or
 // continue by its id must be kept, or become a miss, which the provider keeps.
-func (p *Proxy) renew(r *request, conv *conversation, e *cache.Entry) ([]byte, cache.Reason) {
-	body, err := r.format.Renew(e.Body, conv.request, p.Now())
+func (p *Proxy) renew(r *request, conv *conversation, stored []byte) ([]byte, cache.Reason) {
+	body, err := r.format.Renew(stored, conv.request, p.Now())
 	if err != nil {
 		return nil, cache.Unreadable
 	}

@@ -38,7 +38,8 @@ func (h *hitLabel) addTo(header http.Header) {
 		status = collapsedStatus
 	case cache.Stale:
 		status = cacheName + "; fwd=stale; fwd-status=" + strconv.Itoa(h.providerStatus) + ttl
-	case cache.Semantic:
+	}
+	if d.Match.Serve {
 		header["Reprise-Similarity"] = []string{formatSimilarity(d.Match.Similarity)}
 	}
 	header[cacheStatus] = []string{status}

@@ -4,6 +4,7 @@ package tenant
 
 import (
 	"encoding/hex"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -41,6 +42,18 @@ func NewDirectory(clientKeys map[string]string, ignored IgnoredHeaders) *Directo
 	}
 	return d
 }
+
+// MayExist reports whether a request could ever have this tenant.
+func (d *Directory) MayExist(tenant string) bool {
+	if d.names != nil {
+		return slices.Contains(slices.Collect(maps.Values(d.names)), tenant)
+	}
+	id, err := hex.DecodeString(tenant)
+	return err == nil && len(id) == idBytes && tenant == strings.ToLower(tenant)
+}
+
+// idBytes is how much of the digest of its credentials names a tenant.
+const idBytes = 16
 
 // keyHeaders are the usual places for an API key, in which one key is one
 // tenant whichever API it is used with.
@@ -92,6 +105,6 @@ func (d *Directory) Identify(header http.Header, query string) (c Caller, ok boo
 	}
 	slices.Sort(secrets)
 	digest := cache.Digest(slices.Compact(secrets)...)
-	c.Tenant = hex.EncodeToString(digest[:16])
+	c.Tenant = hex.EncodeToString(digest[:idBytes])
 	return c, true
 }

@@ -1,5 +1,5 @@
 import { api } from "./api.js";
-import { button, confirmed, facts, field, fill, form, h, heading, notify, submit } from "./dom.js";
+import { answer, button, confirmed, facts, field, fill, form, h, heading, notify, submit } from "./dom.js";
 import { count, date, dotted, whole } from "./format.js";
 
 const pageLength = 50;
@@ -18,16 +18,19 @@ export const entryTitle = (entry) => h("a", { class: "plain text", href: `#entri
 
 /** @param {API.EntryView} entry */
 function item(entry) {
-  const details = dotted(entry.pinned && "pinned", entry.exact_only && "exact only", entry.model, date(entry.created), ...entry.tags);
+  const details = dotted(entry.pinned && "approved", entry.exact_only && "exact only", entry.model, date(entry.created), ...entry.tags);
   return h("li", "stack tight", entryTitle(entry), h("p", "brief", entry.answer), h("p", "small", details));
 }
 
 /** @param {API.Selection} selection */
 async function purgeSelection(selection) {
   const all = Object.keys(selection).length === 0;
-  const { entries } = await api.purge({ ...selection, all, dry_run: true });
-  if (entries === 0) return notify("No entry meets these filters.");
-  if (!(await confirmed(`Purge ${entryCount(entries)}${all ? ", which is the whole cache" : ""}? This cannot be undone.`, "Purge"))) return;
+  const { entries, approved, responses } = await api.purge({ ...selection, all, dry_run: true });
+  if (!entries && !responses) return notify("No entry meets these filters.");
+  const filter = Object.entries(selection).map(([name, value]) => `${name.replace("_", " ")} “${value}”`).join(" and ");
+  const what = `${entryCount(entries)}${responses ? ` and ${count(responses, "stored response")}` : ""}${all ? ", which is the whole cache" : ` with ${filter}`}`;
+  const among = approved ? `${whole(approved)} of them ${approved === 1 ? "is an approved answer" : "are approved answers"}.` : "None is approved.";
+  if (!(await confirmed(`Purge ${what}? ${among} This cannot be undone.`, "Purge"))) return;
   notify(`Purged ${entryCount((await api.purge({ ...selection, all })).entries)}.`);
 }
 
@@ -35,7 +38,7 @@ async function purgeSelection(selection) {
 async function searchPage(leaving) {
   const text = h("input", { type: "search", name: "text", value: lastSearch.text });
   const inputs = filters.map(([name]) => h("input", { name, value: lastSearch[name] }));
-  const selection = () => Object.fromEntries(inputs.filter((input) => input.value.trim()).map((input) => [input.name, input.value.trim()]));
+  const selection = () => Object.fromEntries([text, ...inputs].filter((input) => input.value.trim()).map((input) => [input.name, input.value.trim()]));
   const results = h("ul", "card list filled");
   const status = h("p", { class: "small", role: "status" });
   const more = button("Show more", () => searchOn(run));
@@ -59,7 +62,7 @@ async function searchPage(leaving) {
   // The first results show at once, while a search of a large store goes on.
   async function start() {
     lastSearch = {};
-    const mine = (run = { search: { ...selection(), text: text.value }, searched: 0, next: "" });
+    const mine = (run = { search: selection(), searched: 0, next: "" });
     results.replaceChildren();
     await step(mine);
     lastSearch = mine.search;
@@ -67,7 +70,6 @@ async function searchPage(leaving) {
   }
 
   const purge = button("Purge…", async () => {
-    if (text.value.trim()) throw new Error("A purge goes by the filters, and not by words. Clear the search text, or open an entry to purge it alone.");
     await purgeSelection(selection());
     await start();
   }, "danger");
@@ -81,44 +83,78 @@ async function searchPage(leaving) {
   return [heading("Entries", "Stored answers, newest first."), controls, status, results, h("div", "", more)];
 }
 
-/** @param {string} id */
-async function entryPage(id) {
+/** @param {API.EntryView} entry */
+function entryFacts({ context, ...entry }) {
+  const inFAQ = entry.api === "faq";
+  return facts([
+    ["Expires", entry.pinned ? "Never: it is approved" : `${date(entry.expires)}${Date.parse(entry.expires) < Date.now() ? " (expired)" : ""}`],
+    ["Created", date(entry.created)],
+    ["Serves", inFAQ ? "Any end user’s first question" : entry.exact_only ? "Equal requests only" : "Equal requests and rewordings"],
+    ["End user", context.user],
+    ["Namespace", context.namespace],
+    ["System prompt", context.system && h("span", "text", context.system)],
+    ["Tool calls", !!entry.tool_calls?.length && h("div", "text code", entry.tool_calls.map((call) => `${call.name}(${call.arguments})`).join("\n"))],
+    ["Model", !inFAQ && `${entry.model} (${entry.api})`],
+    ["Tokens", `${whole(entry.usage.input)} in, ${whole(entry.usage.output)} out`],
+    ["Tags", entry.tags.join(", ")],
+    ["Tenant", h("code", "", entry.tenant)],
+    ["Id", h("code", "", entry.id)],
+  ]);
+}
+
+/** @type {Map<string, {text: string, revision: string}>} Unsaved edits outlast a look at another page. */
+const drafts = new Map();
+addEventListener("beforeunload", (event) => drafts.size > 0 && event.preventDefault());
+
+/** @type {(id: string, leaving: AbortSignal) => Promise<Node[]>} */
+async function entryPage(id, leaving) {
   let entry = await api.entry(id);
-  const text = h("textarea", { name: "answer", rows: 9, required: true }, entry.answer);
-  const details = h("div", "card");
+  let revision = drafts.get(id)?.revision ?? entry.revision;
+  const text = h("textarea", { name: "answer", rows: 9, required: true });
+  // A text area has line ends of its own, which are no edit.
+  const edited = () => text.value !== entry.answer.replace(/\r\n?/g, "\n");
+  text.value = drafts.get(id)?.text ?? entry.answer;
+  const [details, newer, unsaved] = [h("div", "card"), h("div", "stack tight"), h("span", { class: "bad", role: "status" })];
   const show = () => {
+    if (edited()) drafts.set(id, { text: text.value, revision });
+    else drafts.delete(id);
+    unsaved.textContent = edited() ? "Unsaved edit" : "";
     pin.textContent = entry.pinned ? "Unpin" : "Pin";
-    fill(details, facts([
-      ["Expires", entry.pinned ? "Never: it is pinned" : date(entry.expires)],
-      ["Created", date(entry.created)],
-      ["Serves", entry.exact_only ? "Equal requests only" : "Equal requests and rewordings"],
-      ["Model", `${entry.model} (${entry.api})`],
-      ["Tokens", `${whole(entry.usage.input)} in, ${whole(entry.usage.output)} out`],
-      ["Tags", entry.tags.join(", ")],
-      ["Tenant", h("code", "", entry.tenant)],
-      ["Id", h("code", "", entry.id)],
-    ]));
+    pin.hidden = entry.api === "faq";
+    fill(details, entryFacts(entry));
   };
-  /** @type {(change: API.Amendment, done: string) => Promise<void>} */
-  const amend = async (change, done) => {
-    entry = await api.amend(id, change);
+  /** @param {boolean} pinned */
+  const amend = async (pinned, correction = edited()) => {
+    const amended = await api.amend(id, { revision, pinned, answer: correction ? text.value : undefined }).catch(async (error) => {
+      entry = await api.entry(id);
+      if (entry.revision !== revision) fill(newer, answer("A colleague has saved this newer answer. Save again to replace it.", entry.answer));
+      revision = entry.revision;
+      show();
+      throw error;
+    });
+    [entry, revision] = [amended, amended.revision];
+    fill(newer);
     show();
-    notify(done);
+    const others = `It took over ${count(amended.took_over, "other entry", "other entries")}.`;
+    notify(correction ? `Saved${pinned ? " and approved" : ""}. ${others}` : pinned ? "Pinned." : "Unpinned.");
   };
-  const pin = button("", () => amend({ pinned: !entry.pinned }, entry.pinned ? "Unpinned." : "Pinned."));
+  const pin = button("", () => amend(!entry.pinned));
   const purge = button("Purge…", async () => {
-    if (!(await confirmed("Purge this entry? This cannot be undone.", "Purge"))) return;
+    if (!(await confirmed(`Purge this ${entry.pinned ? "approved " : ""}entry? This cannot be undone.`, "Purge"))) return;
     notify(`Purged ${entryCount((await api.purge({ entry: id })).entries)}.`);
+    drafts.delete(id);
     location.hash = "entries";
   }, "danger");
-  const save = () => amend({ answer: text.value }, entry.pinned ? "Saved." : "Saved. Pin the entry to keep the correction past its expiry.");
+  text.addEventListener("input", show);
+  leaving.addEventListener("abort", () => drafts.has(id) && setTimeout(notify, 0, new Error("Your edit of that entry is not saved. It is kept until you close this tab.")));
   show();
+  const question = h("div", "", h("p", "small", "Question"), h("p", "text", entry.question || "None"));
   return [
     heading("Entry", "", !entry.exact_only && h("a", { href: `#playground/${entry.id}` }, "Try a rewording"), h("a", { href: "#entries" }, "All entries")),
-    form("card stack", save, h("div", "", h("p", "small", "Question"), h("p", "text", entry.question || "None")), field("Answer", text), h("div", "row", submit("Save correction"), pin, purge)),
+    form("card stack", () => amend(true, true), question, field("Answer", text), newer, h("div", "row", submit("Save correction"), pin, purge, unsaved)),
     details,
   ];
 }
 
 /** @type {import("./main.js").Page} */
-export const entries = (id, leaving) => (id ? entryPage(id) : searchPage(leaving));
+export const entries = (id, leaving) => (id ? entryPage(id, leaving) : searchPage(leaving));

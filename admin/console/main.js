@@ -1,4 +1,5 @@
 import { setToken, Unauthorized } from "./api.js";
+import { approved } from "./approved.js";
 import { decisions } from "./decisions.js";
 import { button, dismissFailure, field, fill, form, h, heading, notify, submit } from "./dom.js";
 import { entries } from "./entries.js";
@@ -9,7 +10,7 @@ import { review } from "./review.js";
 
 /** @typedef {(id: string, leaving: AbortSignal) => Promise<Node[]>} Page The id is what follows the slash in the address. */
 
-const pages = new Map(Object.entries({ overview, decisions, misses, review, entries, playground }));
+const pages = new Map(Object.entries({ overview, decisions, misses, review, entries, approved, playground }));
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 let visit = new AbortController();
 

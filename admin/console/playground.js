@@ -8,7 +8,7 @@ const paths = { "/v1/chat/completions": "Chat Completions", "/v1/responses": "Re
 const example = { model: "gpt-4o-mini", messages: [{ role: "user", content: "How do I reset my password?" }] };
 
 /** @type {Record<string, string>} */
-const verdicts = { exact: "Would be an exact hit", semantic: "Would be a semantic hit", miss: "Would miss", pass: "Would be passed to the provider" };
+const verdicts = { exact: "Would be an exact hit", semantic: "Would be a semantic hit", approved: "Would get an approved answer", miss: "Would miss", pass: "Would be passed to the provider" };
 
 /** @param {API.Lookup} lookup */
 function result(lookup) {

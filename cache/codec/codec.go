@@ -9,6 +9,7 @@ package codec
 import (
 	"cmp"
 	"encoding/binary"
+	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"errors"
 	"math"
@@ -80,18 +81,26 @@ func Decode(head, payload []byte, key *seal.Key) (*cache.Entry, error) {
 func encodeFields(e *cache.Entry) []byte {
 	b := appendString(nil, e.Question)
 	b = appendString(b, e.Text)
-	var basis []byte
-	if e.Basis != (cache.Basis{}) {
-		basis, _ = json.Marshal(e.Basis) // it holds nothing that can fail
-	}
-	b = appendString(b, string(basis))
+	b = appendOptional(appendOptional(b, e.Basis), e.Context)
 	return append(binary.AppendVarint(nil, int64(len(b))), b...)
+}
+
+// appendOptional writes a struct as JSON, or as nothing if it is zero.
+func appendOptional[T comparable](b []byte, value T) []byte {
+	var text []byte
+	if value != *new(T) {
+		text, _ = json.Marshal(value, jsontext.AllowInvalidUTF8(true)) // it holds nothing that can fail
+	}
+	return appendString(b, string(text))
 }
 
 func decodeFields(e *cache.Entry, r reader) error {
 	e.Question, e.Text = r.string(), r.string()
-	if len(r.data) > 0 {
-		if basis := r.take(r.int()); len(basis) > 0 && json.Unmarshal(basis, &e.Basis) != nil {
+	for _, field := range []any{&e.Basis, &e.Context} {
+		if len(r.data) == 0 {
+			break
+		}
+		if text := r.take(r.int()); len(text) > 0 && json.Unmarshal(text, field) != nil {
 			return ErrDamaged
 		}
 	}

@@ -57,7 +57,7 @@ func (r *record) size() int64 { return r.entrySize + r.vectorSize }
 func (r *record) selectedBy(sel cache.Selector) bool {
 	return sel.Matches(&cache.Entry{
 		Key: r.key, Tenant: r.tenant.Value(), User: r.user.Value(), Model: r.model.Value(),
-		Tags: r.tags, Created: time.Unix(0, r.created),
+		Tags: r.tags, Created: time.Unix(0, r.created), Pinned: r.pinned,
 	})
 }
 

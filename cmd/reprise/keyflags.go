@@ -34,10 +34,14 @@ func (k *keyFlags) withHeaders(cmd *cobra.Command) *keyFlags {
 	return k
 }
 
-// caller's errors repeat no flag's value, in case that is the key itself.
-func (k *keyFlags) caller() (admin.Caller, error) {
-	key, err := k.key()
-	caller := admin.Caller{APIKey: key, Headers: map[string]string{}}
+func (k *keyFlags) caller() (admin.Caller, error) { return k.callerUnless("") }
+
+// callerUnless needs no key if a tenant is named. Its errors repeat no flag's
+// value, in case that is the key itself.
+func (k *keyFlags) callerUnless(tenant string) (caller admin.Caller, err error) {
+	if caller.Headers = map[string]string{}; tenant == "" {
+		caller.APIKey, err = k.key()
+	}
 	for _, header := range k.headers {
 		name, value, ok := strings.Cut(header, ":")
 		if name = strings.ToLower(strings.TrimSpace(name)); !ok || name == "" {

@@ -3,6 +3,7 @@
 package bounded
 
 import (
+	"iter"
 	"math"
 
 	"github.com/maypok86/otter/v2"
@@ -19,6 +20,7 @@ type items interface {
 	SetIfAbsent(key, value any) (any, bool)
 	Invalidate(key any) (any, bool)
 	InvalidateAll()
+	All() iter.Seq2[any, any]
 	update(key any, change func(old any) any)
 }
 
@@ -73,3 +75,14 @@ func (t Table[K, V]) Delete(key K) { t.items.Invalidate(key) }
 
 // Clear removes every key.
 func (t Table[K, V]) Clear() { t.items.InvalidateAll() }
+
+// All yields the items, in no order.
+func (t Table[K, V]) All() iter.Seq2[K, V] {
+	return func(yield func(K, V) bool) {
+		for key, value := range t.items.All() {
+			if !yield(key.(K), value.(V)) {
+				return
+			}
+		}
+	}
+}
