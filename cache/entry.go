@@ -63,9 +63,6 @@ type Entry struct {
 	// Pinned entries are approved: they are never evicted or replaced by a miss.
 	// Their Expires and Discard are far in the future.
 	Pinned bool `json:"pinned,omitzero"`
-
-	// row is set in a wording that a lookup has read.
-	row *Entry
 }
 
 // Selector picks entries. An entry must meet every field that is set.

@@ -24,15 +24,17 @@ func RowOf(wording *Entry) (row Key) {
 	return row
 }
 
-// served returns the entry that answers for a candidate.
+// served returns a candidate as it is served: a wording under its row's key.
 func (e *Entry) served() *Entry {
-	if e.row != nil {
-		return e.row
+	if e.Format != WordingFormat {
+		return e
 	}
-	return e
+	row := *e
+	row.Key, row.Format, row.Body = RowOf(e), FAQFormat, nil
+	return &row
 }
 
-// withRows gives each wording among the entries its row's current text, and makes
+// withRows gives each wording among the entries its row's current answer, and makes
 // it nil if the row is gone. It returns nil if the store fails.
 func (c *Cache) withRows(ctx context.Context, q *Query, entries []*Entry) []*Entry {
 	var keys []Key
@@ -53,8 +55,9 @@ func (c *Cache) withRows(ctx context.Context, q *Query, entries []*Entry) []*Ent
 			continue
 		}
 		if entries[i] = nil; rows[0] != nil && rows[0].Pinned && rows[0].Partition == e.Partition {
-			entries[i] = new(*e)
-			entries[i].Text, entries[i].Pinned, entries[i].row = rows[0].Text, true, rows[0]
+			e, row := *e, rows[0]
+			e.Text, e.Usage, e.Pinned, e.Created, e.Expires = row.Text, row.Usage, true, row.Created, row.Expires
+			entries[i] = &e
 		}
 		rows = rows[1:]
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 func TestEveryFieldRoundTripsAtTheStatedSize(t *testing.T) {
-	want := storetest.Entry("a", storetest.Pinned, func(e *cache.Entry) { e.ExactOnly, e.Basis.Asker = true, "asker" })
+	want := storetest.Entry("a", storetest.Pinned, func(e *cache.Entry) { e.ExactOnly, e.Basis.Asker, e.Context.User = true, "asker", "ann" })
 	// A field that is added to Entry or Usage must be added to the codec.
 	for _, value := range []reflect.Value{reflect.ValueOf(*want), reflect.ValueOf(want.Usage)} {
 		for i := range value.NumField() {
