@@ -1,12 +1,16 @@
 package admin
 
 import (
+"cmp"
+"math"
+"slices"
+"strconv"
+"strings"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/reprise-proxy/reprise/cache"
-	"github.com/reprise-proxy/reprise/prompt/passages"
+"github.com/reprise-proxy/reprise/prompt/passages"
 )
 
 const pageLength = 100
@@ -20,18 +24,21 @@ type Weighing struct {
 }
 
 func weighingOf(m cache.Match) Weighing {
+	if m.Candidate == nil && len(m.Nearby) > 0 {
+		m.Similarity = m.Nearby[0].Similarity
+	}
 	return Weighing{m.Similarity, m.Support, len(m.Nearby), m.Agreeing}
 }
 
 // Ruling is what the cache made of a question, and why.
 type Ruling struct {
-	Outcome     cache.Outcome  `json:"outcome"`
-	Reason      cache.Reason   `json:"reason" doc:"The rule that served, or the guard that vetoed."`
-	Explanation string         `json:"explanation"`
-	Question    []Span         `json:"question"`
-	Matched     []Span         `json:"matched" doc:"The other question that was served or refused."`
-	Weighing    Weighing       `json:"weighing"`
-	Entry       cache.Key      `json:"entry,omitzero" doc:"The entry that was served, refused or else stored."`
+	Outcome     cache.Outcome `json:"outcome"`
+	Reason      cache.Reason  `json:"reason" doc:"The rule that served, or the guard that vetoed."`
+	Explanation string        `json:"explanation"`
+	Question    []Span        `json:"question"`
+	Matched     []Span        `json:"matched" doc:"The other question: the one that was served or refused, or else the nearest."`
+	Weighing    Weighing      `json:"weighing"`
+	Entry       cache.Key     `json:"entry,omitzero" doc:"The entry that was served, refused, nearest or else stored."`
 	Prompt      PromptFindings `json:"prompt,omitzero"`
 }
 
@@ -45,21 +52,33 @@ type PromptFindings struct {
 func findingsOf(q *cache.Query, m cache.Match, e *cache.Entry) PromptFindings {
 	const mostSources = 16
 	sources := q.Sources(e)
-	return PromptFindings{slices.Clone(sources[:min(len(sources), mostSources)]), m.Objection, q.Task()}
+	return PromptFindings{slices.Clone(sources[:min(len(sources), mostSources)]), m.Objection, strings.Clone(clip(q.Task(), maxExcerpt))}
+}
+
+// text returns all that the findings quote.
+func (f PromptFindings) text() string {
+	text := f.Task
+	for _, source := range f.Sources {
+		text += "\n" + source.Excerpt
+	}
+	if f.StoppedBy != nil {
+		text += "\n" + f.StoppedBy.Passage.Excerpt
+	}
+	return text
 }
 
 func (r *record) ruling() Ruling {
 	out := Ruling{
 		Outcome: r.outcome, Reason: r.reason, Explanation: explain(r.outcome, r.reason).Explanation,
-		Weighing: r.weighing, Entry: r.matched.key, Prompt: r.findings,
+		Weighing: r.weighing, Entry: r.matched.Key, Prompt: r.findings,
 	}
-	if r.matched.question != "" && r.matched.key != r.asked.key {
-		out.Question, out.Matched = compare(r.asked.question, r.matched.question)
-	} else if r.asked.question != "" {
-		out.Question = []Span{{Text: r.asked.question}}
+	if r.matched.Question != "" && r.matched.Key != r.asked.Key {
+		out.Question, out.Matched = compare(r.asked.Question, r.matched.Question)
+	} else if r.asked.Question != "" {
+		out.Question = []Span{{Text: r.asked.Question}}
 	}
-	if r.stored && !r.matched.exists() {
-		out.Entry = r.asked.key
+	if r.stored && r.matched.Created.IsZero() {
+		out.Entry = r.asked.Key
 	}
 	return out
 }
@@ -75,33 +94,61 @@ type Decision struct {
 	Tenant       string    `json:"tenant"`
 	Model        string    `json:"model"`
 	Unstored     string    `json:"unstored,omitzero" doc:"Why the fresh answer was not kept."`
+	Path string `json:"path,omitzero" doc:"The method and path of a request that was not looked up."`
+	Differs []string `json:"differs,omitempty" doc:"What parts a miss from an earlier request with the same question."`
 }
 
 func (r *record) decision() Decision {
 	return Decision{
-		Ruling: r.ruling(), RequestID: r.requestID, Time: r.asked.created, Milliseconds: r.duration.Seconds() * 1000,
-		Status: r.status, API: r.api, Tenant: r.asked.tenant, Model: r.asked.model, Unstored: r.unstored,
+		Ruling: r.ruling(), RequestID: r.requestID, Time: r.asked.Created, Milliseconds: r.duration.Seconds() * 1000,
+		Status: r.status, API: r.api, Tenant: r.asked.Tenant, Model: r.asked.Model, Unstored: r.unstored, Path: r.path, Differs: r.differs,
 	}
 }
 
 // DecisionsQuery narrows the list.
 type DecisionsQuery struct {
-	Outcome cache.Outcome `json:"outcome,omitzero" doc:"Such as exact, semantic, miss or pass."`
+	Outcome cache.Outcome `json:"outcome,omitzero" doc:"Such as exact, semantic, miss, failed or pass."`
+	Text    string        `json:"text,omitzero" doc:"Words that the questions, the request id, the path, the model, the tenant or the reason must hold."`
+	Cursor  string        `json:"cursor,omitzero" doc:"The next of the page before."`
 }
 
-// Decisions are the latest 100.
+// Decisions are a page of at most 100, newest first.
 type Decisions struct {
 	Enabled   bool       `json:"enabled" doc:"False with REPRISE_RECENT_DECISIONS=0."`
 	Decisions []Decision `json:"decisions"`
+	Found     int        `json:"found" doc:"How many meet the query, on all pages."`
+	Kept      int        `json:"kept" doc:"How many this replica still has."`
+	Total     int64      `json:"total" doc:"How many it has had since it started."`
+	Next      string     `json:"next,omitzero" doc:"Absent on the last page."`
 }
 
 func (s *Server) decisions(r *http.Request, query DecisionsQuery) (Decisions, error) {
-	s.noticePurges(r.Context())
-	out := Decisions{Enabled: s.journal.enabled}
-	for _, rec := range s.journal.recent() {
-		if len(out.Decisions) < pageLength && (query.Outcome == "" || query.Outcome == rec.outcome) {
-			out.Decisions = append(out.Decisions, rec.decision())
+	before, err := strconv.ParseInt(cmp.Or(query.Cursor, strconv.FormatInt(math.MaxInt64, 10)), 10, 64)
+	if err != nil {
+		return Decisions{}, invalid("the cursor is not one that a page gave")
+	}
+	_ = s.noticePurges(r.Context()) // the page is most needed while the store is down
+	records, total := s.journal.recent()
+	out, words := Decisions{Enabled: s.journal.enabled, Kept: len(records), Total: total}, strings.Fields(fold(query.Text))
+	for _, rec := range records {
+		if query.Outcome != "" && query.Outcome != rec.outcome || !rec.holds(words) {
+			continue
+		}
+		switch out.Found++; {
+		case rec.number >= before:
+		case len(out.Decisions) < pageLength:
+			out.Decisions, before = append(out.Decisions, rec.decision()), rec.number
+		default:
+			out.Next = strconv.FormatInt(before, 10)
 		}
 	}
 	return out, nil
+}
+
+func (r *record) holds(words []string) bool {
+	if len(words) == 0 {
+		return true
+	}
+	text := fold(strings.Join([]string{r.asked.Question, r.matched.Question, r.requestID, r.path, r.asked.Model, r.asked.Tenant, string(r.reason)}, "\n"))
+	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) })
 }

@@ -11,155 +11,124 @@ import (
 	"github.com/reprise-proxy/reprise/proxy"
 )
 
-// maxLabelled is as many pairs as a calibration uses.
-const maxLabelled = 10_000
-
-// source is a question with what a purge selects it by.
-type source struct {
-	key                 cache.Key
-	tenant, user, model string
-	tags                []string
-	created             time.Time
-	question            string
-}
-
-func sourceOf(e *cache.Entry) source {
-	return source{e.Key, e.Tenant, e.User, clip(e.Model, maxName), e.Tags, e.Created, clip(e.Question, maxQuestion)}
-}
-
-func (s *source) exists() bool { return !s.created.IsZero() }
-
-func (s *source) selectedBy(sel cache.Selector) bool {
-	return s.exists() && sel.Matches(&cache.Entry{Key: s.key, Tenant: s.tenant, User: s.user, Model: s.model, Tags: s.tags, Created: s.created})
+// briefOf keeps an entry's question, and what a purge selects it by.
+func briefOf(e *cache.Entry) cache.Entry {
+	return cache.Entry{
+		Key: e.Key, Tenant: e.Tenant, User: e.User, Model: clip(e.Model, maxName), Tags: e.Tags,
+		Created: e.Created, Question: clip(e.Question, maxQuestion),
+	}
 }
 
 // record is what is kept of a request.
 type record struct {
-	number         int64
-	requestID, api string
-	status         int
-	duration       time.Duration
-	outcome        cache.Outcome
-	reason         cache.Reason
-	unstored       string
+	number               int64
+	requestID, api, path string
+	status               int
+	duration             time.Duration
+	outcome              cache.Outcome
+	reason               cache.Reason
+	unstored             string
 
-	// asked is the request, and matched the entry that was served or refused.
-	asked, matched source
+	// asked is the request, and matched the entry that was served, refused or nearest.
+	asked, matched cache.Entry
 	stored         bool
 	weighing       Weighing
-	findings       PromptFindings
+	findings PromptFindings
+	// differs is what parts the request from an earlier one with the same question.
+	differs []string
 }
 
-func (r *record) selectedBy(sel cache.Selector) bool {
-	return r.asked.selectedBy(sel) || r.matched.selectedBy(sel)
-}
-
-// pair is a semantic hit that was held back, with both answers.
-type pair struct {
-	record
-	storedAnswer, freshAnswer string
-	agreement                 float64
-	verdict                   cache.Verdict
-	same                      *bool
-}
-
-// journal keeps the text of recent requests, in memory only.
+// journal keeps the text of recent requests in memory.
 type journal struct {
 	enabled bool
+	purges  *purgeLog
 
 	mu    sync.Mutex
 	count int64
 	// Exact hits have a ring of their own, or a flood of them would push out
 	// every decision that is worth a look.
-	exact, others     ring[record]
-	pending, labelled ring[pair]
-	// forgotten is the time of the last purge. A request that was in flight
-	// then may hold what was purged.
-	forgotten time.Time
+	exact, others ring[record]
+	pairs         ring[*heldBack]
 }
 
-func newJournal(size int) *journal {
-	j := &journal{enabled: size > 0}
-	j.exact.size, j.others.size = size/4, size-size/4
-	j.pending.size, j.labelled.size = size, maxLabelled
+func newJournal(size int, purges *purgeLog) *journal {
+	j := &journal{enabled: size > 0, purges: purges}
+	j.exact.size, j.others.size, j.pairs.size = size/4, size-size/4, size
 	return j
 }
 
-func (j *journal) record(r *proxy.Report) {
+// record reports whether the request gave a pair to review.
+func (j *journal) record(r *proxy.Report, differs []string) (paired bool) {
 	if !j.enabled {
-		return
+		return false
 	}
 	rec := newRecord(r)
-	if r.NoStore {
+	if rec.differs = differs; r.NoStore {
 		// The question that it matched would give it away.
-		rec.asked.question, rec.matched.question, rec.findings = "", "", PromptFindings{}
+		rec.asked.Question, rec.matched.Question, rec.findings = "", "", PromptFindings{}
 	}
+	var fresh string
+	if paired = r.Verdict != "" && r.HeldBack != nil && r.Fresh != nil && !r.NoStore; paired {
+		rec.matched.Text, fresh = clip(r.HeldBack.Text, maxAnswer), strings.Clone(clip(r.Fresh.Text, maxAnswer))
+	}
+	rec.asked.Text = rec.findings.text() + "\n" + fresh // for a purge by words
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if r.Time.Before(j.forgotten) {
-		return
+	if j.purges.covers(r.Time, &rec.asked, &rec.matched) {
+		return false
 	}
 	j.count++
 	rec.number = j.count
 	if r.Outcome == cache.Exact && j.exact.size > 0 {
 		j.exact.add(rec)
-		return
+	} else {
+		j.others.add(rec)
 	}
-	j.others.add(rec)
-	if r.Verdict != "" && r.HeldBack != nil && r.Fresh != nil && !r.NoStore && !j.hasPair(&rec) {
-		j.pending.add(pair{
-			record: rec, agreement: r.Agreement, verdict: r.Verdict,
-			storedAnswer: clip(r.HeldBack.Text, maxAnswer), freshAnswer: strings.Clone(clip(r.Fresh.Text, maxAnswer)),
-		})
+	if paired {
+		j.pairs.add(&heldBack{rec, fresh, r.Agreement, r.Verdict})
 	}
-}
-
-// hasPair spares the operator the repeats that shadow mode brings.
-func (j *journal) hasPair(rec *record) bool {
-	for _, pairs := range [][]pair{j.pending.items, j.labelled.items} {
-		for i := range pairs {
-			if pairs[i].asked.key == rec.asked.key && pairs[i].matched.key == rec.matched.key {
-				return true
-			}
-		}
-	}
-	return false
+	return paired
 }
 
 func newRecord(r *proxy.Report) record {
 	rec := record{
 		requestID: r.ID, api: r.API, status: r.Status, duration: r.Duration, outcome: r.Outcome, reason: r.Reason, unstored: string(r.Unstored), stored: r.Stored != nil,
-		asked: source{tenant: r.Tenant, created: r.Time}, weighing: weighingOf(r.Match),
+		asked: cache.Entry{Tenant: r.Tenant, Model: strings.Clone(r.Model), Created: r.Time}, weighing: weighingOf(r.Match),
 	}
-	matched := cmp.Or(r.Entry, r.HeldBack, r.Match.Candidate)
-	if matched != nil {
-		rec.matched = sourceOf(matched)
-		rec.asked.model, rec.asked.tags = rec.matched.model, matched.Tags // a partition has one of each
-	} else {
-		rec.asked.model = strings.Clone(r.Model)
+	if matched := matchedBy(r.Decision); matched != nil {
+		rec.matched = briefOf(matched)
+		rec.asked.Model = cmp.Or(rec.asked.Model, rec.matched.Model)
 	}
 	if r.Query == nil {
+		rec.path = r.Method + " " + clip(r.Path, maxExcerpt)
 		return rec
 	}
-	rec.asked.key = r.Query.Key
-	if matched == nil {
-		for _, tag := range r.Query.Scope.Tags {
-			rec.asked.tags = append(rec.asked.tags, strings.Clone(tag))
-		}
+	rec.asked.Key = r.Query.Key
+	for _, tag := range r.Query.Scope.Tags {
+		rec.asked.Tags = append(rec.asked.Tags, strings.Clone(tag))
 	}
 	if r.Query.Request != nil {
-		rec.asked.user, rec.asked.question = cache.UserDigest(r.Query.Request.User), questionOf(r.Query, &rec.matched)
-		rec.findings = findingsOf(r.Query, r.Match, cmp.Or(matched, r.Stored))
+		rec.asked.User, rec.asked.Question = cache.UserDigest(r.Query.Request.User), questionOf(r.Query, &rec.matched)
+		rec.findings = findingsOf(r.Query, r.Match, cmp.Or(r.Entry, r.HeldBack, r.Match.Candidate, r.Stored))
 	} else if e := cmp.Or(r.Entry, r.Stored); e != nil {
-		rec.asked.key, rec.asked.user = e.Key, e.User
+		rec.asked.Key, rec.asked.User = e.Key, e.User
 	}
 	return rec
 }
 
+// matchedBy returns the entry that was served or refused, or else the nearest.
+func matchedBy(d cache.Decision) *cache.Entry {
+	e := cmp.Or(d.Entry, d.HeldBack, d.Match.Candidate)
+	if e == nil && len(d.Match.Nearby) > 0 {
+		return d.Match.Nearby[0].Entry
+	}
+	return e
+}
+
 // questionOf takes the text from wherever it has been decoded already.
-func questionOf(q *cache.Query, matched *source) string {
-	if matched.key == q.Key {
-		return matched.question
+func questionOf(q *cache.Query, matched *cache.Entry) string {
+	if matched.Key == q.Key {
+		return matched.Question
 	}
 	if question, _, ok := q.Analysed(); ok {
 		return clip(question, maxQuestion)
@@ -168,50 +137,35 @@ func questionOf(q *cache.Query, matched *source) string {
 	return excerpt(unquoted(part.Literal))
 }
 
-// recent returns the decisions, newest first.
-func (j *journal) recent() []record {
+// recent returns the decisions, newest first, and how many there have been.
+func (j *journal) recent() (records []record, total int64) {
 	j.mu.Lock()
-	records := slices.Concat(j.exact.items, j.others.items)
+	records, total = slices.Concat(j.exact.items, j.others.items), j.count
 	j.mu.Unlock()
 	slices.SortFunc(records, func(a, b record) int { return cmp.Compare(b.number, a.number) })
-	return records
+	return records, total
 }
 
-// pairs returns both kinds of pair, oldest first.
-func (j *journal) pairs() (pending, labelled []pair) {
+// unsaved returns the pairs that are not in the store yet, oldest first.
+func (j *journal) unsaved() []*heldBack {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return j.pending.list(), j.labelled.list()
+	return j.pairs.list()
 }
 
-// label moves a pair to where new ones do not push it out.
-func (j *journal) label(number int64, same bool) (found pair, ok bool) {
+// saved drops a batch that unsaved returned.
+func (j *journal) saved(batch []*heldBack) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	take := func(p pair) bool {
-		if p.number == number {
-			found, ok = p, true
-		}
-		return p.number == number
-	}
-	j.pending.drop(take)
-	j.labelled.drop(take)
-	if ok {
-		found.same = &same
-		j.labelled.add(found)
-	}
-	return found, ok
+	j.pairs.drop(func(h *heldBack) bool { return len(batch) > 0 && h.number <= batch[len(batch)-1].number })
 }
 
-// forget drops all that came from, or shows, what the selector picks.
-func (j *journal) forget(sel cache.Selector, now time.Time) {
+// forget drops all that came from, or shows, what the purge selects.
+func (j *journal) forget(p pastPurge) {
+	covered := func(r record) bool { return p.covers(r.asked.Created, &r.asked, &r.matched) }
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.forgotten = now
-	for _, records := range []*ring[record]{&j.exact, &j.others} {
-		records.drop(func(r record) bool { return r.selectedBy(sel) })
-	}
-	for _, pairs := range []*ring[pair]{&j.pending, &j.labelled} {
-		pairs.drop(func(p pair) bool { return p.selectedBy(sel) })
-	}
+	j.exact.drop(covered)
+	j.others.drop(covered)
+	j.pairs.drop(func(h *heldBack) bool { return covered(h.record) })
 }
