@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/reprise-proxy/reprise/admin/reviewstore"
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/config"
 	"github.com/reprise-proxy/reprise/proxy"
@@ -29,6 +30,8 @@ type Options struct {
 	Proxy   *proxy.Proxy
 	Health  func() map[string]error
 	Version string
+	// Reviews keeps the pairs under review. The Server closes it.
+	Reviews reviewstore.Store
 }
 
 // Server is the http.Handler of the console and the admin API.
@@ -42,13 +45,11 @@ type Server struct {
 	history   *history
 	journal   *journal
 	diagnosis *diagnosis
+	pairs     *pairStore
+	purges    *purgeLog
 	uses      uses
 	// amending lets one edit at a time compare its revision and save.
 	amending sync.Mutex
-
-	// purging guards epoch, the store's as of the last purge that is known here.
-	purging sync.Mutex
-	epoch   *uint64
 
 	// life ends when the Server is closed.
 	life    context.Context
@@ -58,9 +59,12 @@ type Server struct {
 
 // New returns a Server, which learns of traffic through Observe.
 func New(opts Options) *Server {
+	cfg := opts.Config
+	purges := &purgeLog{announced: reviewstore.Table[pastPurge]{Store: opts.Reviews, Name: "purges"}, lastRead: time.Now()}
 	s := &Server{
 		Options: opts, cache: opts.Proxy.Cache, now: opts.Proxy.Now, started: opts.Proxy.Now(), mux: http.NewServeMux(),
-		history: new(history), journal: newJournal(opts.Config.RecentDecisions), diagnosis: newDiagnosis(opts.Config), uses: newUses(),
+		history: new(history), journal: newJournal(cfg.RecentDecisions, purges), diagnosis: newDiagnosis(opts.Proxy.Cache, cfg.RecentDecisions > 0),
+		pairs: newPairStore(opts.Reviews, cfg), purges: purges, uses: newUses(),
 	}
 	for _, route := range s.routes() {
 		s.mux.Handle(route.method+" "+apiPrefix+route.path, route.handler)
@@ -74,14 +78,18 @@ func New(opts Options) *Server {
 
 	s.life, s.stop = context.WithCancel(context.Background())
 	s.workers.Go(s.keepUp)
+	s.workers.Go(s.keepSaving)
 	return s
 }
 
-// Close ends background work.
+// Close ends background work, and stores the last pairs.
 func (s *Server) Close() error {
 	s.stop()
 	s.workers.Wait()
-	return nil
+	if err := s.savePairs(context.Background()); err != nil {
+		s.Proxy.Logger.Error("the latest pairs for review were not stored", "error", err)
+	}
+	return s.Reviews.Close()
 }
 
 // Observe records a finished request. It runs on the request's goroutine.
@@ -91,9 +99,12 @@ func (s *Server) Observe(r *proxy.Report) {
 	}
 	s.history.count(r)
 	s.uses.count(r)
-	s.journal.record(r)
+	var differs []string
 	if !r.Outcome.IsHit() {
-		s.diagnosis.examine(r)
+		differs = s.diagnosis.examine(r)
+	}
+	if s.journal.record(r, differs) {
+		s.pairs.wakeUp()
 	}
 }
 
@@ -102,7 +113,7 @@ func (s *Server) keepUp() {
 	defer ticker.Stop()
 	for {
 		s.sampleSavings()
-		s.noticePurges(s.life)
+		_ = s.noticePurges(s.life) // Health shows a store that is down
 		select {
 		case <-ticker.C:
 		case <-s.life.Done():

@@ -2,10 +2,12 @@ package admin
 
 import (
 	"fmt"
-	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/reprise-proxy/reprise/cache"
+	"github.com/reprise-proxy/reprise/config"
+	"github.com/reprise-proxy/reprise/prompt/volatile"
 )
 
 // explain words an outcome and its reason for an operator.
@@ -33,60 +35,98 @@ func explain(outcome cache.Outcome, reason cache.Reason) cache.Advice {
 	return a
 }
 
-func explainChange(key aspect, example string) cache.Advice {
-	switch key.kind {
-	case kindUser:
-		return cache.Advice{
-			Explanation: fmt.Sprintf("The end-user id in %q keeps changing, and each end user has answers of their own.", key.name),
-			Remedy:      "If no answer is personal, let the end users of a tenant share.", Setting: "REPRISE_SHARE=tenant",
+// adviseOn words what keeps changing. Each variable gets one value, which cures
+// all that it is suggested for and keeps what the operator has set.
+func adviseOn(suspects []suspect, cfg *config.Config) (findings []Finding) {
+	headers, kinds := slices.Clone(cfg.IgnoreHeaders), cfg.Ignore
+	var patterns []string
+	if cfg.IgnoreContext != nil {
+		patterns = append(patterns, "(?:"+strings.ReplaceAll(cfg.IgnoreContext.String(), "'", `\x27`)+")")
+	}
+	needsPattern := false
+	for _, s := range suspects {
+		pattern := patternFor(s.worst.examples)
+		if pattern != "" && !slices.Contains(patterns, pattern) {
+			patterns = append(patterns, pattern)
 		}
-	case kindField:
-		return cache.Advice{
-			Explanation: fmt.Sprintf("The field %q keeps changing.", key.name),
-			Remedy:      "A field may change the answer, so it must be equal. Send a fixed value, or leave it out.",
-		}
-	case kindHeader:
-		if key.name == changingPath || strings.HasPrefix(key.name, "Reprise-") {
-			return cache.Advice{Explanation: "What keeps changing is " + key.name + ".", Remedy: "Each value has answers of its own. Use fewer values."}
-		}
-		return cache.Advice{
-			Explanation: "The header " + key.name + " keeps changing, and a header that Reprise does not know separates answers.",
-			Remedy:      "Ignore it only if it names no caller and cannot change an answer.", Setting: "REPRISE_IGNORE_HEADERS=" + key.name,
-		}
-	case kindTools:
-		return cache.Advice{Explanation: "The tools keep changing.", Remedy: "Send the same tools, in the same order, with no dates or ids in them."}
-	case kindPrompt:
-		return cache.Advice{
-			Explanation: "The system prompt keeps changing at " + key.name + ".",
-			Remedy: "Remove that text, or make it change less often. Leave it out of the keys only if no answer depends on it, " +
-				"and never if it is about the end user: requests that differ there will share answers.",
-			Setting: ignoreSetting(example),
-		}
-	case kindHistory:
-		return cache.Advice{
-			Explanation: "The conversation before the question keeps changing.",
-			Remedy:      "A later turn hits only after an equal conversation. Such requests save through the provider's prompt cache instead.",
+		needsPattern = needsPattern || pattern != "" && s.worst.ignorable() == 0
+		if kinds |= s.worst.ignorable(); s.isForeignHeader() {
+			headers = append(headers, strings.ToLower(s.name))
 		}
 	}
-	return cache.Advice{
-		Explanation: "What comes with the question in the last message keeps changing, such as retrieved documents or images.",
-		Remedy:      "It must be equal for a hit. Send documents in a stable order, without scores or times.",
+	for _, s := range suspects {
+		a := explainChange(s.aspect)
+		f := Finding{Kind: s.kind, Name: s.name, Requests: s.misses, Explanation: a.Explanation, Advice: a.Remedy, Setting: a.Setting, Gain: s.gain}
+		if examples := s.worst.examples; len(examples) > 0 {
+			f.Example = examples[len(examples)-1]
+		}
+		switch {
+		case s.isForeignHeader():
+			f.Setting = "REPRISE_IGNORE_HEADERS=" + strings.Join(headers, ",")
+		case needsPattern && patternFor(s.worst.examples) != "":
+			f.Advice += " Leave it out of the keys only if no answer depends on it, and never if it is about the end user: requests that differ there will share answers."
+			f.Setting = "REPRISE_IGNORE_CONTEXT='" + strings.Join(patterns, "|") + "'"
+		case s.worst.ignorable() != 0:
+			f.Advice = "Leave the value out of the keys. The words around it still count, and an answer that depends on it is not shared."
+			f.Setting = "REPRISE_IGNORE=" + kindNames[kinds]
+		}
+		if f.Setting == "" {
+			f.Gain = 0
+		}
+		findings = append(findings, f)
 	}
+	return findings
 }
 
-// labelledValue finds a line that is a fixed label and then a figure or a
-// colon, as in "Current time: 09:41".
-var labelledValue = regexp.MustCompile(`^[^\d:：'\n]{4,}[:：]?`)
+var kindNames = map[volatile.Kinds]string{volatile.Clock: "clock", volatile.RequestID: "request-id", volatile.Clock | volatile.RequestID: "clock,request-id"}
 
-// ignoreSetting suggests a pattern that takes no more than the value's own
-// sentence, so that instructions after it still count.
-func ignoreSetting(example string) string {
-	const name = "REPRISE_IGNORE_CONTEXT"
-	example = strings.TrimSpace(example)
-	label := labelledValue.FindString(example)
-	value := example[len(label):]
-	if label == "" || value == "" || strings.Contains(value, ". ") || strings.HasSuffix(value, "…") {
-		return name
+func (a aspect) isForeignHeader() bool {
+	return a.kind == kindHeader && a.name != changingPath && !strings.HasPrefix(a.name, "Reprise-")
+}
+
+// String names the aspect in a sentence.
+func (a aspect) String() string {
+	switch {
+	case a.kind == kindUser:
+		return fmt.Sprintf("the end-user id in %q", a.name)
+	case a.kind == kindField:
+		return fmt.Sprintf("the field %q", a.name)
+	case a.name == changingPath:
+		return changingPath
+	case a.kind == kindHeader:
+		return "the header " + a.name
+	case a.kind == kindTools:
+		return "the list of tools"
+	case a.kind == kindPrompt:
+		return "the system prompt at " + a.name
+	case a.kind == kindHistory:
+		return "the conversation before the question"
 	}
-	return name + "='" + regexp.QuoteMeta(label) + `(?:[^.。\n]|\.\S)*'`
+	return "what comes with the question in the last message"
+}
+
+func explainChange(key aspect) cache.Advice {
+	name := key.String()
+	a := cache.Advice{Explanation: strings.ToUpper(name[:1]) + name[1:] + " keeps changing."}
+	switch key.kind {
+	case kindUser:
+		a.Remedy = "Each end user has answers of their own. Let them share those that three others were given too or, " +
+			"if no answer is personal, all of them with REPRISE_SHARE=tenant."
+		a.Setting = "REPRISE_SHARE=common"
+	case kindField:
+		a.Remedy = "A field may change the answer, so it must be equal. Send a fixed value, or leave it out."
+	case kindHeader:
+		if a.Remedy = "Each value has answers of its own. Use fewer values."; key.isForeignHeader() {
+			a.Remedy = "A header that Reprise does not know separates answers. Ignore it only if it names no caller and cannot change an answer."
+		}
+	case kindTools:
+		a.Remedy = "Send the same tools, in the same order, with no dates or ids in them."
+	case kindPrompt:
+		a.Explanation, a.Remedy = "The system prompt keeps changing at "+key.name+".", "Remove that text, or make it change less often."
+	case kindHistory:
+		a.Remedy = "A later turn hits only after an equal conversation. Such requests save through the provider's prompt cache instead."
+	default:
+		a.Remedy = "It must be equal for a hit. Mark retrieved documents as such, with a label such as Context: or with <document> elements."
+	}
+	return a
 }

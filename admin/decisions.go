@@ -1,16 +1,16 @@
 package admin
 
 import (
-"cmp"
-"math"
-"slices"
-"strconv"
-"strings"
+	"cmp"
+	"math"
 	"net/http"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/reprise-proxy/reprise/cache"
-"github.com/reprise-proxy/reprise/prompt/passages"
+	"github.com/reprise-proxy/reprise/prompt/passages"
 )
 
 const pageLength = 100
@@ -32,13 +32,13 @@ func weighingOf(m cache.Match) Weighing {
 
 // Ruling is what the cache made of a question, and why.
 type Ruling struct {
-	Outcome     cache.Outcome `json:"outcome"`
-	Reason      cache.Reason  `json:"reason" doc:"The rule that served, or the guard that vetoed."`
-	Explanation string        `json:"explanation"`
-	Question    []Span        `json:"question"`
-	Matched     []Span        `json:"matched" doc:"The other question: the one that was served or refused, or else the nearest."`
-	Weighing    Weighing      `json:"weighing"`
-	Entry       cache.Key     `json:"entry,omitzero" doc:"The entry that was served, refused, nearest or else stored."`
+	Outcome     cache.Outcome  `json:"outcome"`
+	Reason      cache.Reason   `json:"reason" doc:"The rule that served, or the guard that vetoed."`
+	Explanation string         `json:"explanation"`
+	Question    []Span         `json:"question"`
+	Matched     []Span         `json:"matched" doc:"The other question: the one that was served or refused, or else the nearest."`
+	Weighing    Weighing       `json:"weighing"`
+	Entry       cache.Key      `json:"entry,omitzero" doc:"The entry that was served, refused, nearest or else stored."`
 	Prompt      PromptFindings `json:"prompt,omitzero"`
 }
 
@@ -94,8 +94,8 @@ type Decision struct {
 	Tenant       string    `json:"tenant"`
 	Model        string    `json:"model"`
 	Unstored     string    `json:"unstored,omitzero" doc:"Why the fresh answer was not kept."`
-	Path string `json:"path,omitzero" doc:"The method and path of a request that was not looked up."`
-	Differs []string `json:"differs,omitempty" doc:"What parts a miss from an earlier request with the same question."`
+	Path         string    `json:"path,omitzero" doc:"The method and path of a request that was not looked up."`
+	Differs      []string  `json:"differs,omitempty" doc:"What parts a miss from an earlier request with the same question."`
 }
 
 func (r *record) decision() Decision {

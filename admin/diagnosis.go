@@ -2,25 +2,27 @@ package admin
 
 import (
 	"cmp"
+	"maps"
 	"net/http"
 	"slices"
-	"strconv"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/reprise-proxy/reprise/cache"
-	"github.com/reprise-proxy/reprise/config"
+	"github.com/reprise-proxy/reprise/internal/bounded"
 	"github.com/reprise-proxy/reprise/proxy"
 )
 
 const (
 	// comparedPerSecond bounds the misses whose context is looked into.
 	comparedPerSecond = 100
-	maxTenants        = 64
-	contextsPerTenant = 8
-	maxCulprits       = 256
-	// minChanges tells what keeps changing from what was changed once.
-	minChanges = 3
+	// contextsKept is how many are remembered of each tenant, and of each question.
+	contextsKept  = 8
+	contextsBytes = 16 << 20
+	maxCulprits   = 1024
+	// commonAfter is how many end users make an answer common.
+	commonAfter = 3
 )
 
 // unstored stands for an outcome where an answer could not be kept.
@@ -31,168 +33,170 @@ type cause struct {
 	reason  cache.Reason
 }
 
-type culprit struct {
-	misses  int64
-	example string
+// asking is a tenant's question or, with a hash of zero, any of its questions.
+type asking struct {
+	tenant   string
+	question uint64
+}
+
+type tenantPlace struct {
+	tenant string
+	place
 }
 
 // diagnosis counts why requests were forwarded, and finds what differs between
 // requests that could otherwise have shared an answer.
 type diagnosis struct {
-	cfg *config.Config
+	cache     *cache.Cache
+	keepsText bool
+	// contexts holds the latest that missed, oldest first.
+	contexts bounded.Table[asking, []*fingerprint]
 
 	mu       sync.Mutex
 	causes   map[cause]int64
-	culprits map[aspect]*culprit
-	contexts map[string]*ring[*fingerprint] // by tenant
+	culprits map[tenantPlace]*culprit
+	// tasks holds the latest sentence that made a prompt a task.
+	tasks map[cause]string
 	// A miss that is compared stands for those that were skipped before it.
 	second, compared, skipped int64
 	forgotten                 time.Time
 }
 
-func newDiagnosis(cfg *config.Config) *diagnosis {
-	return &diagnosis{cfg: cfg, causes: map[cause]int64{}, culprits: map[aspect]*culprit{}, contexts: map[string]*ring[*fingerprint]{}}
+func newDiagnosis(c *cache.Cache, keepsText bool) *diagnosis {
+	return &diagnosis{
+		cache: c, keepsText: keepsText, contexts: bounded.NewWeighted[asking](contextsBytes, bytesOf),
+		causes: map[cause]int64{}, culprits: map[tenantPlace]*culprit{}, tasks: map[cause]string{},
+	}
 }
 
-func (d *diagnosis) examine(r *proxy.Report) {
-	weight, earlier := d.count(r)
+// examine returns what parts a miss from an earlier one with the same question.
+func (d *diagnosis) examine(r *proxy.Report) (differs []string) {
+	weight := d.count(r)
 	if weight == 0 {
-		return
+		return nil
 	}
-	f := newFingerprint(r.Query, d.cfg.Share == "user")
-	blamed := d.blame(r, f, earlier)
+	f := newFingerprint(r.Query)
+	same, recent := d.remember(asking{r.Tenant, f.question}, f), d.remember(asking{tenant: r.Tenant}, f)
+	// Failing the same question, the first in a context shows what is new about it.
+	earlier := same
+	if len(same) == 0 && r.Match.Reason == cache.EmptyPartition {
+		earlier = recent
+	}
+	if len(earlier) == 0 {
+		return nil
+	}
+	changes := changesOf(d.cache, r.Query, f, f.nearest(earlier))
 
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.contexts[r.Tenant] == nil {
-		if len(d.contexts) == maxTenants {
-			clear(d.contexts)
+	curable := len(same) > 0
+	var blamed []*culprit
+	for _, ch := range changes {
+		c := d.culprit(tenantPlace{r.Tenant, ch.place})
+		maskable := c.note(ch)
+		curable = curable && (maskable || ch.kind == kindUser && otherUsers(f, same, ch.aspect) >= commonAfter)
+		if c.misses += weight; d.mayQuote(r) {
+			c.addExample(ch.text)
 		}
-		d.contexts[r.Tenant] = &ring[*fingerprint]{size: contextsPerTenant}
-	}
-	d.contexts[r.Tenant].add(f)
-	for key, example := range blamed {
-		c := d.culprit(key)
-		if c.misses += weight; d.cfg.RecentDecisions > 0 && !r.NoStore && !r.Time.Before(d.forgotten) {
-			c.example = example
+		if blamed = append(blamed, c); len(same) > 0 {
+			differs = append(differs, ch.String())
 		}
 	}
+	for _, c := range blamed {
+		if curable {
+			c.gain += weight
+		}
+	}
+	slices.Sort(differs)
+	return slices.Compact(differs)
+}
+
+func (d *diagnosis) mayQuote(r *proxy.Report) bool {
+	return d.keepsText && !r.NoStore && r.Time.After(d.forgotten)
+}
+
+// remember adds a context, and returns those that were there before.
+func (d *diagnosis) remember(key asking, f *fingerprint) (before []*fingerprint) {
+	d.contexts.Update(key, func(kept []*fingerprint) []*fingerprint {
+		before = kept
+		kept = slices.DeleteFunc(slices.Clone(kept), func(e *fingerprint) bool { return e.partition == f.partition })
+		return append(kept[max(len(kept)-contextsKept+1, 0):], f)
+	})
+	return before
+}
+
+func otherUsers(f *fingerprint, earlier []*fingerprint, id aspect) int {
+	users := variety{f.aspects[id]}
+	for _, e := range earlier {
+		users.add(e.aspects[id])
+	}
+	return len(users) - 1
 }
 
 // count returns a weight above zero if the request's context is to be
 // compared with the earlier ones.
-func (d *diagnosis) count(r *proxy.Report) (weight int64, earlier []*fingerprint) {
+func (d *diagnosis) count(r *proxy.Report) (weight int64) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.causes[cause{r.Outcome, r.Reason}]++
 	if r.Unstored != "" {
 		d.causes[cause{unstored, r.Unstored}]++
 	}
-	if r.Outcome != cache.Miss || r.Query == nil || r.Query.Request == nil || !mayBeNewContext(r.Match.Reason) {
-		return 0, nil
+	if r.Outcome != cache.Miss || r.Query == nil || r.Query.Request == nil || r.Match.Reason == "" || r.Match.Serve {
+		return 0
+	}
+	if task := r.Query.Task(); task != "" && d.mayQuote(r) {
+		d.tasks[cause{r.Outcome, r.Reason}] = strings.Clone(clip(task, maxExcerpt))
 	}
 	if second := r.Time.Add(r.Duration).Unix(); second > d.second {
 		d.second, d.compared = second, 0
 	}
 	if d.compared++; d.compared > comparedPerSecond {
 		d.skipped++
-		return 0, nil
+		return 0
 	}
 	weight, d.skipped = d.skipped+1, 0
-	if contexts := d.contexts[r.Tenant]; contexts != nil {
-		earlier = contexts.list()
-	}
-	return weight, earlier
-}
-
-func mayBeNewContext(reason cache.Reason) bool {
-	switch reason {
-	case cache.EmptyPartition, cache.SemanticOff, cache.StructuredOutput, cache.LongQuestion, cache.TextIsData:
-		return true
-	}
-	return false
+	return weight
 }
 
 // culprit makes room, if need be, by dropping the one that matters least.
-func (d *diagnosis) culprit(key aspect) *culprit {
+func (d *diagnosis) culprit(key tenantPlace) *culprit {
 	if d.culprits[key] != nil {
 		return d.culprits[key]
 	}
 	if len(d.culprits) == maxCulprits {
-		var least *culprit
-		var leastKey aspect
-		for key, c := range d.culprits {
-			if least == nil || c.misses < least.misses {
-				least, leastKey = c, key
-			}
-		}
-		delete(d.culprits, leastKey)
+		delete(d.culprits, slices.MinFunc(slices.Collect(maps.Keys(d.culprits)), func(a, b tenantPlace) int {
+			return cmp.Compare(d.culprits[a].misses, d.culprits[b].misses)
+		}))
 	}
 	d.culprits[key] = new(culprit)
 	return d.culprits[key]
 }
 
-// blame returns what parts a request from the most alike of the earlier ones,
-// with an example where that is a line of the prompt.
-func (d *diagnosis) blame(r *proxy.Report, f *fingerprint, earlier []*fingerprint) map[aspect]string {
-	newContext := r.Match.Reason == cache.EmptyPartition
-	var nearest *fingerprint
-	var least difference
-	for _, e := range earlier {
-		// Where only equal requests match, another question explains the miss.
-		if !newContext && e.question != f.question {
-			continue
-		}
-		if diff := f.from(e); nearest == nil || diff.distance <= least.distance {
-			nearest, least = e, diff
-		}
-	}
-	if nearest == nil {
-		return nil
-	}
-	blamed := map[aspect]string{}
-	for _, key := range least.aspects {
-		blamed[key] = ""
-	}
-	at := 0
-	for line, piece := range promptPieces(r.Query.Request) {
-		if len(least.pieces) == 0 {
-			break
-		}
-		if at == least.pieces[0] {
-			least.pieces = least.pieces[1:]
-			if text := excerpt(piece); d.cfg.IgnoreContext == nil || !d.cfg.IgnoreContext.MatchString(text) {
-				blamed[aspect{kindPrompt, "line " + strconv.Itoa(line)}] = text
-			}
-		}
-		at++
-	}
-	if len(blamed) == 0 && newContext && f.partition != nearest.partition {
-		blamed[aspect{kind: kindMessage}] = ""
-	}
-	return blamed
-}
-
 // forget drops every example, since it does not know whose they are.
-func (d *diagnosis) forget(now time.Time) {
+func (d *diagnosis) forget(purged time.Time) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.forgotten = now
-	clear(d.contexts)
+	if purged.After(d.forgotten) {
+		d.forgotten = purged
+	}
+	d.contexts.Clear()
+	clear(d.tasks)
 	for _, c := range d.culprits {
-		c.example = ""
+		c.examples = nil
 	}
 }
 
 // Finding is one cause of requests that were not served from the cache.
 type Finding struct {
-	Kind        string `json:"kind" doc:"For a reason: miss, pass, rejected or unstored. For a change: end_user, field, header, tools, prompt, history or message."`
+	Kind        string `json:"kind" doc:"For a reason: miss, failed, pass, rejected or unstored. For a change: end_user, field, header, tools, prompt, history or message."`
 	Name        string `json:"name"`
 	Requests    int64  `json:"requests"`
 	Explanation string `json:"explanation"`
 	Advice      string `json:"advice,omitzero"`
-	Setting     string `json:"setting,omitzero"`
+	Setting     string `json:"setting,omitzero" doc:"Findings that name the same variable give it the same value."`
 	Example     string `json:"example,omitzero"`
+	Gain        int64  `json:"gain,omitzero" doc:"The requests that repeated a question, and that REPRISE_SHARE=common or REPRISE_IGNORE would have served. Rewordings add to it."`
 }
 
 // Diagnosis covers the time since start-up, the largest cause first.
@@ -203,28 +207,51 @@ type Diagnosis struct {
 }
 
 func (s *Server) diagnose(r *http.Request, _ none) (Diagnosis, error) {
-	s.noticePurges(r.Context())
+	_ = s.noticePurges(r.Context()) // the page is most needed while the store is down
 	var out Diagnosis
 	_, _, out.Requests = s.history.read(s.now(), 0)
+	providerFails := s.Health()["provider"] != nil
 	d := s.diagnosis
 	d.mu.Lock()
+	defer d.mu.Unlock()
 	for c, requests := range d.causes {
 		a := explain(c.outcome, c.reason)
-		out.Reasons = append(out.Reasons, Finding{string(c.outcome), string(c.reason), requests, a.Explanation, a.Remedy, a.Setting, ""})
+		if d.tasks[c] != "" {
+			a.Remedy = cmp.Or(a.Remedy, "If the text is a question and not data, reword that sentence or send the header Reprise-Match: semantic.")
+		} else if providerFails && c.outcome == cache.Miss {
+			a.Remedy, a.Setting = "The provider is failing, so no new answers are stored. Nothing else will help until it is back.", ""
+		}
+		out.Reasons = append(out.Reasons, Finding{string(c.outcome), string(c.reason), requests, a.Explanation, a.Remedy, a.Setting, d.tasks[c], 0})
 	}
+	slices.SortFunc(out.Reasons, func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(b.Requests, a.Requests), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
+	})
+	out.Changing = adviseOn(d.changing(), s.Config)
+	return out, nil
+}
+
+// suspect is a place that keeps changing, over all tenants.
+type suspect struct {
+	place
+	misses, gain int64
+	// worst is that of the tenant with the most misses.
+	worst *culprit
+}
+
+// changing returns the places that cost the most.
+func (d *diagnosis) changing() []suspect {
+	const shown = 10
+	byPlace := map[place]suspect{}
 	for key, c := range d.culprits {
-		if c.misses >= minChanges {
-			a := explainChange(key, c.example)
-			out.Changing = append(out.Changing, Finding{key.kind, key.name, c.misses, a.Explanation, a.Remedy, a.Setting, c.example})
+		if s := byPlace[key.place]; c.keepsChanging(key.kind) {
+			if s.worst == nil || c.misses > s.worst.misses {
+				s.worst = c
+			}
+			byPlace[key.place] = suspect{key.place, s.misses + c.misses, s.gain + c.gain, s.worst}
 		}
 	}
-	d.mu.Unlock()
-	for _, findings := range [][]Finding{out.Changing, out.Reasons} {
-		slices.SortFunc(findings, func(a, b Finding) int {
-			return cmp.Or(cmp.Compare(b.Requests, a.Requests), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
-		})
-	}
-	const shown = 10
-	out.Changing = out.Changing[:min(len(out.Changing), shown)]
-	return out, nil
+	suspects := slices.SortedFunc(maps.Values(byPlace), func(a, b suspect) int {
+		return cmp.Or(cmp.Compare(b.misses, a.misses), cmp.Compare(a.kind, b.kind), cmp.Compare(a.piece, b.piece), cmp.Compare(a.name, b.name))
+	})
+	return suspects[:min(len(suspects), shown)]
 }

@@ -3,6 +3,7 @@ package admin
 import (
 	"bytes"
 	"iter"
+	"math"
 	"strings"
 
 	"github.com/zeebo/xxh3"
@@ -55,15 +56,25 @@ func sketch(before uint64, b []byte) uint64 {
 	return before*31 + xxh3.Hash(b)
 }
 
-func newFingerprint(q *cache.Query, byUser bool) *fingerprint {
-	req := q.Request
+// bytesOf estimates the memory that fingerprints take.
+func bytesOf(fingerprints []*fingerprint) (n int) {
+	for _, f := range fingerprints {
+		n += 512 + 64*len(f.aspects) + 4*cap(f.prompt)
+	}
+	return n
+}
+
+// newFingerprint leaves out what the partition does: ignored values, passages
+// and pleasantries.
+func newFingerprint(q *cache.Query) *fingerprint {
+	req := q.Template()
 	f := &fingerprint{aspects: make(map[aspect]uint64, 8)}
 	note := func(kind, name string, value []byte) {
 		if key := (aspect{kind, name}); len(value) > 0 {
 			f.aspects[key] = sketch(f.aspects[key], value)
 		}
 	}
-	if byUser && req.Identity != "" {
+	if q.Scope.Share == cache.ShareUser && req.Identity != "" {
 		for _, name := range []string{"user", "safety_identifier", "prompt_cache_key"} {
 			note(kindUser, name, req.Source.Get(name).Raw())
 		}
@@ -93,10 +104,24 @@ func newFingerprint(q *cache.Query, byUser bool) *fingerprint {
 	for _, piece := range promptPieces(req) {
 		f.prompt = append(f.prompt, uint32(sketch(0, piece)))
 	}
-	question, _ := req.Question()
-	f.question = sketch(0, question.Literal)
-	_, f.partition, _ = q.Analysed()
+	var question string
+	if question, f.partition, _ = q.Analysed(); q.Rewordable() {
+		f.question = xxh3.HashString(strings.TrimRight(fold(question), "?!.。 "))
+	} else {
+		f.question = sketch(0, q.Request.QuestionKey())
+	}
 	return f
+}
+
+// nearest returns the most alike of the earlier ones, and of equals the last.
+func (f *fingerprint) nearest(earlier []*fingerprint) (nearest *fingerprint) {
+	least := math.Inf(1)
+	for _, e := range earlier {
+		if distance := f.from(e).distance; distance <= least {
+			nearest, least = e, distance
+		}
+	}
+	return nearest
 }
 
 // promptPieces yields the system prompt's lines, still escaped, each with its
@@ -152,11 +177,14 @@ type difference struct {
 	aspects []aspect
 	// pieces are the first few of the prompt's that changed.
 	pieces []int
-	// distance grows by 1 with each aspect, and up to 1 with the prompt.
+	// distance is 0 within a partition. It grows by 1 with each aspect, and up to 1 with the prompt.
 	distance float64
 }
 
 func (f *fingerprint) from(earlier *fingerprint) (d difference) {
+	if f.partition == earlier.partition {
+		return d
+	}
 	for key, hash := range f.aspects {
 		if earlier.aspects[key] != hash {
 			d.aspects = append(d.aspects, key)
@@ -167,7 +195,7 @@ func (f *fingerprint) from(earlier *fingerprint) (d difference) {
 			d.aspects = append(d.aspects, key)
 		}
 	}
-	const maxNamed = 3
+	const maxNamed = 6
 	changed := 0
 	for i, hash := range f.prompt {
 		if i < len(earlier.prompt) && earlier.prompt[i] == hash {
@@ -181,6 +209,6 @@ func (f *fingerprint) from(earlier *fingerprint) (d difference) {
 	if changed == 0 && len(f.prompt) < len(earlier.prompt) {
 		d.aspects = append(d.aspects, aspect{kindPrompt, "its end"})
 	}
-	d.distance = float64(len(d.aspects)) + float64(changed)/float64(max(len(f.prompt), 1))
+	d.distance = 1 + float64(len(d.aspects)) + float64(changed)/float64(max(len(f.prompt), 1))
 	return d
 }

@@ -95,8 +95,8 @@ func (s *Server) announce(ctx context.Context, sel cache.Selector) error {
 	if s.Config.RedisURL == "" {
 		return nil
 	}
-	// Words that are purged must not be stored again, so the others are not told them.
-	p.Selector = cache.Selector{Key: sel.Key, Tenant: sel.Tenant, User: sel.User, Model: sel.Model, Tag: sel.Tag, Before: sel.Before}
+	// Words that are purged must not be stored again, so the others forget more than they must.
+	p.Selector.Text = ""
 	name := sortable(time.Now()) + "-" + rand.Text()
 	s.purges.following.Lock()
 	defer s.purges.following.Unlock()

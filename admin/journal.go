@@ -15,7 +15,7 @@ import (
 func briefOf(e *cache.Entry) cache.Entry {
 	return cache.Entry{
 		Key: e.Key, Tenant: e.Tenant, User: e.User, Model: clip(e.Model, maxName), Tags: e.Tags,
-		Created: e.Created, Question: clip(e.Question, maxQuestion),
+		Created: e.Created, Pinned: e.Pinned, Question: clip(e.Question, maxQuestion),
 	}
 }
 
@@ -33,7 +33,7 @@ type record struct {
 	asked, matched cache.Entry
 	stored         bool
 	weighing       Weighing
-	findings PromptFindings
+	findings       PromptFindings
 	// differs is what parts the request from an earlier one with the same question.
 	differs []string
 }

@@ -118,11 +118,11 @@ func (s *Server) lookupOf(tenant string, q *cache.Query, d cache.Decision) *Look
 	out := &Lookup{Tenant: tenant}
 	rec := record{outcome: d.Outcome, reason: cmp.Or(d.Reason, metrics.NoReason), weighing: weighingOf(d.Match)}
 	if q != nil {
-		rec.asked = source{key: q.Key, question: clip(s.cache.Question(q), maxQuestion)}
+		rec.asked = cache.Entry{Key: q.Key, Question: clip(s.cache.Question(q), maxQuestion)}
 		rec.findings = findingsOf(q, d.Match, d.Match.Candidate)
 	}
-	if e := cmp.Or(d.Entry, d.HeldBack, d.Match.Candidate, d.Own); e != nil {
-		rec.matched, out.Answer = sourceOf(e), clip(e.Text, maxAnswer)
+	if e := cmp.Or(matchedBy(d), d.Own); e != nil {
+		rec.matched, out.Answer = briefOf(e), clip(e.Text, maxAnswer)
 	}
 	for _, n := range d.Match.Nearby {
 		out.Nearby = append(out.Nearby, Neighbour{briefViewOf(n.Entry), n.Similarity})

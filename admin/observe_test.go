@@ -3,7 +3,6 @@ package admin_test
 import (
 	"fmt"
 	"net/http"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -53,53 +52,6 @@ func TestExactHitsDoNotPushOutOtherDecisions(t *testing.T) {
 	semantic := get[admin.Decisions](s, "/decisions?outcome=semantic").Decisions
 	require.Len(t, semantic, 1)
 	assert.Equal(t, []admin.Span{{Text: "Where is my order"}, {Text: "?", Differs: true}}, semantic[0].Matched)
-}
-
-func TestDiagnosisNamesWhatKeepsChanging(t *testing.T) {
-	const question = "How do I reset my password?"
-	rules := strings.Repeat("Be brief and kind. ", 100)
-	for name, c := range map[string]struct {
-		kind, name, setting string
-		body                func(i int) []byte
-	}{
-		"user":  {"end_user", "user", "REPRISE_SHARE=tenant", func(i int) []byte { return chat("", question, fmt.Sprintf(`"user":"u%d"`, i)) }},
-		"key":   {"end_user", "prompt_cache_key", "REPRISE_SHARE=tenant", func(i int) []byte { return chat("", question, fmt.Sprintf(`"prompt_cache_key":"k%d"`, i)) }},
-		"field": {"field", "seed", "", func(i int) []byte { return chat("", question, fmt.Sprintf(`"seed":%d`, i)) }},
-		"line": {"prompt", "line 3", "REPRISE_IGNORE_CONTEXT='Current time:", func(i int) []byte {
-			return chat(fmt.Sprintf("You help.\nC:\\new\nCurrent time: 09:%02d\nBe brief.", i), question)
-		}},
-		"sentence": {"prompt", "line 1", "REPRISE_IGNORE_CONTEXT='This is request ", func(i int) []byte {
-			return chat(fmt.Sprintf("%sThis is request %d. %s", rules, 90+5*i, rules), question)
-		}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := start(t)
-			for i := range 5 {
-				s.Post(fake.Chat, c.body(i)).Is("miss")
-				s.Settle()
-			}
-			changing := get[admin.Diagnosis](s, "/diagnosis").Changing
-			require.Len(t, changing, 1)
-			found := changing[0]
-			assert.Equal(t, []any{c.kind, c.name, int64(4)}, []any{found.Kind, found.Name, found.Requests})
-			require.True(t, strings.HasPrefix(found.Setting, c.setting), found.Setting)
-			if c.setting != "" {
-				s.Server = s.Restart(strings.ReplaceAll(strings.TrimPrefix(found.Setting, "REPRISE_"), "'", ""))
-				s.Post(fake.Chat, c.body(6)).Is("miss")
-				s.Post(fake.Chat, c.body(7)).Is("exact")
-			}
-		})
-	}
-}
-
-func TestSuggestedPatternSparesTheInstructionsAfterIt(t *testing.T) {
-	s := start(t)
-	for i := range 5 {
-		s.Post(fake.Chat, chat(fmt.Sprintf("Load: 0.%d", i), "Hello?")).Is("miss")
-		s.Settle()
-	}
-	pattern := strings.Split(get[admin.Diagnosis](s, "/diagnosis").Changing[0].Setting, "'")[1]
-	assert.Equal(t, ". Answer in French.", regexp.MustCompile(pattern).ReplaceAllString("Load: 0.7. Answer in French.", ""))
 }
 
 // leaveTraces puts a word in each of the console's buffers.

@@ -37,8 +37,8 @@ type pair struct {
 type heldBack struct {
 	record
 	freshAnswer string
-	agreement float64
-	verdict   cache.Verdict
+	agreement   float64
+	verdict     cache.Verdict
 }
 
 // digest is equal for the repeats of a pair, which shadow mode brings.
@@ -166,22 +166,21 @@ func (s *Server) savePairs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// A name under each digest that is stored.
-	stored := map[string]string{}
+	digests := map[string]bool{}
 	for _, name := range slices.Concat(pending, labelled) {
 		if fields := strings.Split(name, "-"); len(fields) > 1 {
-			stored[fields[1]] = name
+			digests[fields[1]] = true
 		}
 	}
-	batch := s.journal.unsaved()
+	batch, added := s.journal.unsaved(), map[string]*heldBack{}
 	for _, h := range batch {
-		if digest := h.digest(); stored[digest] == "" {
+		if digest := h.digest(); !digests[digest] {
 			review := Review{h.decision(), 1 + rand.Int64N(maxID), h.matched.Text, h.freshAnswer, h.agreement, h.verdict, nil}
 			name := fmt.Sprint(sortable(h.asked.Created), "-", digest, "-", review.ID)
 			if err := p.pairs.Put(ctx, name, &pair{review, h.asked, h.matched}); err != nil {
 				return err
 			}
-			stored[digest], pending = name, append(pending, name)
+			digests[digest], added[name], pending = true, h, append(pending, name)
 		}
 	}
 	// Another replica's purge has either found these pairs, or is announced by now.
@@ -189,9 +188,9 @@ func (s *Server) savePairs(ctx context.Context) error {
 		return err
 	}
 	unwanted := slices.Concat(beyond(pending, p.size), beyond(labelled, maxLabelled))
-	for _, h := range batch {
+	for name, h := range added {
 		if s.purges.covers(h.asked.Created, &h.asked, &h.matched) {
-			unwanted = append(unwanted, stored[h.digest()])
+			unwanted = append(unwanted, name)
 		}
 	}
 	s.journal.saved(batch)

@@ -21,7 +21,7 @@ type Selection struct {
 	Tenant    *string `json:"tenant,omitzero"`
 	Model     *string `json:"model,omitzero"`
 	Text      *string `json:"text,omitzero" doc:"Words that the question or the answer must all hold, or an entry's id."`
-	OlderThan *string `json:"older_than,omitzero" doc:"A duration such as 90m or 24h."`
+	OlderThan *string `json:"older_than,omitzero" doc:"A duration such as 90m, 24h or 7d."`
 }
 
 // selector refuses an empty field, such as a script's unset variable leaves,
@@ -118,46 +118,4 @@ func (s *Server) purgeResponses(ctx context.Context, in PurgeRequest, out *Purge
 		return fmt.Errorf("%d entries were purged, but stored responses may remain: %w", out.Entries, err)
 	}
 	return nil
-}
-
-// remove purges the store and the console's buffers.
-func (s *Server) remove(ctx context.Context, sel cache.Selector) (int, error) {
-	s.purging.Lock()
-	defer s.purging.Unlock()
-	s.followEpoch(ctx, true)
-	removed, err := s.cache.Purge(ctx, sel)
-	s.forget(sel)
-	s.followEpoch(ctx, false)
-	if err != nil {
-		return removed, fmt.Errorf("the purge failed after %d entries, and others may remain: %w", removed, err)
-	}
-	return removed, nil
-}
-
-func (s *Server) forget(sel cache.Selector) {
-	s.journal.forget(sel, s.now())
-	s.diagnosis.forget(s.now())
-}
-
-// noticePurges empties the buffers if another replica has purged, since what
-// it selected is not known here.
-func (s *Server) noticePurges(ctx context.Context) {
-	// A page does not wait for a long purge of this replica's own.
-	if s.Config.RedisURL != "" && s.journal.enabled && s.purging.TryLock() {
-		defer s.purging.Unlock()
-		s.followEpoch(ctx, true)
-	}
-}
-
-func (s *Server) followEpoch(ctx context.Context, changeIsForeign bool) {
-	ctx, cancel := context.WithTimeout(ctx, s.Config.StoreTimeout)
-	defer cancel()
-	epoch, err := s.cache.Store().Epoch(ctx)
-	if err != nil {
-		return // the next look finds the change
-	}
-	if changeIsForeign && s.epoch != nil && *s.epoch != epoch {
-		s.forget(cache.Selector{})
-	}
-	s.epoch = &epoch
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/reprise-proxy/reprise/cache"
+	"github.com/reprise-proxy/reprise/internal/duration"
 )
 
 const (
@@ -53,10 +54,12 @@ func (s *Server) routes() []route {
 	return []route{
 		{get, "/stats", "Totals since start-up, health, and series over time", call(s.stats)},
 		{get, "/report", "Savings and spending of all replicas, for any span of days up to a year", call(s.report)},
+		{get, "/health", "Each dependency's trouble, after a call to the store", call(s.health)},
 		{get, "/decisions", "The most recent decisions, newest first", call(s.decisions)},
 		{get, "/diagnosis", "Why requests were not served from the cache", call(s.diagnose)},
 		{get, "/reviews", "Hits that an audit or shadow mode held back, beside the fresh answers", call(s.reviews)},
 		{post, "/reviews/{id}", "Label a pair; a wrong one loses its entry", call(s.label)},
+		{post, "/reviews/{id}/undo", "Take a label back, and restore the entry that it removed", call(s.unlabel)},
 		{get, "/labels.csv", "The labels, for reprise calibrate", endpoint{handler: s.exportLabels, response: payload{contentType: csvType}}},
 		{post, "/entries/search", "One page of entries, newest first", call(s.search)},
 		{get, "/entries/{id}", "One entry", call(s.entry)},
@@ -121,9 +124,9 @@ func readInput(w http.ResponseWriter, r *http.Request, in any) error {
 }
 
 func parseDuration(name, text string) (time.Duration, error) {
-	d, err := time.ParseDuration(text)
+	d, err := duration.Parse(text)
 	if err != nil || d <= 0 {
-		return 0, invalid("%s must be a duration above zero, such as 90m or 24h", name)
+		return 0, invalid("%s must be a duration above zero, such as 90m, 24h or 7d", name)
 	}
 	return d, nil
 }

@@ -48,17 +48,32 @@ func (s *Server) stats(r *http.Request, query StatsQuery) (*Stats, error) {
 	out := &Stats{
 		Version: s.Version, Mode: s.Config.Mode, Started: s.started, Entries: size.Entries, Bytes: size.Bytes,
 		Ledger: s.Proxy.Metrics.Ledger.Statement(), Evidence: s.cache.Evidence(), WrongHits: wrongHitsOf(s.cache.Evidence()),
-		MaxWrong: float64(s.Config.MaxWrong), Health: map[string]string{},
+		MaxWrong: float64(s.Config.MaxWrong), Health: s.troubles(),
 	}
 	out.Responses = s.Proxy.Sessions.Responses.Size(r.Context())
 	out.Window, out.Series, out.Requests = s.history.read(s.now(), min(window, keptFor))
 	out.HitRate = float64(out.Requests.Hits()) / float64(max(out.Requests.Lookups(), 1))
+	return out, nil
+}
+
+// Health is what the console shows at the top of every page.
+type Health struct {
+	Health map[string]string `json:"health" doc:"Each dependency's trouble; empty if it works."`
+}
+
+func (s *Server) health(r *http.Request, _ none) (Health, error) {
+	_, _ = s.cache.Stats(r.Context()) // without traffic, nothing else would find that the store is down
+	return Health{s.troubles()}, nil
+}
+
+func (s *Server) troubles() map[string]string {
+	troubles := map[string]string{}
 	for name, err := range s.Health() {
-		if out.Health[name] = ""; err != nil {
-			out.Health[name] = err.Error()
+		if troubles[name] = ""; err != nil {
+			troubles[name] = err.Error()
 		}
 	}
-	return out, nil
+	return troubles
 }
 
 func (s *Server) sampleSavings() {

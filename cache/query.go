@@ -97,6 +97,17 @@ func (q *Query) Masked() Key {
 	return q.wholeKey
 }
 
+// Rewordable reports whether the lookup has found a question that a rewording may match.
+func (q *Query) Rewordable() bool { return q.subject != nil && q.subject.template != nil }
+
+// Template returns the request without what its partition leaves out.
+func (q *Query) Template() *llm.Request {
+	if q.Rewordable() {
+		return q.subject.template
+	}
+	return q.keyed.Request
+}
+
 // Question returns the text that is matched, or the start of the last user
 // text where nothing is.
 func (c *Cache) Question(q *Query) string { return c.subjectOf(q).text }

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/caarlos0/env/v11"
+
+	"github.com/reprise-proxy/reprise/internal/duration"
 )
 
 // Prefix starts the name of every setting.
@@ -41,7 +43,8 @@ func Parse(variables map[string]string) (*Config, error) {
 		UpstreamKeyFile:  strings.TrimSpace(variables[Prefix+"UPSTREAM_KEY_FILE"]),
 		AnthropicKeyFile: strings.TrimSpace(variables[Prefix+"ANTHROPIC_KEY_FILE"]),
 	}
-	if err := env.ParseWithOptions(cfg, env.Options{Prefix: Prefix, Environment: values}); err != nil {
+	parsers := map[reflect.Type]env.ParserFunc{reflect.TypeFor[time.Duration](): func(text string) (any, error) { return duration.Parse(text) }}
+	if err := env.ParseWithOptions(cfg, env.Options{Prefix: Prefix, Environment: values, FuncMap: parsers}); err != nil {
 		return nil, explain(err)
 	}
 	if err := errors.Join(cfg.checkTags(), cfg.checkCombinations()); err != nil {
@@ -108,7 +111,7 @@ func explain(err error) error {
 		rule := parse.Err.Error()
 		switch field.Type {
 		case reflect.TypeFor[time.Duration]():
-			rule = "must be a duration with a unit, such as 250ms, 90s or 24h"
+			rule = "must be a duration with a unit, such as 250ms, 90s, 24h or 7d"
 		case reflect.TypeFor[int]():
 			rule = "must be a whole number"
 		case reflect.TypeFor[bool]():

@@ -29,9 +29,12 @@ type Report struct {
 	Time     time.Time
 	Duration time.Duration
 	Status   int
-	API      string
-	Tenant   string
-	Model    string
+	Method   string
+	// Path is without its query, which may hold a key.
+	Path   string
+	API    string
+	Tenant string
+	Model  string
 	// NoStore says that the client wants none of the request's text kept.
 	NoStore bool
 
@@ -50,7 +53,10 @@ type Report struct {
 }
 
 func newReport(r *request) *Report {
-	return &Report{ID: r.id, Time: r.arrived, API: r.api, Tenant: r.caller.Tenant, Decision: cache.Decision{Outcome: cache.Rejected}, started: time.Now()}
+	return &Report{
+		ID: r.id, Time: r.arrived, Method: r.Method, Path: r.URL.Path, API: r.api, Tenant: r.caller.Tenant,
+		Decision: cache.Decision{Outcome: cache.Rejected}, started: time.Now(),
+	}
 }
 
 // record completes the report and hands it to all who watch. It also runs when

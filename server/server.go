@@ -97,7 +97,9 @@ func (s *Server) open() (err error) {
 	if err := s.openRecording(); err != nil {
 		return err
 	}
-	s.openProxy()
+	if err := s.openProxy(); err != nil {
+		return err
+	}
 	s.Metrics.Watch(s.state)
 
 	ctx, cancel := context.WithCancel(context.Background())
