@@ -86,12 +86,14 @@ declare namespace API {
   }
   interface Decision {
     api: string;
+    differs?: string[];
     duration_ms: number;
     entry?: string;
     explanation: string;
     matched: Span[];
     model: string;
     outcome: string;
+    path?: string;
     prompt?: PromptFindings;
     question: Span[];
     reason: string;
@@ -105,6 +107,10 @@ declare namespace API {
   interface Decisions {
     decisions: Decision[];
     enabled: boolean;
+    found: number;
+    kept: number;
+    next?: string;
+    total: number;
   }
   interface Diagnosis {
     changing: Finding[];
@@ -191,6 +197,7 @@ declare namespace API {
     advice?: string;
     example?: string;
     explanation: string;
+    gain?: number;
     kind: string;
     name: string;
     requests: number;
@@ -209,6 +216,9 @@ declare namespace API {
     passages: Given[];
     seen?: string;
   }
+  interface Health {
+    health: Record<string, string>;
+  }
   interface Interval {
     checks: number;
     high: number;
@@ -219,6 +229,8 @@ declare namespace API {
   }
   interface Labelled {
     entry: string;
+    labelled: number;
+    pending: number;
   }
   interface Latency {
     median_ms: number;
@@ -347,6 +359,7 @@ declare namespace API {
   interface Review {
     agreement: number;
     api: string;
+    differs?: string[];
     duration_ms: number;
     entry?: string;
     explanation: string;
@@ -355,6 +368,7 @@ declare namespace API {
     matched: Span[];
     model: string;
     outcome: string;
+    path?: string;
     prompt?: PromptFindings;
     question: Span[];
     reason: string;
@@ -371,8 +385,10 @@ declare namespace API {
   interface Reviews {
     enabled: boolean;
     labelled: number;
+    next?: string;
     pending: number;
     reviews: Review[];
+    unreadable?: number;
   }
   interface Ruling {
     entry?: string;
@@ -521,5 +537,7 @@ declare namespace API {
     entry: string;
     learned: boolean;
     question: string;
+  }
+  interface none {
   }
 }
