@@ -15,7 +15,7 @@ import (
 
 const (
 	maxReportDays = 366
-	reportTimeout = 10 * time.Second
+	reportTimeout = 5 * time.Second
 )
 
 // ReportQuery picks a span of days in UTC, and what the rows are.

@@ -151,3 +151,15 @@ func TestStatsGiveTheWrongHitRateAsAnInterval(t *testing.T) {
 	assert.Contains(t, operate(t, s).run("stats"), "between 0.0% and 79.3% of semantic hits")
 	assert.InDelta(t, 0.793, s.Metric("reprise_wrong_hit_rate_interval", "end=high"), 0.001)
 }
+
+func TestApprovedAnswersAreACauseOfTheirOwn(t *testing.T) {
+	s := startMidMonth(t)
+	o := operate(t, s)
+	o.run(o.warming("question,answer\nWhen do you open?,At nine.\n", fake.Body(fake.Chat, "gpt-5.5", false, "", "{{question}}"), "--pin")...)
+	askAs(s, servertest.Key, "gpt-5.5", "When do you open?")
+	s.Settle()
+	row := gjson.Get(o.run("report", "--by", "cause", "--json"), "rows.0")
+	assert.Equal(t, "approved", row.Get("cause").Str)
+	assert.Positive(t, row.Get("dollars_saved").Float())
+	assert.InDelta(t, row.Get("dollars_saved").Float(), gjson.Get(o.run("stats", "--json"), "ledger.net_saved_dollars").Float(), 1e-9)
+}

@@ -151,7 +151,8 @@ func (b *Book) flush(ctx context.Context) error {
 	case <-ctx.Done():
 		return cmp.Or(b.Health(), ctx.Err())
 	}
-	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	// A reader who leaves must not look like a store that fails.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
 	defer cancel()
 	err := b.send(ctx)
 	if err != nil {

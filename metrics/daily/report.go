@@ -58,7 +58,9 @@ func (r *ReportRow) add(cause string, t Totals) {
 
 // Report holds all of this process's entries, and what the others have flushed.
 func (b *Book) Report(ctx context.Context, q Query) (*Report, error) {
-	_ = b.flush(ctx) // a store that takes no writes may still be read, and Health shows it
+	flushing, cancel := context.WithTimeout(ctx, flushInterval)
+	defer cancel()
+	_ = b.flush(flushing) // a store that takes no writes may still be read, and Health shows it
 
 	report := &Report{From: q.From.Format(time.DateOnly), To: q.To.Format(time.DateOnly), By: q.By}
 	rows, unpriced := map[string]*ReportRow{}, map[string]bool{}
