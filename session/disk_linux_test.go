@@ -37,3 +37,25 @@ func TestEraseAndPurgeFreeRoomOnAFullDisk(t *testing.T) {
 	require.NoError(t, r.Close())
 	assert.NoError(t, Check(t.Context(), r.options.URL))
 }
+
+func TestEraseWorksAfterAStartOnAFullDisk(t *testing.T) {
+	t.Parallel()
+	disk := testenv.SmallDisk(t, 12<<20)
+	r := newRig(t, Options{URL: "sqlite:" + filepath.Join(disk, "sessions.db")})
+	r.as("t", "bob", "s").saveAll("bob's")
+	r.as("t", "ann", "s").saveAll(strings.Repeat("of ann ", 50_000))
+	require.NoError(t, r.Close())
+	testenv.FillDisk(t, disk)
+
+	r = r.open(r.options)
+	require.NoError(t, r.Health(t.Context()))
+	testenv.FillDisk(t, disk)
+	erased, err := r.Erase(t.Context(), Owner{"t", "ann"})
+	assert.Equal(t, []any{Counts{1, 1}, nil}, []any{erased, err})
+	assert.NotContains(t, readFolder(t, disk), "of ann")
+
+	bob := r.as("t", "bob", "s")
+	bob.turn(a1, u1)
+	assert.Len(t, bob.stored(), 7)
+	assert.FileExists(t, filepath.Join(disk, "sessions.db-wal"), "the log is back")
+}

@@ -61,6 +61,8 @@ func containsAll(input map[fingerprint]bool, turn []row) bool {
 
 func isAnswer(r row) bool { return r.Role == llm.Assistant }
 
+func isQuestion(r row) bool { return !isAnswer(r) }
+
 func callIDs(rows []row, kind llm.PartKind) (ids []string) {
 	for _, r := range rows {
 		for _, p := range r.Parts {

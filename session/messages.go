@@ -81,6 +81,12 @@ func (t tx) add(h header, rows []row, key sql.NullString) error {
 		return err
 	}
 	number(rows, next, next, Complete, key)
+	// Each exchange is a turn, or all but the last would be taken for examples.
+	for i := 1; i < len(rows); i++ {
+		if rows[i].turn = rows[i-1].turn; isAnswer(rows[i-1]) && isQuestion(rows[i]) {
+			rows[i].turn = rows[i].seq
+		}
+	}
 	return t.insert(h.id, rows)
 }
 

@@ -12,7 +12,8 @@ import (
 // means is history[:kept], then input[resent:].
 //
 // Input without an answer is all new. Otherwise the client's version of the
-// conversation counts from the first place where it differs.
+// conversation counts from the first place where it differs, unless all that it
+// sends again is examples.
 func align(history, input []row) (kept, resent int) {
 	answered := len(input)
 	for answered > 0 && (!isAnswer(input[answered-1]) || len(fingerprints(input[answered-1])) == 0) {
@@ -22,12 +23,27 @@ func align(history, input []row) (kept, resent int) {
 		return len(history), 0
 	}
 	held, sent := newTranscript(history), newTranscript(input)
+	kept, resent = compare(held, sent, answered)
+	if kept == len(history) {
+		return kept, resent
+	}
+	asksAgain := resent == len(input) && !slices.ContainsFunc(history[kept:], isQuestion)
+	if asksAgain || !onlyExamples(history, input[:answered]) {
+		return kept, resent
+	}
+	return len(history), lastHeldAnswer(held, sent, answered)
+}
+
+// compare is align for input whose first rows, up to answered, are a version of
+// the conversation.
+func compare(held, sent transcript, answered int) (kept, resent int) {
+	history, input := held.rows, sent.rows
 	earlier := sent.parts[:sent.partsBefore(answered)]
 	end, found := held.find(earlier)
 	if !found {
 		start, edited := held.findEdited(sent.parts[:sent.partsBefore(lastAnswered(input))])
 		if !edited {
-			return len(history), 0
+			return len(history), lastHeldAnswer(held, sent, lastAnswered(input))
 		}
 		return agree(held, sent, start, 0)
 	}
@@ -47,6 +63,44 @@ func align(history, input []row) (kept, resent int) {
 		}
 	}
 	return kept, answered
+}
+
+// onlyExamples reports whether the rows that a client sent before its question
+// hold nothing that was asked or answered in the session. Examples are the rows
+// that came in one request with a question, up to the client's own last answer.
+func onlyExamples(history, earlier []row) bool {
+	var examples, exchanged []row
+	most := 0
+	for len(history) > 0 {
+		end := slices.IndexFunc(history, func(r row) bool { return r.turn != history[0].turn })
+		if end < 0 {
+			end = len(history)
+		}
+		n := lastAnswered(history[:end])
+		examples, exchanged = append(examples, history[:n]...), append(exchanged, history[n:end]...)
+		history, most = history[end:], max(most, n)
+	}
+	if len(earlier) <= most {
+		// Examples may be chosen anew for each question, and the model gives their answers too.
+		exchanged = slices.DeleteFunc(exchanged, isAnswer)
+	}
+	isExample, isExchanged := setOf(fingerprints(examples...)), setOf(fingerprints(exchanged...))
+	return !slices.ContainsFunc(fingerprints(earlier...), func(f fingerprint) bool { return isExchanged[f] && !isExample[f] })
+}
+
+// lastHeldAnswer returns the number of sent rows, at most limit, that end with an
+// answer which the session holds after the same message.
+func lastHeldAnswer(held, sent transcript, limit int) int {
+	pairs := map[[2]fingerprint]bool{}
+	for i := range held.parts {
+		pairs[held.pairAt(i)] = true
+	}
+	for n := limit; n > 0; n-- {
+		if last := sent.partsBefore(n) - 1; last >= 0 && isAnswer(sent.rows[n-1]) && pairs[sent.pairAt(last)] {
+			return n
+		}
+	}
+	return 0
 }
 
 // lastAnswered returns the number of rows up to the last answer that a question
@@ -91,6 +145,14 @@ func newTranscript(rows []row) transcript {
 		}
 	}
 	return t
+}
+
+// pairAt returns a part with the one before it, if there is one.
+func (t transcript) pairAt(i int) (pair [2]fingerprint) {
+	if pair[1] = t.parts[i]; i > 0 {
+		pair[0] = t.parts[i-1]
+	}
+	return pair
 }
 
 // partsBefore returns the number of parts in the first n rows.

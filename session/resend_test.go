@@ -52,6 +52,36 @@ func TestResentHistoryIsReadAsTheClientMeantIt(t *testing.T) {
 	}
 }
 
+// Each turn is what the client sends, and then the provider's answer.
+func TestExamplesThatComeWithEveryTurnReplaceNothing(t *testing.T) {
+	r := newRig(t, Options{URL: Memory})
+	for i, c := range []struct{ name, turns, want string }{
+		{"one example", "e E a A, e E b B, e E c C", "e E a A b B c"},
+		{"two examples", "e E f F a A, e E f F b B, e E f F c C", "e E f F a A b B c"},
+		{"a greeting", "HI a A, HI b B, HI c C", "HI a A b B c"},
+		{"from a later turn on", "a A, e E b B, e E c C", "a A e E b B c"},
+		{"answers like the examples'", "e YES f NO a YES, e YES f NO b NO, e YES f NO c NO", "e YES f NO a YES b NO c"},
+		{"an example is asked", "e E a A, e E e E, e E b B, e E c C", "e E a A e E b B c"},
+		{"the first question again", "e E a A, e E b B, e E a C", "e E a A b B a"},
+		{"some change", "e E f F a A, e E g G b B", "e E f F a A g G b"},
+		{"all change", "e YES a NO, f NO b NO", "e YES a NO f NO b"},
+		{"a new document, acknowledged", "doc OK a A, other OK b B", "doc OK a A other OK b"},
+		{"the last answer is asked for again", "e E a A, e E a B", "e E a"},
+		{"with the history", "e E a A, e E a A b B", "e E a A b"},
+		{"with an edited history", "e E a A, e E a A b B, e E x A b B c C", "e E x A b B c"},
+		{"an edit of a history from elsewhere", "a A b B, x A b B c C", "x A b B c"},
+		{"an edit of its last question", "a A b B, a A x B c C", "a A x B c"},
+	} {
+		r := r.as("t", "", fmt.Sprint(i))
+		var got []string
+		for turn := range strings.SplitSeq(c.turns, ",") {
+			messages := dialogue(turn)
+			got = r.turn(messages[len(messages)-1], messages[:len(messages)-1]...)
+		}
+		assert.Equal(t, dialogue(c.want), got, c.name)
+	}
+}
+
 // The client keeps the whole conversation, and changes or shortens it at random.
 // Few words are used, so that messages repeat.
 func TestProviderGetsWhatAClientThatResendsEverythingSent(t *testing.T) {

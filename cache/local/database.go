@@ -22,6 +22,8 @@ const (
 	formatVersion = 1
 	maxReaders    = 4
 	pageSize      = 1024
+	// maxLogPages is the length at which the log is copied into the file.
+	maxLogPages = 4000
 	// closeTimeout bounds the wait for a damaged file to close.
 	closeTimeout = 2 * time.Second
 )
@@ -65,10 +67,10 @@ const (
 const writerSettings = `
 PRAGMA journal_mode = %s;
 PRAGMA locking_mode = NORMAL;
-PRAGMA wal_autocheckpoint = 4000;
+PRAGMA wal_autocheckpoint = %d;
 PRAGMA synchronous = NORMAL;
 PRAGMA secure_delete = ON;
-PRAGMA journal_size_limit = 16777216;
+PRAGMA journal_size_limit = %d;
 SELECT 1 FROM flags LIMIT 1;` // a read, which opens the log or gives up the exclusive lock
 
 // background is the context of every statement. Each is short, and the driver
@@ -92,11 +94,11 @@ type database struct {
 }
 
 // openDatabase opens or creates the file, in the first of the modes for which
-// the disk has room.
-func openDatabase(path string, modes ...journalMode) (db *database, err error) {
+// the disk has room. Its log stays small beside maxBytes.
+func openDatabase(path string, maxBytes int64, modes ...journalMode) (db *database, err error) {
 	for _, mode := range modes {
 		db = &database{mode: mode}
-		err = db.guard(func() error { return damagedIfUnexpected(db.connect(path)) })
+		err = db.guard(func() error { return damagedIfUnexpected(db.connect(path, min(maxLogPages, 1+maxBytes/16/pageSize))) })
 		if err == nil {
 			return db, nil
 		}
@@ -108,7 +110,7 @@ func openDatabase(path string, modes ...journalMode) (db *database, err error) {
 	return nil, err
 }
 
-func (db *database) connect(path string) (err error) {
+func (db *database) connect(path string, logPages int64) (err error) {
 	// SQLite would make the file readable by all. Its log copies this mode.
 	if db.file, err = os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600); err != nil {
 		return err
@@ -130,7 +132,7 @@ func (db *database) connect(path string) (err error) {
 	if err := db.migrate(); err != nil {
 		return err
 	}
-	if err := db.exec(fmt.Sprintf(writerSettings, db.mode)); err != nil {
+	if err := db.exec(fmt.Sprintf(writerSettings, db.mode, logPages, 4*logPages*pageSize)); err != nil {
 		return err
 	}
 	return db.prepare()

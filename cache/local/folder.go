@@ -61,7 +61,7 @@ func (s *Store) reopen(meanwhile func() error, modes ...journalMode) error {
 			return err
 		}
 	}
-	db, err := openDatabase(s.path(databaseFile), modes...)
+	db, err := openDatabase(s.path(databaseFile), s.opts.MaxBytes, modes...)
 	if errors.Is(err, errDamaged) {
 		s.db.damage.CompareAndSwap(nil, &err)
 	}

@@ -13,7 +13,7 @@ import (
 // load opens the file and reads what is kept in memory. After an error the
 // store holds no entry.
 func (s *Store) load() (err error) {
-	if s.db, err = openDatabase(s.path(databaseFile), logged, inPlace); err != nil {
+	if s.db, err = openDatabase(s.path(databaseFile), s.opts.MaxBytes, logged, inPlace); err != nil {
 		return err
 	}
 	s.needsReopen = s.db.mode != logged

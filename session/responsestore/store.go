@@ -54,7 +54,7 @@ type Store struct {
 // Open returns at once. The store has connections of its own beside those of
 // sessions, so that a large turn there keeps no hit waiting.
 func Open(sessions *sqldb.DB, options Options) (*Store, error) {
-	db, err := sessions.Split(Name, "response_contents", "responses", "deleted_responses")
+	db, err := sessions.Split(Name, options.MaxBytes, "response_contents", "responses", "deleted_responses")
 	if err != nil {
 		return nil, err
 	}

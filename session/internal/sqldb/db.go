@@ -27,6 +27,8 @@ type Options struct {
 	// Masked turns Mask on.
 	Masked bool
 	Now    func() time.Time
+	// maxLogBytes, if not zero, keeps a SQLite file's log shorter than usual.
+	maxLogBytes int64
 }
 
 // DB is a database that is reached and migrated on first use, and again on each
@@ -109,7 +111,9 @@ func (db *DB) await(ctx context.Context) error {
 func (db *DB) prepare(ctx context.Context) (err error) {
 	switch {
 	case db.file != nil:
-		err = db.prepareFile(ctx)
+		if err = db.prepareFile(ctx); err == nil {
+			err = db.startLog(ctx)
+		}
 	case !db.Embedded():
 		// A server that accepts connections and says nothing must not use up the
 		// time allowed for a migration.

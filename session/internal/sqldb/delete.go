@@ -55,6 +55,9 @@ func (db *DB) Delete(ctx context.Context, run func(Tx) error) error {
 	// are overwritten in place, which takes none.
 	db.file.reading.Lock()
 	defer db.file.reading.Unlock()
+	if err := db.stopLog(ctx); err != nil {
+		return err
+	}
 	conn, err := db.pool.Conn(ctx)
 	if err != nil {
 		return err
@@ -64,8 +67,8 @@ func (db *DB) Delete(ctx context.Context, run func(Tx) error) error {
 		return err
 	}
 	err = db.transactOn(ctx, conn, run)
-	_, walErr := conn.ExecContext(context.WithoutCancel(ctx), "PRAGMA journal_mode = WAL")
-	return errors.Join(err, walErr)
+	_, modeErr := conn.ExecContext(context.WithoutCancel(ctx), "PRAGMA journal_mode = DELETE")
+	return errors.Join(err, modeErr)
 }
 
 // Compact gives the room of deleted rows back to a SQLite file's disk, and

@@ -11,8 +11,10 @@ import (
 // connection of db's. On a server that is a second pool. SQLite has one writer
 // for each file, so there it is a second file, such as sessions.NAME.db, to
 // which any rows of these tables are moved. A table follows those it refers to.
-func (db *DB) Split(name string, tables ...string) (*DB, error) {
+// That file's log stays small beside maxBytes, unless this is zero.
+func (db *DB) Split(name string, maxBytes int64, tables ...string) (*DB, error) {
 	options := db.Options
+	options.maxLogBytes = maxBytes / 16
 	if db.file != nil {
 		options.URL = "sqlite:" + db.SplitPath(name)
 	}

@@ -1,6 +1,7 @@
 package sqldb
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -31,6 +32,10 @@ const (
 	// took, and at least minCheckPause.
 	minCheckPause    = 3 * time.Second
 	checkPauseFactor = 500
+
+	// The log is copied into the file once it is as long as defaultLogBytes.
+	defaultLogBytes = 4 << 20
+	defaultPageSize = 4096
 )
 
 // file is what a SQLite database has on disk. Methods that a DB calls on every
@@ -45,6 +50,8 @@ type file struct {
 	readers *sql.DB
 	reading sync.RWMutex
 	damaged atomic.Pointer[error]
+	// logged is set while the file is known to have a write-ahead log.
+	logged atomic.Bool
 }
 
 const writerOptions = "_txlock=immediate&_pragma=foreign_keys(1)&_pragma=secure_delete(1)"
@@ -72,7 +79,10 @@ func (db *DB) openMemory() (err error) {
 
 func (db *DB) openFile(path string) (err error) {
 	db.dialect, db.file = sqliteDialect, &file{path: path}
-	if db.pool, err = openSQLite(path, writerOptions+"&_pragma=journal_mode(WAL)&_pragma=synchronous(NORMAL)"); err != nil {
+	logBytes := min(cmp.Or(db.maxLogBytes, defaultLogBytes), defaultLogBytes)
+	options := fmt.Sprintf("%s&_pragma=synchronous(NORMAL)&_pragma=wal_autocheckpoint(%d)&_pragma=journal_size_limit(%d)",
+		writerOptions, 1+logBytes/defaultPageSize, 2*logBytes)
+	if db.pool, err = openSQLite(path, options); err != nil {
 		return err
 	}
 	if db.file.readers, err = openSQLite(path, "mode=ro"); err != nil {

@@ -29,6 +29,9 @@ func (db *DB) Transact(ctx context.Context, run func(Tx) error) error {
 	if err := db.await(ctx); err != nil {
 		return err
 	}
+	if err := db.startLog(ctx); err != nil {
+		return err
+	}
 	return db.transactOn(ctx, db.pool, func(tx Tx) error {
 		if err := run(tx); err != nil {
 			return err
