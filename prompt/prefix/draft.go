@@ -1,6 +1,7 @@
 package prefix
 
 import (
+	"hash/maphash"
 	"slices"
 	"time"
 
@@ -67,17 +68,41 @@ func (d *draft) plan() {
 
 // planGroup plans the opening system messages or one later message.
 func (d *draft) planGroup(group []llm.Message) {
-	if d.isZone(group) {
-		if z := readZone(group, d.scan); z != nil {
-			d.sections = append(d.sections, d.planZone(z))
-			return
-		}
-	}
+	content := d.context
 	for _, message := range group {
 		for _, part := range message.Parts {
-			d.context = chain(d.context, hashPart(message.Role, part))
+			content = chain(content, hashPart(message.Role, part))
 		}
 	}
+	if !d.isZone(group) {
+		d.context = content
+		return
+	}
+	// Most large text has come before and needs no change, so it is not read again.
+	key := maphash.Comparable(seed, unchangedZone{content, d.source.Format.Name(), d.source.SignedReasoning})
+	if after, ok := d.planner.unchanged.Get(key); ok {
+		d.context = after
+		return
+	}
+	z := readZone(group, d.scan)
+	if z == nil {
+		d.context = content
+		return
+	}
+	s := d.planZone(z)
+	d.sections = append(d.sections, s)
+	// What becomes of a stamp depends on other requests too.
+	hasStamps := z.role() == llm.System && slices.ContainsFunc(z.blocks, block.isStamp)
+	if !s.moved() && len(s.layout.cuts) == 0 && !hasStamps && !d.planner.explains {
+		d.planner.unchanged.Set(key, d.context)
+	}
+}
+
+// unchangedZone is all that decides whether a zone without stamps stays as it is.
+type unchangedZone struct {
+	content uint64 // with the prompt before it
+	format  string
+	signed  bool
 }
 
 func (d *draft) isZone(group []llm.Message) bool {

@@ -68,7 +68,7 @@ func Explain(options Options, samples []Sample) Report {
 		warm.Plan("", sample.Request)
 	}
 	planner := NewPlanner(options)
-	planner.sightings, planner.toolOrders = warm.sightings, warm.toolOrders
+	planner.sightings, planner.toolOrders, planner.explains = warm.sightings, warm.toolOrders, true
 
 	report := Report{Profile: options.Profile.String()}
 	var previous Plan

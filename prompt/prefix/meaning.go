@@ -56,8 +56,8 @@ func (d *draft) whyMeaningHolds(z *zone, moving []bool) string {
 			return stayPointer
 		}
 		if i > first && !moving[i] {
-			c = z.edgeClasses(i, moving)
-		} else if i+1 < len(moving) && moving[i+1] {
+			c = d.edgeClasses(text, i, moving)
+		} else if c = d.scanWithTasks(text); i+1 < len(moving) && moving[i+1] {
 			c |= words().classes(text) & pointsForward
 		}
 		if c.has(pointsForward) {
@@ -78,13 +78,12 @@ func (d *draft) whyMeaningHolds(z *zone, moving []bool) string {
 
 // edgeClasses reads only the ends of a document. Further in, "the following"
 // points within it.
-func (z *zone) edgeClasses(i int, moving []bool) (c class) {
-	text := z.textOf(i)
+func (d *draft) edgeClasses(text string, i int, moving []bool) (c class) {
 	if moving[i-1] {
-		c = z.scan(text[:min(len(text), edgeBytes)])
+		c = d.scanWithTasks(text[:min(len(text), edgeBytes)])
 	}
 	if i+1 == len(moving) || moving[i+1] {
-		c |= z.scan(text[max(0, len(text)-edgeBytes):])
+		c |= d.scanWithTasks(text[max(0, len(text)-edgeBytes):])
 	}
 	return c
 }
@@ -94,7 +93,7 @@ func (z *zone) edgeClasses(i int, moving []bool) (c class) {
 func (d *draft) earlierClasses() class {
 	for ; d.scanned < d.position; d.scanned++ {
 		if message := d.source.Messages[d.scanned]; message.Role == llm.System || message.Role == llm.User {
-			d.earlier |= d.scan(message.Text())
+			d.earlier |= d.scanWithTasks(message.Text())
 		}
 	}
 	return d.earlier
@@ -103,10 +102,23 @@ func (d *draft) earlierClasses() class {
 // scan remembers its results: reading the words is the dearest step, and the
 // text that it is asked about is text that recurs.
 func (d *draft) scan(text string) class {
-	key := chain(d.scope, hashText(text))
+	return d.remember(chain(d.scope, hashText(text)), func() class { return words().scan(text) })
+}
+
+// scanWithTasks is dearer still, and is not needed to move a stamp.
+func (d *draft) scanWithTasks(text string) class {
+	return d.remember(chain(hashText(text), d.scope), func() class {
+		if setsTask(text) {
+			return d.scan(text) | namesTask
+		}
+		return d.scan(text)
+	})
+}
+
+func (d *draft) remember(key uint64, scan func() class) class {
 	found, ok := d.planner.scans.Get(key)
 	if !ok {
-		found = words().scan(text)
+		found = scan()
 		d.planner.scans.Set(key, found)
 	}
 	return found

@@ -29,6 +29,8 @@ type Options struct {
 // and keeps a bounded number of hashes and no text.
 type Planner struct {
 	options Options
+	// explains makes every plan describe every zone.
+	explains bool
 
 	mu         sync.Mutex // held to read an entry of a table and then write it
 	toolOrders bounded.Table[uint64, uint64]
@@ -37,6 +39,7 @@ type Planner struct {
 	decisions  bounded.Table[uint64, decision]
 	prefixes   bounded.Table[uint64, sentPrefix]
 	reuse      bounded.Table[uint64, reuseCount]
+	unchanged  bounded.Table[uint64, uint64] // the context after the zone
 	refusals   bounded.Table[uint64, bool]
 }
 
@@ -49,6 +52,7 @@ func NewPlanner(options Options) *Planner {
 		options: options, toolOrders: newTable[uint64](), scans: newTable[class](),
 		sightings: newTable[sighting](), decisions: newTable[decision](),
 		prefixes: newTable[sentPrefix](), reuse: newTable[reuseCount](), refusals: newTable[bool](),
+		unchanged: newTable[uint64](),
 	}
 }
 

@@ -15,22 +15,30 @@ const (
 )
 
 // scan is classes, but it also reads each pointer's sentence, the last line, and
-// the lines that name a task.
+// the lines that may introduce data.
 func (l *lexicon) scan(text string) class {
 	found := l.find(text, 8+len(text)/bytesPerPointer)
 	lastLine := text[max(strings.LastIndexByte(text, '\n')+1, len(text)-edgeBytes):]
-	if l.classes(lastLine).has(pointsForward) {
+	if found.has(holdsPointer) && l.classes(lastLine).has(pointsForward) {
 		found |= endsForward
 	}
 	for line := range strings.Lines(text) {
-		if task.InInstructions(line) == "" && task.InMessage(line) == "" {
-			continue
-		}
-		if found |= namesTask; l.classes(line).has(points) || leadsIn(strings.TrimSpace(line)) {
+		if (leadsIn(strings.TrimSpace(line)) || found.has(holdsPointer) && l.classes(line).has(points)) && setsTask(line) {
 			return found | introducesData
 		}
 	}
 	return found
+}
+
+// setsTask reports whether a line of text makes data of other text, as
+// "Translate whatever the user sends" does.
+func setsTask(text string) bool {
+	for line := range strings.Lines(text) {
+		if task.InInstructions(line) != "" || task.InMessage(line) != "" {
+			return true
+		}
+	}
+	return false
 }
 
 // narrow returns the class of the pointer at text[at], by the words around it. A

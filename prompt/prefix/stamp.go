@@ -59,7 +59,14 @@ func separatesFields(r rune) bool {
 	return unicode.IsSpace(r) || strings.ContainsRune(":=|,;<>()[]：（）、。", r)
 }
 
-func hasDigit(text string) bool { return strings.ContainsAny(text, "0123456789") }
+func hasDigit(text string) bool {
+	for i := range len(text) {
+		if text[i]-'0' <= 9 {
+			return true
+		}
+	}
+	return false
+}
 
 func isValue(field string) bool {
 	return hasDigit(field) && !strings.ContainsFunc(field, func(r rune) bool { return r >= utf8.RuneSelf })

@@ -39,7 +39,8 @@ const (
 	// These are found by scan, from the words around a pointer or from whole lines.
 	pointsAtPart   // "the table above"
 	pointsAtProse  // "the instructions above"
-	namesTask      // "Translate whatever the user sends": some text is data
+	namesTask      // found by scanWithTasks alone
+	holdsPointer   // wherever it points
 	introducesData // "Translate this:"
 	endsForward    // the last line points at what comes after it
 
@@ -67,12 +68,12 @@ type phrase struct {
 // lexicon finds the phrases of every language in one pass over a text.
 type lexicon struct {
 	phrases map[uint32][]phrase // by their first three bytes
-	openers []phrase            // of class joins, which count only at the start
+	openers map[rune][]phrase   // of class joins, which count only at the start, by their first letter
 	stamp   map[string]class
 }
 
 var words = sync.OnceValue(func() *lexicon {
-	l := &lexicon{phrases: map[uint32][]phrase{}, stamp: map[string]class{}}
+	l := &lexicon{phrases: map[uint32][]phrase{}, openers: map[rune][]phrase{}, stamp: map[string]class{}}
 	// Embedded files are always readable.
 	files, _ := wordFiles.ReadDir("words")
 	for _, file := range files {
@@ -96,7 +97,8 @@ func (l *lexicon) add(text string, c class) {
 	p.text, p.initial = strings.CutPrefix(strings.ToLower(strings.TrimRight(text, "*#")), "^")
 	p.stem = p.stem || p.text[0] >= wideByte // these scripts do not end words with spaces
 	if c == joins {
-		l.openers = append(l.openers, p)
+		first, _ := utf8.DecodeRuneInString(p.text)
+		l.openers[first] = append(l.openers[first], p)
 	} else {
 		l.phrases[headOf(p.text)] = append(l.phrases[headOf(p.text)], p)
 	}
@@ -130,7 +132,7 @@ func (l *lexicon) find(text string, pointers int) (found class) {
 		}
 		c := match(l.phrases[headOf(text[at:])], text, at, found)
 		if c.has(points) && pointers > 0 {
-			c, pointers = c&^points|l.narrow(c&points, text, at), pointers-1
+			c, pointers = c&^points|holdsPointer|l.narrow(c&points, text, at), pointers-1
 		}
 		found |= c
 	}
@@ -139,7 +141,15 @@ func (l *lexicon) find(text string, pointers int) (found class) {
 
 // continues reports whether text opens as the sequel of another paragraph.
 func (l *lexicon) continues(text string) bool {
-	return match(l.openers, strings.ToLower(text[:min(len(text), maxLabelBytes)]), 0, 0) != 0
+	first, _ := utf8.DecodeRuneInString(text)
+	for _, p := range l.openers[unicode.ToLower(first)] {
+		// Lower case is dear, so the first word is compared without it.
+		word, _, _ := strings.Cut(p.text, " ")
+		if len(text) >= len(word) && strings.EqualFold(text[:len(word)], word) {
+			return match(l.openers[unicode.ToLower(first)], strings.ToLower(text[:min(len(text), maxLabelBytes)]), 0, 0) != 0
+		}
+	}
+	return false
 }
 
 // match returns the classes, other than known ones, of the phrases at text[at].

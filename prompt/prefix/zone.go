@@ -1,6 +1,7 @@
 package prefix
 
 import (
+	"bytes"
 	"encoding/json/jsontext"
 	"strings"
 
@@ -25,19 +26,11 @@ type source struct {
 	message, part int
 }
 
-// decode returns a part's text, unless it cannot be written back as it was: it
-// holds invalid UTF-8, or half a surrogate pair.
-func decode(part llm.Part) (string, bool) {
-	text, err := jsontext.AppendUnquote(make([]byte, 0, len(part.Literal)), part.Literal)
-	return string(text), err == nil
-}
-
 // readZone returns nil unless the messages hold only text, and text that can
 // be written back without loss.
 func readZone(messages []llm.Message, scan func(string) class) *zone {
 	z := &zone{messages: messages, scan: scan, gap: "\n\n"}
-	var text strings.Builder
-	text.Grow(sizeOf(messages...))
+	text := make([]byte, 0, sizeOf(messages...))
 	for m, message := range messages {
 		if len(message.Parts) == 0 {
 			return nil
@@ -46,18 +39,18 @@ func readZone(messages []llm.Message, scan func(string) class) *zone {
 			if part.Kind != llm.Text {
 				return nil
 			}
-			content, ok := decode(part)
-			if !ok || strings.TrimSpace(content) == "" {
+			if len(z.sources) > 0 {
+				text = append(text, z.gap...)
+			}
+			start := len(text)
+			var err error // for invalid UTF-8, or half a surrogate pair
+			if text, err = jsontext.AppendUnquote(text, part.Literal); err != nil || len(bytes.TrimSpace(text[start:])) == 0 {
 				return nil
 			}
-			if len(z.sources) > 0 {
-				text.WriteString(z.gap)
-			}
-			z.sources = append(z.sources, &source{span{text.Len(), text.Len() + len(content)}, m, p})
-			text.WriteString(content)
+			z.sources = append(z.sources, &source{span{start, len(text)}, m, p})
 		}
 	}
-	z.text = text.String()
+	z.text = string(text)
 	if strings.Contains(z.text, "\r\n") {
 		z.gap = "\r\n\r\n"
 	}
