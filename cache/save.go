@@ -80,6 +80,12 @@ func (c *Cache) Save(ctx context.Context, q *Query, answer *llm.Answer, ttl time
 	return e, nil
 }
 
+// PurgedSince reports whether a purge may have begun since the query missed.
+func (c *Cache) PurgedSince(ctx context.Context, q *Query) bool {
+	epoch, err := breaker.Call(ctx, c.storeBreaker, c.store.Epoch)
+	return err != nil || epoch != q.epoch
+}
+
 func (c *Cache) isPinned(ctx context.Context, q *Query, key Key) bool {
 	entries := c.get(ctx, q, key)
 	return entries != nil && entries[0] != nil && entries[0].Pinned

@@ -31,6 +31,7 @@ func TestHarmlessHeadersSplitNeitherAnswersNorSessions(t *testing.T) {
 	s := servertest.Start(t, "IGNORE_HEADERS=X-Build, x-edge-*")
 	s.Ask(fake.Chat, question).Is("miss")
 	for i, name := range []string{
+		"X-Anti-Forgery-Token", "Elastic-Apm-Traceparent", "X-Honeycomb-Trace", "Sentry-Trace", "X-Cloud-Trace-Context", "IdempotencyKey",
 		"X-Portkey-Trace-Id", "X-CSRF-Token", "X-XSRF-TOKEN", "X-Idempotency-Key", "Traceparent", "X-Amzn-Trace-Id",
 		"X-Forwarded-For", "Sec-Fetch-Mode", "X-Stainless-Retry-Count", "X-Build", "X-Edge-Location",
 	} {

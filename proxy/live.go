@@ -154,7 +154,7 @@ func (p *Proxy) follow(w *client, r *request, conv *conversation, q *cache.Query
 	if out.answer != nil {
 		d.Worth = out.answer.Usage
 		if own != nil {
-			out = p.keepFollowed(r, conv, own, out)
+			out = p.keepFollowed(r, conv, q, own, out)
 		}
 	}
 	return out, d

@@ -108,18 +108,23 @@ func (o *ownResponse) rename(e llm.Event) llm.Event {
 }
 
 // keepFollowed saves a followed response before its last event is sent. If that
-// fails, the event names the provider's id, which can be continued too.
-func (p *Proxy) keepFollowed(r *request, conv *conversation, own *ownResponse, out reply) reply {
+// fails, or a purge may have been meant for it, the event names the provider's
+// id, which can be continued too.
+func (p *Proxy) keepFollowed(r *request, conv *conversation, q *cache.Query, own *ownResponse, out reply) reply {
 	// sjson fails only for a bad path.
 	body, _ := sjson.SetBytes([]byte(gjson.GetBytes(own.last.Data, "response").Raw), "id", own.id)
 	if gjson.GetBytes(body, "output.#").Int() == 0 { // some providers send the items only in earlier events
 		body, _ = sjson.SetRawBytes(body, "output", []byte(gjson.GetBytes(out.answer.Body, "output").Raw))
 	}
-	if err := p.Sessions.Responses.KeepSent(r.Context(), r.owner(conv.request), conv.request, body); err != nil {
-		p.noteSessionsFailed(r, err)
-		if len(out.body) > 0 {
-			out.body = own.last.Raw
+	if !p.Cache.PurgedSince(r.Context(), q) {
+		err := p.Sessions.Responses.KeepSent(r.Context(), r.owner(conv.request), conv.request, body)
+		if err == nil {
+			return out
 		}
+		p.noteSessionsFailed(r, err)
+	}
+	if len(out.body) > 0 {
+		out.body = own.last.Raw
 	}
 	return out
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
+	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/internal/fake"
 	"github.com/reprise-proxy/reprise/server/servertest"
 )
@@ -241,4 +242,20 @@ func TestFollowersOfAResponseGetIDsOfTheirOwn(t *testing.T) {
 	assert.Equal(t, `["`+ids[2]+`","Held back."]`, gjson.GetBytes(fetched, "[id,output.0.content.0.text]").Raw)
 	d.respond(following(ids[2], `"two"`)).Is("miss")
 	assert.Equal(t, []string{"user: one", "assistant: Held back.", "user: two"}, d.prompt())
+}
+
+func TestAFollowerKeepsNoResponseAfterAPurge(t *testing.T) {
+	t.Parallel()
+	d := newDialogue(t, fake.Responses, true, "COLLAPSE_WAIT=10m")
+	release := holdAfterFirstEvent(d.Server)
+	openStream(t, d.NewRequest(t.Context(), http.MethodPost, fake.Path(d.api), d.body("", "one")))
+	follower := openStream(t, d.NewRequest(t.Context(), http.MethodPost, fake.Path(d.api), d.body("", "one")))
+	_, err := d.Cache.Purge(t.Context(), cache.Selector{})
+	require.NoError(t, err)
+	release()
+	events, err := io.ReadAll(follower)
+	require.NoError(t, err)
+	named := regexp.MustCompile(`resp_\w+`).FindAllString(string(events), -1)
+	assert.NotContains(t, named[len(named)-1], "resp_reprise")
+	assert.Zero(t, d.Proxy.Sessions.Responses.Size(t.Context()).IDs)
 }

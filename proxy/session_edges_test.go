@@ -65,21 +65,26 @@ func TestAddedMessagesGoToTheEndUserThatTheBodyNames(t *testing.T) {
 
 func TestAClientThatHangsUpAtTheFinishReasonKeepsItsTurn(t *testing.T) {
 	t.Parallel()
-	s := servertest.Start(t)
-	slow := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_, _ = io.Copy(io.Discard, r.Body)
-		w.Header().Set("Content-Type", sse)
-		fmt.Fprint(w, chunks(`{"index":0,"delta":{"role":"assistant","content":"Whole."},"finish_reason":"stop"}`))
-		assert.NoError(t, http.NewResponseController(w).Flush())
-		<-r.Context().Done()
-	}))
-	defer slow.Close()
-	s = s.Restart("UPSTREAM_URL=" + slow.URL + "/v1")
-	ctx, hangUp := context.WithCancel(t.Context())
-	openStream(t, s.NewRequest(ctx, http.MethodPost, fake.Path(fake.Chat), streamed(fake.Chat, question), "Reprise-Session: s"))
-	hangUp()
-	s.Settle()
-	assert.Contains(t, string(s.Do(http.MethodGet, sessionPath("s", ""), nil).Body), "Whole.")
+	for api, events := range map[string]string{
+		fake.Chat: chunks(`{"index":0,"delta":{"role":"assistant","content":"Whole."},"finish_reason":"stop"}`),
+		fake.Anthropic: `data: {"type":"message_start","message":{"type":"message","role":"assistant","content":[{"type":"text","text":"Whole."}]}}` + "\n\n" +
+			`data: {"type":"message_delta","delta":{"stop_reason":"end_turn"},"usage":{"output_tokens":1}}` + "\n\n",
+	} {
+		slow := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			_, _ = io.Copy(io.Discard, r.Body)
+			w.Header().Set("Content-Type", sse)
+			fmt.Fprint(w, events)
+			assert.NoError(t, http.NewResponseController(w).Flush())
+			<-r.Context().Done()
+		}))
+		t.Cleanup(slow.Close)
+		s := servertest.Start(t).Restart("UPSTREAM_URL="+slow.URL+"/v1", "ANTHROPIC_URL="+slow.URL+"/v1")
+		ctx, hangUp := context.WithCancel(t.Context())
+		openStream(t, s.NewRequest(ctx, http.MethodPost, fake.Path(api), streamed(api, question), "Reprise-Session: s"))
+		hangUp()
+		s.Settle()
+		assert.Contains(t, string(s.Do(http.MethodGet, sessionPath("s", ""), nil).Body), "Whole.", api)
+	}
 }
 
 func TestAnAnswerThatASessionCannotReadIsAnError(t *testing.T) {

@@ -16,6 +16,9 @@ const (
 	renewInterval = leaseTime / 3
 )
 
+// hangUpDelay is how long after a client's next request its hang-up may be noticed.
+const hangUpDelay = 100 * time.Millisecond
+
 const endLease = "lease_holder = '', lease_until = 0"
 
 // lease is a turn's hold on its session. Within a process the hold is an entry
@@ -40,7 +43,9 @@ func (t *Turn) claim(ctx context.Context) error {
 		}
 		// A client that gives up and asks again must not be in its own way.
 		other := value.(*Turn)
-		if other.client.Err() == nil {
+		select {
+		case <-other.client.Done():
+		case <-time.After(hangUpDelay):
 			return ErrBusy
 		}
 		select {

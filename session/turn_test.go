@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -338,4 +340,18 @@ func TestLiftedBudgetInvalidatesReasoningSignedAfterItsCut(t *testing.T) {
 	require.NoError(t, cut.Commit(t.Context(), r.answer(thought)))
 	assert.Equal(t, []string{u1, a1, u2, a1, u3}, r.signed(TurnOptions{}, u3))
 	assert.Equal(t, []string{u1, a1, u2, a1, u3, thought, u1}, r.signed(TurnOptions{}, u1))
+}
+
+func TestTheNextTurnMayArriveBeforeAHangUpIsNoticed(t *testing.T) {
+	r := newRig(t, Options{URL: Memory})
+	r.turn(a1, u1)
+	synctest.Test(t, func(t *testing.T) {
+		client, hangUp := context.WithCancel(t.Context())
+		first, next := &Turn{store: r.Store, ref: r.ref}, &Turn{store: r.Store, ref: r.ref}
+		require.NoError(t, first.claim(client))
+		require.ErrorIs(t, next.claim(t.Context()), ErrBusy)
+		time.AfterFunc(time.Millisecond, func() { hangUp(); first.release() })
+		require.NoError(t, next.claim(t.Context()))
+		next.release()
+	})
 }

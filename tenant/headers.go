@@ -30,8 +30,8 @@ var harmlessHeaders = canonicalSet(`
 	amz-sdk-invocation-id amz-sdk-request x-amz-date x-ms-date x-ms-return-client-request-id x-retry-count
 	x-claude-code-session-id x-claude-code-agent-id x-codex-turn-metadata x-codex-window-id x-codex-installation-id
 
-	traceparent tracestate baggage b3 sentry-trace newrelic x-newrelic-id x-newrelic-transaction request-context
-	x-cloud-trace-context grpc-trace-bin x-ot-span-context x-dynatrace langsmith-trace sw8 x-portkey-span-name
+	baggage b3 newrelic x-newrelic-id x-newrelic-transaction request-context
+	grpc-trace-bin x-ot-span-context x-dynatrace sw8 x-portkey-span-name
 
 	via forwarded x-forwarded-for x-forwarded-host x-forwarded-port x-forwarded-prefix x-forwarded-proto
 	x-forwarded-scheme x-forwarded-server x-forwarded-ssl x-forwarded-path x-original-forwarded-for x-scheme
@@ -39,7 +39,7 @@ var harmlessHeaders = canonicalSet(`
 	cf-ray cf-visitor fastly-client-ip fly-client-ip fly-forwarded-port fly-forwarded-proto fly-forwarded-ssl
 	fly-region x-amz-cf-id x-azure-ref x-azure-clientip x-azure-socketip x-arr-log-id x-vercel-id
 	x-envoy-attempt-count x-envoy-decorator-operation x-envoy-expected-rq-timeout-ms x-envoy-external-address
-	x-envoy-internal x-envoy-original-path`)
+	x-envoy-internal x-envoy-original-path x-envoy-peer-metadata x-envoy-peer-metadata-id`)
 
 var (
 	// codexHeaders number the runs of Codex, which names itself in Originator.
@@ -48,8 +48,9 @@ var (
 	// perRequestEndings mark a trace, CSRF or idempotency value under any
 	// vendor's prefix, also one that looks like a credential's, as Portkey's.
 	perRequestEndings = strings.Fields(`trace-id traceid span-id spanid request-id requestid correlation-id correlationid
-		csrf csrf-token csrftoken xsrf-token xsrftoken requestverificationtoken idempotency-key idempotency-token idempotency-id
-		user-agent`)
+		-trace traceparent tracestate trace-context litellm-call-id
+		csrf csrf-token csrftoken csrf-protection xsrf xsrf-token xsrftoken forgery-token forgerytoken requestverificationtoken
+		idempotency-key idempotencykey idempotency-token idempotency-id idempotence-key user-agent`)
 	harmlessPrefixes = strings.Fields("x-stainless- sec- x-b3- x-datadog- x-instana- ot-tracer- access-control-request-")
 	// credentialParts are part of stored tenant ids, so the list must not change.
 	credentialParts = strings.Fields("auth key token secret cookie credential organization project workspace")

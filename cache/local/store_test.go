@@ -294,3 +294,13 @@ func TestFormatVersion1StillOpens(t *testing.T) {
 	}
 	require.Equal(t, []cache.Vector{{Model: "m", Values: []float32{0.6, 0.8}}, {Model: "m", Values: []float32{1, 0}}}, vectors)
 }
+
+func TestTheLogStaysSmallBesideASmallCap(t *testing.T) {
+	const maxBytes = 1 << 20
+	dir := t.TempDir()
+	s := open(t, dir, cache.StoreOptions{MaxBytes: maxBytes})
+	for i := range 300 {
+		Put(t, s, Entry(fmt.Sprint(i), Sized(10_000)))
+	}
+	require.Less(t, len(onDisk(t, dir)), maxBytes*3/2)
+}

@@ -2,6 +2,7 @@ package anthropic
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/reprise-proxy/reprise/llm"
@@ -130,7 +131,7 @@ func (a *assembler) addEnding(data rawjson.Value) {
 }
 
 func (a *assembler) Answer() (*llm.Answer, error) {
-	if err := a.progress.Err(); err != nil {
+	if err := a.progress.Err(); err != nil && !errors.Is(err, wire.ErrUnfinished) {
 		return nil, err
 	}
 	if !a.started || a.message.Get("stop_reason") == nil {
@@ -155,12 +156,15 @@ func (a *assembler) Answer() (*llm.Answer, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !a.progress.Finished {
+		answer.Unstorable = llm.Incomplete
+	}
 	if cut && (answer.Unstorable == "" || answer.Unstorable == "empty") {
 		answer.Unstorable = "arguments"
 	}
 	wire.Refuse(answer, slices.ContainsFunc(a.blocks, func(b *block) bool { return !b.stopped }), "unfinished")
 	wire.Refuse(answer, lossy, "unknown_field")
-	return answer, nil
+	return answer, a.progress.Err()
 }
 
 // bytes writes the block, unless its input was cut short.

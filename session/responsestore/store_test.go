@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -266,4 +267,16 @@ func TestLargeHitsThatFailDoNotStopOthers(t *testing.T) {
 		r.breaker.Timeout = time.Minute
 		r.assertFinds(r.as("tenant", "").hit())
 	})
+}
+
+func TestTheLogStaysSmallBesideASmallCap(t *testing.T) {
+	const maxBytes = 1 << 20
+	dir := t.TempDir()
+	r := rig{t: t, url: "sqlite:" + filepath.Join(dir, "sessions.db"), clock: new(atomic.Int64)}.open(maxBytes)
+	for range 200 {
+		r.hit()
+	}
+	log, err := os.Stat(filepath.Join(dir, "sessions.responses.db-wal"))
+	require.NoError(t, err)
+	assert.Less(t, log.Size(), int64(maxBytes/2))
 }
