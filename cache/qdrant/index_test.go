@@ -94,7 +94,7 @@ func TestAnotherDeploymentsCollectionsAreLeftAlone(t *testing.T) {
 	require.True(t, Populated(t, theirs, "p"))
 }
 
-func TestB34_ADroppedCollectionIsNoticedByAnyCall(t *testing.T) {
+func TestADroppedCollectionIsNoticedByAnyCall(t *testing.T) {
 	opts := server(t)
 	x, emptied := open(t, opts)
 	for _, call := range []func(){
@@ -113,7 +113,7 @@ func TestB34_ADroppedCollectionIsNoticedByAnyCall(t *testing.T) {
 	}
 }
 
-func TestB34_ALostPayloadIndexDoesNotStopSearches(t *testing.T) {
+func TestALostPayloadIndexDoesNotStopSearches(t *testing.T) {
 	x, _ := open(t, server(t))
 	require.NoError(t, x.Add(t.Context(), point))
 	for _, field := range []string{partitionField, expiresField} {
@@ -142,7 +142,7 @@ func TestCreationGoesOnAfterTheCallerHasLeft(t *testing.T) {
 	awaitAbove(t, emptied, 1)
 }
 
-func TestB33_ADeadOrHungServerHoldsNobody(t *testing.T) {
+func TestADeadOrHungServerHoldsNobody(t *testing.T) {
 	hung := standin.Start(t, standin.Options{Before: func(ctx context.Context, _ string) error {
 		<-ctx.Done()
 		return ctx.Err()

@@ -16,7 +16,7 @@ const lease = 2 * time.Second
 // Claim implements cache.Claimer. A release that comes after ttl leaves the
 // next holder's claim alone, and one that fails leaves the lease to lapse.
 func (s *Store) Claim(ctx context.Context, key cache.Key, ttl time.Duration) (func(context.Context), error) {
-	name, token := prefix+"claim:"+key.String(), rand.Text()
+	name, token := s.buckets.of(key).key("claim:"+key.String()), rand.Text()
 	held, err := s.run(ctx, claimScript, name, token, milliseconds(min(ttl, lease))).Bool()
 	if err != nil || !held {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/cache/codec"
@@ -15,45 +16,50 @@ import (
 // in the meantime.
 const pageSize = 256
 
-// The fields of an entry's hash that page.lua can read beside its head.
-const (
-	noField      = ""
-	payloadField = "p"
-	vectorField  = "v"
-)
+// pageDepth is how many entries of each bucket one step of a long job takes.
+func (l layout) pageDepth() int { return min(pageSize, 16*pageSize/len(l)) }
 
-// row is an entry as page.lua reads it. The head is empty if Redis has expired
-// or evicted the entry.
-type row struct{ position, head, field string }
-
-// page reads up to count entries, newest first, that are older than the
-// position before, unless that is empty. With a key it reads only that entry.
-func (s *Store) page(ctx context.Context, only cache.Key, before string, count int, field string) (rows []row, next string, err error) {
-	from, key := "+", ""
+// positions returns up to depth positions of each bucket, newest first, that are
+// older than the position before, unless that is empty. A position is an entry's
+// creation time and key.
+func (s *Store) positions(ctx context.Context, layouts []layout, before string, depth int) (positions []string, complete bool, err error) {
+	from := "+"
 	if before != "" {
 		from = "(" + before
 	}
-	if only != (cache.Key{}) {
-		key = string(only[:])
-	}
-	reply, err := s.run(ctx, pageScript, prefix, from, count, field, key).StringSlice()
-	for fields := range slices.Chunk(reply, 3) {
-		rows = append(rows, row{fields[0], fields[1], fields[2]})
-	}
-	if len(rows) == count && key == "" {
-		next = rows[count-1].position
-	}
-	return rows, next, err
+	lists, err := s.lists(ctx, slices.Concat(layouts...), func(_ int, b bucket) call {
+		return command("ZREVRANGEBYLEX", b.key("age"), from, "-", "LIMIT", 0, depth)
+	})
+	positions, complete = merge(lists, depth, func(a, b string) int { return strings.Compare(b, a) })
+	return slices.Compact(positions), complete, err
 }
 
-func (s *Store) pages(ctx context.Context, only cache.Key, field string) iter.Seq2[[]row, error] {
+func (s *Store) readAt(ctx context.Context, layouts []layout, positions []string, what reading) ([]row, error) {
+	keys := make([]cache.Key, len(positions))
+	for i, position := range positions {
+		keys[i] = keyAtEnd(position)
+	}
+	rows, _, err := s.read(ctx, layouts, keys, what)
+	return rows, err
+}
+
+// pages yields all entries, or only the one with a key that is not zero.
+func (s *Store) pages(ctx context.Context, layouts []layout, only cache.Key, what reading) iter.Seq2[[]row, error] {
 	return func(yield func([]row, error) bool) {
+		if only != (cache.Key{}) {
+			yield(s.readAt(ctx, layouts, []string{string(only[:])}, what))
+			return
+		}
 		for before := ""; ; {
-			rows, next, err := s.page(ctx, only, before, pageSize, field)
-			if !yield(rows, err) || next == "" {
+			positions, complete, err := s.positions(ctx, layouts, before, layouts[0].pageDepth())
+			if err != nil {
+				yield(nil, err)
 				return
 			}
-			before = next
+			if !yield(s.readAt(ctx, layouts, positions, what)) || complete {
+				return
+			}
+			before = positions[len(positions)-1]
 		}
 	}
 }
@@ -70,33 +76,41 @@ func (s *Store) Scan(ctx context.Context, sel cache.Selector, cursor string, lim
 	if sel == (cache.Selector{}) {
 		count = min(limit, pageSize)
 	}
-	rows, next, err := s.page(ctx, sel.Key, string(before), count, payloadField)
+	layouts, positions, complete := s.layouts(), []string{string(sel.Key[:])}, true
+	if sel.Key == (cache.Key{}) {
+		// Enough of each bucket that the page is seldom short.
+		depth := min(count, 8+2*count/len(layouts[len(layouts)-1]))
+		if positions, complete, err = s.positions(ctx, layouts, string(before), depth); err != nil {
+			return nil, "", err
+		}
+	}
+	rows, err := s.readAt(ctx, layouts, positions[:min(count, len(positions))], payloads)
 	if err != nil {
 		return nil, "", err
 	}
 	var entries []*cache.Entry
-	for i, row := range rows {
-		if len(entries) == limit {
-			next = rows[i-1].position
-			break
-		}
-		if e := s.decode(row.head, row.field); e != nil && sel.Matches(e) {
+	seen := 0
+	for ; seen < len(rows) && len(entries) < limit; seen++ {
+		if e := s.decode(rows[seen]); e != nil && sel.Matches(e) {
 			entries = append(entries, e)
 		}
 	}
-	return entries, hex.EncodeToString([]byte(next)), nil
+	if complete && seen == len(positions) {
+		return entries, "", nil
+	}
+	return entries, hex.EncodeToString([]byte(positions[seen-1])), nil
 }
 
 // Points implements cache.Store.
 func (s *Store) Points(ctx context.Context) iter.Seq2[cache.Point, error] {
 	return func(yield func(cache.Point, error) bool) {
-		for rows, err := range s.pages(ctx, cache.Key{}, vectorField) {
+		for rows, err := range s.pages(ctx, s.layouts(), cache.Key{}, vectors) {
 			if err != nil {
 				yield(cache.Point{}, err)
 				return
 			}
-			for _, row := range rows {
-				point, ok := codec.DecodePoint([]byte(row.head), []byte(row.field), s.opts.Key, s.opts.Now())
+			for _, r := range rows {
+				point, ok := codec.DecodePoint([]byte(r.head), []byte(r.vector), s.opts.Key, s.opts.Now())
 				if ok && !yield(point, nil) {
 					return
 				}

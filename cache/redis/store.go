@@ -1,14 +1,14 @@
-// Package redis is the Store that replicas share. It keeps nothing in the
+// Package redis is the Store that replicas share. It keeps no entry in the
 // process, so what one replica stores or purges holds on all of them at once.
 package redis
 
 import (
 	"context"
-	"encoding/binary"
 	"fmt"
-	"math"
-	"math/rand/v2"
+	"slices"
+	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	goredis "github.com/redis/go-redis/v9"
@@ -19,13 +19,17 @@ import (
 
 // Store is a cache.Store and a cache.Claimer on Redis.
 type Store struct {
-	opts   cache.StoreOptions
-	client goredis.UniversalClient
+	opts    cache.StoreOptions
+	client  goredis.UniversalClient
+	buckets layout
+	// moving is true while a Cluster may hold entries in the unsharded layout.
+	moving atomic.Bool
+	room   room
 
 	// Work in the background runs until life ends.
 	life    context.Context
 	end     context.CancelFunc
-	sweeper sync.WaitGroup
+	workers sync.WaitGroup
 	close   func() error
 }
 
@@ -41,121 +45,180 @@ func Open(url string, opts cache.StoreOptions) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the Redis URL %w", err)
 	}
-	ctx, cancel := context.WithCancel(context.Background())
-	s := &Store{opts: codec.WithDefaults(opts), client: client, life: ctx, end: cancel}
-	s.close = sync.OnceValue(client.Close)
-	s.sweeper.Go(func() { s.sweepUntil(ctx) })
-	return s, nil
+	if _, cluster := client.(*goredis.ClusterClient); cluster {
+		return newStore(client, sharded(), opts), nil
+	}
+	return newStore(client, unsharded, opts), nil
+}
+
+func newStore(client goredis.UniversalClient, buckets layout, opts cache.StoreOptions) *Store {
+	s := &Store{opts: codec.WithDefaults(opts), client: client, buckets: buckets, close: sync.OnceValue(client.Close)}
+	s.life, s.end = context.WithCancel(context.Background())
+	s.room.low, s.room.evicting = make(chan struct{}, 1), make(chan struct{}, 1)
+	if len(buckets) > 1 {
+		s.moving.Store(true)
+		s.eachSecond(s.moveAll)
+	}
+	if cluster, ok := client.(*goredis.ClusterClient); ok {
+		// A master that has died redirects nobody to its successor.
+		s.eachSecond(cluster.ReloadState)
+	}
+	s.eachSecond(s.sweep)
+	s.eachSecond(s.offerAllowance)
+	s.workers.Go(s.renewAllowance)
+	return s
+}
+
+func (s *Store) eachSecond(work func(context.Context)) {
+	s.workers.Go(func() {
+		for {
+			select {
+			case <-time.After(time.Second):
+				work(s.life)
+			case <-s.life.Done():
+				return
+			}
+		}
+	})
 }
 
 // Close ends the connections.
 func (s *Store) Close() error {
 	s.end()
-	s.sweeper.Wait()
+	s.workers.Wait()
 	return s.close()
 }
 
-// Get implements cache.Store in one round trip.
-func (s *Store) Get(ctx context.Context, keys ...cache.Key) ([]*cache.Entry, error) {
-	reply, err := s.run(ctx, getScript, prefix, appendKeys(nil, keys)...).StringSlice()
-	if err != nil {
-		return nil, err
+// layouts returns where entries may be. A copy in the first is the newer one.
+func (s *Store) layouts() []layout {
+	if s.moving.Load() {
+		return []layout{s.buckets, unsharded}
 	}
-	entries := make([]*cache.Entry, len(keys))
-	for i, key := range keys {
-		if e := s.decode(reply[2*i], reply[2*i+1]); e != nil && e.Key == key {
-			entries[i] = e
-		}
-	}
-	return entries, nil
+	return []layout{s.buckets}
 }
 
-// decode returns nil for an entry that is absent, discarded or under another key.
-func (s *Store) decode(head, payload string) *cache.Entry {
-	if e, err := codec.Decode([]byte(head), []byte(payload), s.opts.Key); err == nil && e.Discard.After(s.opts.Now()) {
+// row is an entry as it is stored. Its head is empty if there is none.
+type row struct {
+	key                   cache.Key
+	head, payload, vector string
+}
+
+func (r row) size() int64 { return int64(len(r.head) + len(r.payload) + len(r.vector)) }
+
+// decodeHead returns nil if the entry is absent or its head is damaged.
+func (r row) decodeHead() *cache.Entry {
+	if e, err := codec.DecodeHead([]byte(r.head)); err == nil {
 		return e
 	}
 	return nil
 }
 
-// Epoch implements cache.Store. An epoch is drawn at random after each purge.
-// A counter would repeat itself after a flush, or on an older copy of the data.
-func (s *Store) Epoch(ctx context.Context) (uint64, error) {
-	return s.run(ctx, epochScript, prefix, 1+rand.Uint64N(math.MaxUint64)).Uint64()
+// decode returns nil for an entry that is absent, discarded or under another key.
+func (s *Store) decode(r row) *cache.Entry {
+	if r.head == "" {
+		return nil
+	}
+	if e, err := codec.Decode([]byte(r.head), []byte(r.payload), s.opts.Key); err == nil && e.Key == r.key && e.Discard.After(s.opts.Now()) {
+		return e
+	}
+	return nil
 }
 
-// Put implements cache.Store. An entry that is replaced keeps its vector.
-func (s *Store) Put(ctx context.Context, epoch uint64, entries ...*cache.Entry) error {
-	args := append(s.limits(), epoch)
-	var size int64
-	for _, e := range codec.LastOfEachKey(entries) {
-		head, payload := codec.Encode(e, s.opts.Key)
-		if size += int64(len(head) + len(payload)); size > s.opts.MaxBytes {
-			return cache.ErrTooLarge
+// reading says what read.lua returns beside the heads. A lookup also marks the
+// entries as used, and returns an epoch.
+type reading struct {
+	payloadField, vectorField string
+	lookup                    bool
+}
+
+var (
+	heads    = reading{}
+	payloads = reading{payloadField: "p"}
+	vectors  = reading{vectorField: "v"}
+	whole    = reading{payloadField: "p", vectorField: "v"}
+	lookup   = reading{payloadField: "p", lookup: true}
+)
+
+// read returns a row for each key in one round trip, from the first of the
+// layouts that has it.
+func (s *Store) read(ctx context.Context, layouts []layout, keys []cache.Key, what reading) (rows []row, epoch uint64, err error) {
+	rows = make([]row, len(keys))
+	positions := make([]int, len(keys))
+	for i, key := range keys {
+		rows[i].key, positions[i] = key, i
+	}
+	var buckets []bucket
+	var groups [][]int
+	for _, l := range layouts {
+		b, g := group(l, positions, func(i int) cache.Key { return keys[i] })
+		buckets, groups = append(buckets, b...), append(groups, g...)
+	}
+	lists, err := s.lists(ctx, buckets, func(i int, b bucket) call {
+		c := call{script: readScript, keys: []string{b.key(epochFence), b.key("age"), b.key("queue")}, args: []any{what.payloadField, what.vectorField}}
+		for _, position := range groups[i] {
+			c.keys = append(c.keys, b.entry(keys[position]))
 		}
-		created := binary.BigEndian.AppendUint64(nil, uint64(codec.Nanos(e.Created))^1<<63)
-		// Rounded up, so that a sweep is never early.
-		discard := e.Discard.Add(time.Millisecond - 1).UnixMilli()
-		args = append(args, e.Key[:], e.Tenant, created, discard, e.Pinned, head, payload)
-	}
-	_, err := s.removed(s.run(ctx, putScript, prefix, args...), cache.Evicted)
-	return err
-}
-
-// PutPoint implements cache.Store. The vector counts towards the size cap.
-func (s *Store) PutPoint(ctx context.Context, point cache.Point) error {
-	args := append(s.limits(), point.Key[:], codec.EncodeVector(point.Key, point.Vector, s.opts.Key))
-	_, err := s.removed(s.run(ctx, putPointScript, prefix, args...), cache.Evicted)
-	return err
-}
-
-// limits returns the arguments of room.lua.
-func (s *Store) limits() []any {
-	return []any{s.opts.Now().UnixMilli(), s.opts.MaxBytes, codec.ShareBytes(s.opts)}
-}
-
-// removed reads the reply of a script that drops entries. It tells OnRemove of
-// those that had expired and of those that left for cause, and counts by cause.
-func (s *Store) removed(reply *goredis.Cmd, cause cache.Removal) (map[cache.Removal]int, error) {
-	switch reply.Val() {
-	case "purged":
-		return nil, cache.ErrPurged
-	case "too large":
-		return nil, cache.ErrTooLarge
-	}
-	lists, err := reply.Slice()
+		if what.lookup {
+			c.args = append(c.args, s.newEpoch(b))
+		}
+		return c
+	})
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	counts := map[cache.Removal]int{}
-	for i, cause := range []cache.Removal{cache.Expired, cause} {
-		names, err := goredis.NewCmdResult(lists[i], nil).StringSlice()
-		if err != nil {
-			return nil, err
-		}
-		keys := make([]cache.Key, len(names))
-		for j, name := range names {
-			copy(keys[j][:], name)
-		}
-		if counts[cause] += len(keys); len(keys) > 0 {
-			s.opts.OnRemove(cause, keys)
+	for i, fields := range lists {
+		for j, position := range groups[i] {
+			if rows[position].head == "" {
+				rows[position] = row{keys[position], fields[3*j], fields[3*j+1], fields[3*j+2]}
+			}
 		}
 	}
-	return counts, nil
+	if what.lookup && len(lists) > 0 {
+		epoch, err = strconv.ParseUint(lists[0][len(lists[0])-1], 10, 64)
+	}
+	return rows, epoch, err
+}
+
+// Get implements cache.Store in one round trip.
+func (s *Store) Get(ctx context.Context, keys ...cache.Key) ([]*cache.Entry, error) {
+	entries, _, err := s.GetWithEpoch(ctx, keys...)
+	return entries, err
+}
+
+// GetWithEpoch is Get and, given any key, Epoch in one round trip.
+func (s *Store) GetWithEpoch(ctx context.Context, keys ...cache.Key) ([]*cache.Entry, uint64, error) {
+	rows, epoch, err := s.read(ctx, s.layouts(), keys, lookup)
+	if err != nil {
+		return nil, 0, err
+	}
+	entries := make([]*cache.Entry, len(rows))
+	for i, r := range rows {
+		entries[i] = s.decode(r)
+	}
+	return entries, epoch, nil
 }
 
 // Stats implements cache.Store.
-func (s *Store) Stats(ctx context.Context) (cache.StoreStats, error) {
-	reply, err := s.run(ctx, statsScript, prefix).Int64Slice()
-	if err != nil {
-		return cache.StoreStats{}, err
+func (s *Store) Stats(ctx context.Context) (stats cache.StoreStats, err error) {
+	var calls []call
+	for _, b := range slices.Concat(s.layouts()...) {
+		calls = append(calls, command("ZCARD", b.key("age")), bytesIn(b))
 	}
-	return cache.StoreStats{Entries: reply[0], Bytes: reply[1]}, nil
+	replies, err := s.send(ctx, calls...)
+	if err != nil {
+		return stats, err
+	}
+	for pair := range slices.Chunk(replies, 2) {
+		stats.Entries += number(pair[0])
+		stats.Bytes += number(pair[1])
+	}
+	return stats, nil
 }
 
-func appendKeys(args []any, keys []cache.Key) []any {
-	for _, key := range keys {
-		args = append(args, key[:])
-	}
-	return args
+func bytesIn(b bucket) call { return command("HGET", b.key("records"), "bytes") }
+
+// number returns zero for a reply that is empty.
+func number(reply *goredis.Cmd) int64 {
+	n, _ := reply.Int64()
+	return n
 }

@@ -26,7 +26,7 @@ func open(t testing.TB, url string) *Store {
 	return s
 }
 
-func command(t *testing.T, s *Store, args ...any) *goredis.Cmd {
+func mustDo(t *testing.T, s *Store, args ...any) *goredis.Cmd {
 	t.Helper()
 	reply := s.do(t.Context(), args...)
 	require.NoError(t, reply.Err())
@@ -56,9 +56,9 @@ func TestAPurgeOnOneReplicaHoldsOnAnother(t *testing.T) {
 	require.NoError(t, err)
 	_, err = a.Purge(t.Context(), cache.Selector{})
 	require.NoError(t, err)
+	require.Equal(t, []any{prefix + "records"}, mustDo(t, a, "KEYS", "*").Val(), "only the byte count stays")
 	require.Nil(t, Get(t, b, "a"))
 	require.ErrorIs(t, b.Put(t.Context(), epoch, Entry("a")), cache.ErrPurged)
-	require.Equal(t, []any{prefix + "records"}, command(t, a, "KEYS", "*").Val(), "only the byte count stays")
 }
 
 func TestAClaimHasOneHolderUntilItIsReleasedOrLapses(t *testing.T) {
@@ -85,7 +85,7 @@ func TestAClaimLastsWhileItsHolderLivesAndLittleLonger(t *testing.T) {
 	_, err := holder.Claim(t.Context(), Key("a"), time.Hour)
 	require.NoError(t, err)
 	remaining := func() int64 {
-		left, err := command(t, other, "PTTL", prefix+"claim:"+Key("a").String()).Int64()
+		left, err := mustDo(t, other, "PTTL", prefix+"claim:"+Key("a").String()).Int64()
 		require.NoError(t, err)
 		return left
 	}
@@ -103,7 +103,7 @@ func TestAClaimLastsWhileItsHolderLivesAndLittleLonger(t *testing.T) {
 	}, Patience, 20*time.Millisecond)
 }
 
-func TestB34_AFlushOrARestartHealsAndEndsTheEpoch(t *testing.T) {
+func TestAFlushOrARestartHealsAndEndsTheEpoch(t *testing.T) {
 	t.Parallel()
 	port := testenv.FreePort(t)
 	s := open(t, "redis://127.0.0.1:"+port)
@@ -111,7 +111,7 @@ func TestB34_AFlushOrARestartHealsAndEndsTheEpoch(t *testing.T) {
 	stop := testenv.StartRedis(t, port, "")
 	eventuallyPuts(t, s, "a")
 	for _, loss := range []func(){
-		func() { command(t, s, "FLUSHALL"); command(t, s, "SCRIPT", "FLUSH") },
+		func() { mustDo(t, s, "FLUSHALL"); mustDo(t, s, "SCRIPT", "FLUSH") },
 		func() { stop(); testenv.StartRedis(t, port, "") },
 	} {
 		epoch, err := s.Epoch(t.Context())
@@ -131,9 +131,9 @@ func TestAnAlteredAnswerIsAMissUntilItIsStoredAgain(t *testing.T) {
 	eventuallyPuts(t, s, "a")
 	key := Key("a")
 	name := prefix + "e:" + string(key[:])
-	payload, err := command(t, s, "HGET", name, "p").Text()
+	payload, err := mustDo(t, s, "HGET", name, "p").Text()
 	require.NoError(t, err)
-	command(t, s, "HSET", name, "p", payload[:len(payload)-1]+"~")
+	mustDo(t, s, "HSET", name, "p", payload[:len(payload)-1]+"~")
 	require.Nil(t, Get(t, s, "a"))
 	Put(t, s, Entry("a"))
 	require.Equal(t, Entry("a"), Get(t, s, "a"))
@@ -143,9 +143,9 @@ func TestAPurgeHoldsWhicheverKeyRedisHasEvicted(t *testing.T) {
 	s := open(t, testenv.Redis(t))
 	a := Key("a")
 	for _, lost := range []string{"epoch", "records", "age", "expiry", "tenants", "queue", "queue:tenant", "e:" + string(a[:])} {
-		command(t, s, "FLUSHALL")
+		mustDo(t, s, "FLUSHALL")
 		Put(t, s, Entry("a"), Entry("b"))
-		require.EqualValues(t, 1, command(t, s, "DEL", prefix+lost).Val())
+		require.EqualValues(t, 1, mustDo(t, s, "DEL", prefix+lost).Val())
 		_, err := s.Purge(t.Context(), cache.Selector{})
 		require.NoError(t, err)
 		require.Nil(t, Get(t, s, "a"), lost)
@@ -157,7 +157,7 @@ func TestAPurgeHoldsWhicheverKeyRedisHasEvicted(t *testing.T) {
 func TestAServerOutOfMemoryStillServesAndPurges(t *testing.T) {
 	s := open(t, testenv.Redis(t))
 	Put(t, s, Entry("a"))
-	command(t, s, "CONFIG", "SET", "maxmemory", "1")
+	mustDo(t, s, "CONFIG", "SET", "maxmemory", "1")
 	require.ErrorContains(t, TryPut(t, s, Entry("a", Sized(5)), Entry("b")), "OOM")
 	require.Equal(t, Entry("a"), Get(t, s, "a"))
 	n, err := s.Purge(t.Context(), cache.Selector{})
@@ -169,44 +169,40 @@ func TestRedisItselfExpiresAllButPinnedEntries(t *testing.T) {
 	s := open(t, testenv.Redis(t))
 	key := Key("a")
 	Put(t, s, Entry("a"))
-	require.InDelta(t, 7200, command(t, s, "TTL", prefix+"e:"+string(key[:])).Val(), Patience.Seconds())
+	require.InDelta(t, 7200, mustDo(t, s, "TTL", prefix+"e:"+string(key[:])).Val(), Patience.Seconds())
 	Put(t, s, Entry("a", Pinned))
-	require.EqualValues(t, -1, command(t, s, "TTL", prefix+"e:"+string(key[:])).Val())
+	require.EqualValues(t, -1, mustDo(t, s, "TTL", prefix+"e:"+string(key[:])).Val())
 }
 
-// commandCounter is a hook that counts the commands sent under one context.
-type commandCounter struct {
-	ctx   context.Context
-	count atomic.Int32
-}
+// commandCounter is a hook that counts the commands sent under a context that has it as a key.
+type commandCounter struct{ count atomic.Int32 }
 
 func (c *commandCounter) DialHook(next goredis.DialHook) goredis.DialHook { return next }
 
 func (c *commandCounter) ProcessPipelineHook(next goredis.ProcessPipelineHook) goredis.ProcessPipelineHook {
-	return next
-}
-
-func (c *commandCounter) ProcessHook(next goredis.ProcessHook) goredis.ProcessHook {
-	return func(ctx context.Context, cmd goredis.Cmder) error {
-		if ctx == c.ctx && cmd.Name() != "hello" {
-			c.count.Add(1)
+	return func(ctx context.Context, cmds []goredis.Cmder) error {
+		if ctx.Value(c) != nil {
+			c.count.Add(int32(len(cmds)))
 		}
-		return next(ctx, cmd)
+		return next(ctx, cmds)
 	}
 }
 
+func (c *commandCounter) ProcessHook(next goredis.ProcessHook) goredis.ProcessHook { return next }
+
 func TestAHitIsOneRoundTrip(t *testing.T) {
 	s := open(t, testenv.Redis(t))
-	counter := &commandCounter{ctx: t.Context()}
+	counter := new(commandCounter)
 	s.client.AddHook(counter)
 	Put(t, s, Entry("a"))
 	Get(t, s, "a")
-	counter.count.Store(0)
-	require.NotNil(t, Get(t, s, "a"))
+	entries, err := s.Get(context.WithValue(t.Context(), counter, true), Key("a"))
+	require.NoError(t, err)
+	require.NotNil(t, entries[0])
 	require.EqualValues(t, 1, counter.count.Load())
 }
 
-func TestB33_AHungServerHoldsNoCallPastItsContext(t *testing.T) {
+func TestAHungServerHoldsNoCallPastItsContext(t *testing.T) {
 	t.Parallel()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)

@@ -117,16 +117,16 @@ func TestClusterIsReachedThroughAnyNodeAndFollowsAFailover(t *testing.T) {
 		testenv.StartRedis(t, port, "cluster-enabled yes\ncluster-node-timeout 3000\ncluster-port "+bus+"\nrequirepass data\nmasterauth data\nrepl-diskless-sync-delay 0")
 		nodes, ports = append(nodes, open(t, "redis://:data@127.0.0.1:"+port)), append(ports, port)
 		for _, earlier := range nodes[:i] {
-			command(t, earlier, "CLUSTER", "MEET", "127.0.0.1", port, bus)
+			mustDo(t, earlier, "CLUSTER", "MEET", "127.0.0.1", port, bus)
 		}
 	}
 	bystander, owner, replica := nodes[0], nodes[1], nodes[2]
-	command(t, bystander, "CLUSTER", "ADDSLOTS", 0)
-	command(t, owner, "CLUSTER", "ADDSLOTSRANGE", 1, 16383)
+	mustDo(t, bystander, "CLUSTER", "ADDSLOTS", 0)
+	mustDo(t, owner, "CLUSTER", "ADDSLOTSRANGE", 1, 16383)
 	for _, node := range nodes {
 		awaitText(t, node, "cluster_state:ok", "CLUSTER", "INFO")
 	}
-	command(t, replica, "CLUSTER", "REPLICATE", command(t, owner, "CLUSTER", "MYID").Val())
+	mustDo(t, replica, "CLUSTER", "REPLICATE", mustDo(t, owner, "CLUSTER", "MYID").Val())
 	awaitText(t, replica, "master_link_status:up", "INFO", "replication")
 	// A master that has not heard of the replica denies it its vote, and the
 	// next election is four node timeouts away.

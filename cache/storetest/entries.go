@@ -13,7 +13,7 @@ import (
 )
 
 var entryTests = map[string]func(*rig){
-	"B35_EveryByteSurvivesARestart": func(r *rig) {
+	"EveryByteSurvivesARestart": func(r *rig) {
 		want := Entry("a", func(e *cache.Entry) {
 			e.Tenant, e.Tags = "\xff{t}\x00", []string{"", "a,b", "\xfe"}
 			e.Question, e.Text, e.Body = "日本語\x00\xff", "\xc3", []byte{0xff, 0, '\r', '\n'}
@@ -64,7 +64,7 @@ var entryTests = map[string]func(*rig){
 		require.Equal(r, entries, got)
 	},
 
-	"B15_AHitDoesNotPutOffTheDiscardTime": func(r *rig) {
+	"AHitDoesNotPutOffTheDiscardTime": func(r *rig) {
 		Put(r, r, Entry("a"), Entry("pinned", Pinned))
 		r.clock.Advance(2*time.Hour - 1)
 		require.NotNil(r, Get(r, r, "a"), "a stale entry is kept")

@@ -92,7 +92,7 @@ var indexTests = map[string]func(*indexRig){
 		require.Empty(r, Nearest(r, r, Point("a", "p", 1, 0), 5))
 	},
 
-	"B11_SimilarityIsTheCosineNearestFirst": func(r *indexRig) {
+	"SimilarityIsTheCosineNearestFirst": func(r *indexRig) {
 		r.add(Point("opposite", "p", -1, 0), Point("near", "p", 0.8, 0.6), Point("same", "p", 1, 0), Point("apart", "p", 0, 1))
 		query := Point("", "p", 1, 0)
 		found, err := r.Search(r.Context(), query.Partition, query.Vector, 10)
@@ -108,7 +108,7 @@ var indexTests = map[string]func(*indexRig){
 		require.Equal(r, []cache.Key{Key("same"), Key("near")}, Nearest(r, r, query, 2))
 	},
 
-	"B12_ModelsAndDimensionsStayApart": func(r *indexRig) {
+	"ModelsAndDimensionsStayApart": func(r *indexRig) {
 		points := []cache.Point{Point("a", "p", 1, 0), Point("b", "p", 1, 0), Point("c", "p", 1, 0, 0)}
 		points[0].Vector.Model, points[1].Vector.Model, points[2].Vector.Model = "acme/m-1.5:q4", "acme/m-1.5/q4", "acme/m-1.5:q4"
 		r.add(points...)
@@ -136,7 +136,7 @@ var indexTests = map[string]func(*indexRig){
 		require.Equal(r, []cache.Key{Key("b")}, Nearest(r, r, Point("", "p", 1, 0), 5))
 	},
 
-	"B15_ExpiredPointsAreHiddenAndThenSwept": func(r *indexRig) {
+	"ExpiredPointsAreHiddenAndThenSwept": func(r *indexRig) {
 		pinned := Point("pinned", "p", 0, 1)
 		pinned.Expires = Forever
 		r.add(Point("a", "p", 1, 0), pinned, Point("b", "q", 1, 0))

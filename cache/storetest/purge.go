@@ -12,7 +12,7 @@ import (
 )
 
 var purgeTests = map[string]func(*rig){
-	"B14_PurgeRemovesWhatIsSelected": func(r *rig) {
+	"PurgeRemovesWhatIsSelected": func(r *rig) {
 		chosen := Entry("chosen", Pinned, func(e *cache.Entry) {
 			e.Tenant, e.User, e.Model, e.Tags = "t*", "u%", "acme/m-1.5", []string{"b", "a b"}
 			e.Created = Start.Add(-1)

@@ -1,25 +1,21 @@
--- The start of every script. KEYS[1] is the prefix of all keys, and each entry
--- is a hash at prefix.."e:"..key with these fields:
+-- The start of every script that changes a bucket. Each entry is a hash at
+-- prefix.."e:"..key with these fields:
 --   h head   p payload   v vector   t tenant   c creation time, sortable
 -- The ledger says which entries exist. An entry's own expiry in Redis only
 -- makes sure that its text goes when no replica is left to sweep it.
-local prefix = KEYS[1]
-local EPOCH = prefix .. 'epoch'
-local RECORDS = prefix .. 'records' -- key: tenant, size, creation time; 'bytes': their total
-local AGE = prefix .. 'age' -- creation time .. key, in lexical order
-local EXPIRY = prefix .. 'expiry' -- keys by discard time, in milliseconds
-local TENANTS = prefix .. 'tenants' -- tenants by bytes held
-local QUEUE = prefix .. 'queue' -- unpinned keys by last use
+local RECORDS = KEYS[1] -- key: tenant, size, creation time; 'bytes': their total
+local AGE = KEYS[2] -- creation time .. key, in lexical order
+local EXPIRY = KEYS[3] -- keys by discard time, in milliseconds
+local TENANTS = KEYS[4] -- tenants by bytes held
+local QUEUE = KEYS[5] -- unpinned keys by last use
+
+local prefix = RECORDS:sub(1, -#'records' - 1)
+local declared = {}
+for _, name in ipairs(KEYS) do declared[name] = true end
 
 local function entry(key) return prefix .. 'e:' .. key end
+-- A tenant's queue may lag behind QUEUE, until oldest.lua reads it.
 local function queue(tenant) return QUEUE .. ':' .. tenant end
-
-local function tick()
-  local time = redis.call('TIME')
-  return time[1] * 1000000 + time[2]
-end
-
-local function totalBytes() return tonumber(redis.call('HGET', RECORDS, 'bytes') or 0) end
 
 local function record(key)
   local packed = redis.call('HGET', RECORDS, key)
@@ -43,28 +39,14 @@ local function unlist(r)
   redis.call('ZREM', AGE, r.created .. r.key)
   redis.call('ZREM', EXPIRY, r.key)
   redis.call('ZREM', QUEUE, r.key)
-  redis.call('ZREM', queue(r.tenant), r.key)
+  if declared[queue(r.tenant)] then redis.call('ZREM', queue(r.tenant), r.key) end
   charge(r.tenant, -r.size)
 end
 
--- drop removes entries, and returns the keys of the expired and of the others.
-local function drop(records, now)
-  local expired, live = {}, {}
-  for _, r in ipairs(records) do
-    table.insert(tonumber(redis.call('ZSCORE', EXPIRY, r.key)) <= now and expired or live, r.key)
-    redis.call('UNLINK', entry(r.key))
-    unlist(r)
-  end
-  return { expired, live }
-end
-
--- mend starts afresh if a part of the ledger was lost, as under an allkeys
--- eviction policy. An entry that a purge could not find must not be served.
-local function mend()
-  local count = math.max(redis.call('HLEN', RECORDS) - 1, 0)
-  if redis.call('ZCARD', AGE) ~= count or redis.call('ZCARD', EXPIRY) ~= count
-      or (count > 0) ~= (redis.call('EXISTS', TENANTS) == 1) then
-    for _, tenant in ipairs(redis.call('ZRANGE', TENANTS, 0, -1)) do redis.call('UNLINK', queue(tenant)) end
-    redis.call('UNLINK', RECORDS, AGE, EXPIRY, TENANTS, QUEUE)
-  end
+-- Start afresh if a part of the ledger was lost, as under an allkeys eviction
+-- policy. An entry that a purge could not find must not be served.
+local listed = math.max(redis.call('HLEN', RECORDS) - 1, 0)
+if redis.call('ZCARD', AGE) ~= listed or redis.call('ZCARD', EXPIRY) ~= listed
+    or (listed > 0) ~= (redis.call('EXISTS', TENANTS) == 1) then
+  redis.call('UNLINK', RECORDS, AGE, EXPIRY, TENANTS, QUEUE)
 end

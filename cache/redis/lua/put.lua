@@ -1,39 +1,33 @@
--- After the limits, ARGV has the epoch and then, for each entry: key, tenant,
--- creation time, discard time, 1 if pinned, head, payload.
-if redis.call('GET', EPOCH) ~= ARGV[4] then return 'purged' end
-mend()
+-- KEYS[6] is a fence. ARGV has the value that it must hold, a writeMode, the
+-- time, and for each entry: key, tenant, creation time, discard time, 1 if
+-- pinned, head, payload, and a vector or ''. The reply is 0 if the fence is gone.
+if redis.call('GET', KEYS[6]) ~= ARGV[1] then return 0 end
+local mode, now, time = ARGV[2], tonumber(ARGV[3]), redis.call('TIME')
+local used = time[1] * 1000000 + time[2]
 
-local entries, growth, taken = {}, {}, {}
-for i = 5, #ARGV, 7 do
-  local e = {
-    key = ARGV[i], tenant = ARGV[i + 1], created = ARGV[i + 2], discard = tonumber(ARGV[i + 3]),
-    pinned = ARGV[i + 4] == '1', head = ARGV[i + 5], payload = ARGV[i + 6],
-  }
-  e.size = #e.head + #e.payload + redis.call('HSTRLEN', entry(e.key), 'v')
-  e.old = record(e.key)
-  if e.old then growth[e.old.tenant] = (growth[e.old.tenant] or 0) - e.old.size end
-  growth[e.tenant] = (growth[e.tenant] or 0) + e.size
-  taken[e.key] = true
-  table.insert(entries, e)
-end
-local victims = makeRoom(growth, taken)
-if not victims then return 'too large' end
+-- A server that is out of memory refuses a script's first write or none, and
+-- never a deletion. This one deletes nothing.
+if mode == 'restore' then redis.call('HDEL', RECORDS, '') end
 
--- A server that is out of memory refuses a script's first write or none.
-local removed, used = drop(victims, now), tick()
-for _, e in ipairs(entries) do
-  redis.call('HSET', entry(e.key), 'h', e.head, 'p', e.payload, 't', e.tenant, 'c', e.created)
-  if e.old then unlist(e.old) end
-  save(e)
-  charge(e.tenant, e.size)
-  redis.call('ZADD', AGE, 0, e.created .. e.key)
-  redis.call('ZADD', EXPIRY, e.discard, e.key)
-  if e.pinned then
-    redis.call('PERSIST', entry(e.key))
-  else
-    redis.call('PEXPIRE', entry(e.key), math.max(e.discard - now, 1))
-    redis.call('ZADD', QUEUE, used, e.key)
-    redis.call('ZADD', queue(e.tenant), used, e.key)
+for i = 4, #ARGV, 8 do
+  local key, tenant, created, discard, pinned, head, payload, vector = unpack(ARGV, i, i + 7)
+  local old = record(key)
+  if not (old and mode == 'move') then
+    redis.call('HSET', entry(key), 'h', head, 'p', payload, 't', tenant, 'c', created)
+    if vector ~= '' then redis.call('HSET', entry(key), 'v', vector) end
+    if old then unlist(old) end
+    local size = #head + #payload + redis.call('HSTRLEN', entry(key), 'v')
+    save({ key = key, tenant = tenant, size = size, created = created })
+    charge(tenant, size)
+    redis.call('ZADD', AGE, 0, created .. key)
+    redis.call('ZADD', EXPIRY, discard, key)
+    if pinned == '1' then
+      redis.call('PERSIST', entry(key))
+    else
+      redis.call('PEXPIRE', entry(key), math.max(discard - now, 1))
+      redis.call('ZADD', QUEUE, used, key)
+      redis.call('ZADD', queue(tenant), used, key)
+    end
   end
 end
-return removed
+return 1

@@ -1,16 +1,13 @@
--- After the limits, ARGV has a key and its vector.
-local key, vector = ARGV[4], ARGV[5]
-mend()
+-- ARGV has a key, its vector, and 1 if a pinned entry may grow. The reply is 0
+-- if it may not.
+local key, vector = ARGV[1], ARGV[2]
 local r = record(key)
-if not r or redis.call('EXISTS', entry(key)) == 0 then return { {}, {} } end
+if not r or redis.call('EXISTS', entry(key)) == 0 then return 1 end
+if ARGV[3] ~= '1' and not redis.call('ZSCORE', QUEUE, key) then return 0 end
 
 local bytes = #vector - redis.call('HSTRLEN', entry(key), 'v')
-local victims = makeRoom({ [r.tenant] = bytes }, { [key] = true })
-if not victims then return 'too large' end
-
-local removed = drop(victims, now)
 redis.call('HSET', entry(key), 'v', vector)
 r.size = r.size + bytes
 save(r)
 charge(r.tenant, bytes)
-return removed
+return 1
