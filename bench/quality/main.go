@@ -11,6 +11,7 @@ func main() {
 	rig.Main(
 		rig.Part{Name: "hits", Run: hitRates("Hits on plain questions", sets)},
 		rig.Part{Name: "shapes", Run: applicationShapes},
+		rig.Part{Name: "faq", Run: faqHits},
 		rig.Part{Name: "prefix", Run: prefix.Run},
 	)
 }

@@ -36,6 +36,7 @@ func main() {
 		rig.Part{Name: "first-token", Run: firstTokens},
 		rig.Part{Name: "compare", Run: compareBuilds},
 		rig.Part{Name: "semantic", Run: semanticHits},
+		rig.Part{Name: "faq", Run: faqCost},
 		rig.Part{Name: "flood", Run: flood},
 		rig.Part{Name: "memory", Run: memory},
 	)
