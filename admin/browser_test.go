@@ -90,6 +90,28 @@ func (b browser) enter(name, value string) {
 	b.await(script(`((e) => e && (e.value = %s, true))(document.getElementsByName(%s)[0])`, value, name))
 }
 
+// open loads a page afresh.
+func (b browser) open(url, page string) {
+	b.t.Helper()
+	b.do(chromedp.Navigate(url + "/#" + page))
+}
+
+// choose sets a control, and tells the page so.
+func (b browser) choose(selector, value string) {
+	b.t.Helper()
+	b.await(script(`((e) => e && (e.value = %s, e.dispatchEvent(new Event("change"))))(document.querySelector(%s))`, value, selector))
+}
+
+func (b browser) count(selector string, n int) {
+	b.t.Helper()
+	b.await(script(`document.querySelectorAll(%s).length === %s`, selector, n))
+}
+
+func (b browser) seeNo(text string) {
+	b.t.Helper()
+	b.await(script("!document.body.innerText.includes(%s)", text))
+}
+
 // check holds a page to the width of a laptop and of a phone, the one light
 // and the other dark, and makes sure that no text became markup.
 func (b browser) check(name string) {

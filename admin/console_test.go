@@ -14,8 +14,33 @@ import (
 
 const markup = `<img src=x onerror="window.injected=1"><b>bold</b></textarea><script>window.injected=1</script>`
 
-func TestConsoleFlowsInChromium(t *testing.T) {
-	b := openBrowser(t)
+// The cases share one browser, since starting it takes longer than most of them.
+func TestConsoleInChromium(t *testing.T) {
+	shared := openBrowser(t)
+	for _, c := range []struct {
+		name string
+		run  func(*testing.T, browser)
+	}{
+		{"every page works and shows text as text", everyPageWorks},
+		{"the overview refreshes while a chart has the focus", overviewRefreshesUnderFocus},
+		{"the tiles follow the span", tilesFollowTheSpan},
+		{"a hung server is noticed", hungServerIsNoticed},
+		{"a hung Redis is noticed", hungRedisIsNoticed},
+		{"a failing provider shows on every page", failingProviderShows},
+		{"a bad or changed token leads to the sign-in form", badTokenLeadsToSignIn},
+		{"a clock is blamed for all that it costs", clockIsBlamed},
+		{"fixed prompts are not blamed", fixedPromptsAreNotBlamed},
+		{"two changing lines get one setting", twoLinesGetOneSetting},
+		{"decisions are searched and paged", decisionsAreSearchedAndPaged},
+		{"decisions give their grounds", decisionsGiveGrounds},
+		{"pairs are counted and paged and a label is undone", pairsArePagedAndUndone},
+		{"an age may be in days", ageMayBeInDays},
+	} {
+		t.Run(c.name, func(t *testing.T) { c.run(t, browser{t, shared.ctx}) })
+	}
+}
+
+func everyPageWorks(t *testing.T, b browser) {
 	s := start(t, "AUDIT_EVERY=2", "ADMIN_TOKEN=open-sesame", "SIMILARITY_THRESHOLD=0.5")
 	s.answerWith("Use the link on the sign-in page. " + markup)
 	for _, step := range [][2]string{
@@ -38,7 +63,7 @@ func TestConsoleFlowsInChromium(t *testing.T) {
 	b.enter("token", "open-sesame")
 	b.press("Sign in")
 
-	b.see("18.2%", "of 11 lookups", "estimated from 1 audit", "store up")
+	b.see("18.2%", "of 11 lookups", "95% interval around 0%, from 1 check", "store up")
 	b.await(`document.querySelectorAll(".plot rect").length > 2`)
 	assert.False(t, b.holds(`document.getElementById("notice").textContent`))
 	b.check("overview")
@@ -52,7 +77,7 @@ func TestConsoleFlowsInChromium(t *testing.T) {
 	b.check("decisions")
 
 	b.visit("Misses", "Why is my hit rate low?")
-	b.see("changing at line 2", "<b>Time</b>: 09:04", `"<b>id</b>" keeps changing`, "REPRISE_IGNORE_CONTEXT")
+	b.see("changing at line 2", "<b>Time</b>: 09:04", `"<b>id</b>" keeps changing`, "REPRISE_IGNORE")
 	b.check("misses")
 
 	b.visit("Playground", "Playground")

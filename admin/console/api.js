@@ -5,40 +5,55 @@ export class Unauthorized extends Error {}
 /** @param {string} token It is kept for this tab only. */
 export const setToken = (token) => sessionStorage.setItem(tokenKey, token);
 
+// A header holds bytes, so any other character would stop every request.
+/** @param {string} text */
+const asBytes = (text) => String.fromCharCode(...new TextEncoder().encode(text.replace(/\p{Cc}/gu, "")));
+
 /**
  * @param {string} method
  * @param {string} path
  * @param {object} [body]
+ * @param {number} [seconds] How long to wait. A change is waited for, since it goes on regardless.
  */
-export async function send(method, path, body) {
+export async function send(method, path, body, seconds = method === "GET" ? 15 : 0) {
   const token = sessionStorage.getItem(tokenKey);
-  const headers = { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) };
-  const response = await fetch(`api/v1/${path}`, { method, headers, body: JSON.stringify(body) }).catch(() => {
-    throw new Error("The server cannot be reached.");
+  const headers = { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${asBytes(token)}` }) };
+  const signal = seconds ? AbortSignal.timeout(seconds * 1000) : undefined;
+  const response = await fetch(`api/v1/${path}`, { method, headers, body: JSON.stringify(body), signal }).catch(() => {
+    throw new Error(signal?.aborted ? "Reprise is not answering." : "Reprise cannot be reached.");
   });
   if (response.ok) return response;
   if (response.status === 401) {
-    sessionStorage.removeItem(tokenKey);
+    if (token === sessionStorage.getItem(tokenKey)) {
+      sessionStorage.removeItem(tokenKey);
+      dispatchEvent(new Event("signedout"));
+    }
     throw new Unauthorized("The admin token is missing or wrong.");
   }
   const { error } = await response.json().catch(() => ({ error: `The server answered ${response.status}.` }));
   throw new Error(error.charAt(0).toUpperCase() + error.slice(1));
 }
 
-/** @type {(method: string, path: string, body?: object) => Promise<any>} */
-const call = async (method, path, body) => (await send(method, path, body)).json();
+/** @type {(method: string, path: string, body?: object, seconds?: number) => Promise<any>} */
+const call = async (method, path, body, seconds) => (await send(method, path, body, seconds)).json();
 
 export const api = {
   /** @type {(window: string) => Promise<API.Stats>} */
   stats: (window) => call("GET", `stats?${new URLSearchParams({ window })}`),
-  /** @type {(outcome: string) => Promise<API.Decisions>} */
-  decisions: (outcome) => call("GET", `decisions?${new URLSearchParams({ outcome })}`),
+  /** @type {() => Promise<API.Health>} */
+  health: () => call("GET", "health", undefined, 3),
+  /** @type {(from: string, to: string) => Promise<API.Report>} */
+  report: (from, to) => call("GET", `report?${new URLSearchParams({ by: "day", from, to })}`),
+  /** @type {(outcome: string, text: string, cursor: string) => Promise<API.Decisions>} */
+  decisions: (outcome, text, cursor) => call("GET", `decisions?${new URLSearchParams({ outcome, text, cursor })}`),
   /** @type {() => Promise<API.Diagnosis>} */
   diagnosis: () => call("GET", "diagnosis"),
-  /** @type {() => Promise<API.Reviews>} */
-  reviews: () => call("GET", "reviews"),
+  /** @type {(show: string, cursor: string) => Promise<API.Reviews>} */
+  reviews: (show, cursor) => call("GET", `reviews?${new URLSearchParams({ show, cursor })}`),
   /** @type {(id: number, same: boolean) => Promise<API.Labelled>} */
   label: (id, same) => call("POST", `reviews/${id}`, { same }),
+  /** @type {(id: number) => Promise<API.Labelled>} */
+  unlabel: (id) => call("POST", `reviews/${id}/undo`, {}),
   /** @type {(search: API.Search) => Promise<API.EntryPage>} */
   search: (search) => call("POST", "entries/search", search),
   /** @type {(id: string) => Promise<API.EntryView>} */

@@ -1,5 +1,5 @@
 import { fill, h, key, svg } from "./dom.js";
-import { minute, time } from "./format.js";
+import { day, minute, time } from "./format.js";
 
 /**
  * @typedef {object} Series
@@ -14,6 +14,7 @@ import { minute, time } from "./format.js";
  * @property {(n: number) => string} format
  * @property {number} [top] The least value at the top of the scale.
  * @property {boolean} [logarithmic]
+ * @property {string} [note]
  */
 
 const height = 100;
@@ -30,7 +31,7 @@ function roundUp(n) {
  * @returns {{ticks: number[], y: (n: number) => number}} The ticks run from the top down.
  */
 function scaleOf(chart, periods) {
-  const columns = periods.map((period) => chart.series.map((series) => series.value(period) ?? 0));
+  const columns = periods.map((period) => chart.series.map((series) => Math.max(series.value(period) ?? 0, 0)));
   const values = (chart.kind === "bars" ? columns.map((column) => column.reduce((a, b) => a + b)) : columns.flat()).filter((n) => n > 0);
   if (chart.logarithmic && values.length) {
     const low = Math.floor(Math.log10(Math.min(...values)));
@@ -46,7 +47,7 @@ function bars(chart, periods, y) {
   return periods.flatMap((period, x) => {
     let below = 0;
     return chart.series.flatMap((series) => {
-      const value = series.value(period) ?? 0;
+      const value = Math.max(series.value(period) ?? 0, 0);
       below += value;
       return value > 0 ? [svg("rect", { class: `tone-${series.tone}`, x: x + 0.12, width: 0.76, y: y(below), height: height - y(value) })] : [];
     });
@@ -64,45 +65,57 @@ function lines(chart, periods, y) {
 }
 
 /**
- * Draws a chart. Its legend gives the whole window's values, or those under
- * the pointer or the arrow keys.
- * @param {Chart} chart
- * @param {API.Stats} stats
+ * Returns a figure and a way to draw in it. Its legend gives the whole span's
+ * values, or those under the pointer or the arrow keys. Drawing again keeps
+ * both the focus and the place.
  */
-export function drawChart(chart, { series: periods, window: whole }) {
-  const { ticks, y } = scaleOf(chart, periods);
+export function chartFigure() {
+  const plot = svg("svg", { preserveAspectRatio: "none", tabindex: 0, role: "img" });
   const cursor = svg("path", { class: "cursor" });
-  const rules = svg("path", { class: "rule", d: ticks.map((tick) => `M0 ${y(tick)}H${periods.length}`).join("") });
-  const plot = svg(
-    "svg",
-    { viewBox: `0 0 ${periods.length} ${height}`, preserveAspectRatio: "none", tabindex: 0, role: "img", "aria-label": `${chart.title}; arrow keys read the values` },
-    rules,
-    ...(chart.kind === "bars" ? bars : lines)(chart, periods, y),
-    cursor,
-  );
-  const legend = h("div", { class: "row", "aria-live": "polite" });
-  const moment = h("span", "small");
+  const [title, moment, scale, times, legend, note] = [h("h2", ""), h("span", "small"), h("div", "scale"), h("div", "times"), h("div", "row"), h("p", "small filled")];
+  const element = h("figure", "card", h("figcaption", "row apart", title, moment), h("div", "plot", scale, plot, times), legend, note);
+  /** @type {Chart} */
+  let chart;
+  /** @type {import("./span.js").Figures} */
+  let figures;
   let at = -1;
+
   /** @param {number} index Of a period, or -1 for them all. */
-  const point = (index) => {
-    at = Math.min(index, periods.length - 1);
-    const period = periods[at] ?? whole;
+  function point(index) {
+    at = Math.min(index, figures.periods.length - 1);
+    const period = figures.periods[at] ?? figures.whole;
     cursor.setAttribute("d", at < 0 ? "" : `M${at + 0.5} 0V${height}`);
-    moment.textContent = at < 0 ? "" : time(period.start);
+    moment.textContent = at < 0 ? "" : (figures.daily ? day : time)(period.start);
     const values = chart.series.map((series) => ({ series, value: series.value(period) }));
     fill(legend, ...values.map(({ series, value }) => key(series.tone, `${series.name} ${value === undefined ? "–" : chart.format(value)}`)));
-  };
+  }
   plot.addEventListener("pointermove", (event) => {
     const box = plot.getBoundingClientRect();
-    point(Math.floor(((event.clientX - box.left) / box.width) * periods.length));
+    point(Math.floor(((event.clientX - box.left) / box.width) * figures.periods.length));
   });
   plot.addEventListener("keydown", ({ key }) => {
-    if (key === "ArrowLeft" || key === "ArrowRight") point(at < 0 ? periods.length : Math.max(at + (key === "ArrowLeft" ? -1 : 1), 0));
+    if (key !== "ArrowLeft" && key !== "ArrowRight") return;
+    legend.ariaLive = "polite";
+    point(at < 0 ? figures.periods.length : Math.max(at + (key === "ArrowLeft" ? -1 : 1), 0));
   });
+  plot.addEventListener("blur", () => (legend.ariaLive = null));
   for (const type of ["pointerleave", "blur"]) plot.addEventListener(type, () => point(-1));
-  point(-1);
 
-  const scale = h("div", "scale", ...ticks.map((tick) => h("span", "", chart.format(tick))));
-  const times = h("div", "times", h("span", "", minute(periods[0].start)), h("span", "", minute(periods[periods.length / 2].start)), h("span", "", "now"));
-  return h("figure", "card", h("figcaption", "row apart", h("h2", "", chart.title), moment), h("div", "plot", scale, plot, times), legend);
+  /** @type {(chart: Chart, figures: import("./span.js").Figures) => void} */
+  function draw(nextChart, nextFigures) {
+    [chart, figures] = [nextChart, nextFigures];
+    const { periods, daily } = figures;
+    const { ticks, y } = scaleOf(chart, periods);
+    const rules = svg("path", { class: "rule", d: ticks.map((tick) => `M0 ${y(tick)}H${periods.length}`).join("") });
+    plot.setAttribute("viewBox", `0 0 ${periods.length} ${height}`);
+    plot.ariaLabel = `${chart.title}; arrow keys read the values`;
+    fill(plot, rules, ...(chart.kind === "bars" ? bars : lines)(chart, periods, y), cursor);
+    fill(title, chart.title);
+    fill(note, chart.note);
+    fill(scale, ...ticks.map((tick) => h("span", "", chart.format(tick))));
+    const [first, middle, last] = [0, periods.length >> 1, periods.length - 1].map((i) => periods[i].start);
+    fill(times, ...(daily ? [day(first), day(last)] : [minute(first), minute(middle), "now"]).map((text) => h("span", "", text)));
+    point(at);
+  }
+  return { element, draw };
 }

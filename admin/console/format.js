@@ -29,11 +29,14 @@ export const minute = (iso) => new Date(iso).toLocaleTimeString([], { timeStyle:
 /** @param {string} iso */
 export const date = (iso) => new Date(iso).toLocaleString([], { dateStyle: "medium", timeStyle: "short", hourCycle: "h23" });
 
+/** @param {string} iso A day in UTC, as the ledger counts them. */
+export const day = (iso) => new Date(iso).toLocaleDateString([], { dateStyle: "medium", timeZone: "UTC" });
+
 /** @param {(string | false | undefined)[]} parts */
 export const dotted = (...parts) => parts.filter(Boolean).join(" · ");
 
 /** @param {API.Counts} n */
-export const hits = (n) => n.exact + n.semantic + n.collapsed + n.stale;
+export const hits = (n) => n.exact + n.semantic + n.approved + n.collapsed + n.stale;
 
 /** @param {API.Counts} n */
 export const lookups = (n) => hits(n) + n.miss;

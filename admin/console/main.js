@@ -7,6 +7,7 @@ import { misses } from "./misses.js";
 import { overview } from "./overview.js";
 import { playground } from "./playground.js";
 import { review } from "./review.js";
+import { watchForTrouble } from "./trouble.js";
 
 /** @typedef {(id: string, leaving: AbortSignal) => Promise<Node[]>} Page The id is what follows the slash in the address. */
 
@@ -14,12 +15,14 @@ const pages = new Map(Object.entries({ overview, decisions, misses, review, entr
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 let visit = new AbortController();
 
+const tokenInput = () => main.querySelector("[name=token]");
+
 function signIn() {
   const token = h("input", { name: "token", type: "password", required: true });
   const enter = async () => {
     setToken(token.value.trim());
     await show(true);
-    if (main.querySelector("[name=token]")) notify(new Error("That is not the admin token."));
+    if (tokenInput()) notify(new Error(/^["'‘“]/.test(token.value.trim()) ? "That is not the admin token. Leave out the quotation marks." : "That is not the admin token."));
   };
   return [heading("Sign in", "Enter the value of REPRISE_ADMIN_TOKEN."), form("card stack narrow", enter, field("Admin token", token), h("div", "", submit("Sign in")))];
 }
@@ -38,15 +41,27 @@ async function show(moveFocus) {
   const [wanted, id = ""] = location.hash.slice(1).split("/");
   const name = pages.has(wanted) ? wanted : "overview";
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.getAttribute("href") === `#${name}` ? "page" : null;
+  const slow = setTimeout(() => signal.aborted || fill(main, h("p", "soft", "Loading…")), 1000);
   const content = await (pages.get(name) ?? overview)(id, signal).catch(failure);
-  if (signal.aborted) return;
+  clearTimeout(slow);
+  if (!signal.aborted) display(content, moveFocus);
+}
+
+/** @type {(content: Node[], moveFocus: boolean) => void} */
+function display(content, moveFocus) {
   fill(main, ...content);
   const title = /** @type {HTMLElement} */ (main.querySelector("h1"));
   document.title = `${title.textContent} · Reprise`;
-  const token = main.querySelector("[name=token]");
+  const token = tokenInput();
   if (token instanceof HTMLElement) token.focus();
   else if (moveFocus) title.focus();
 }
 
 addEventListener("hashchange", () => show(true));
+addEventListener("signedout", () => {
+  if (tokenInput()) return;
+  visit.abort();
+  display(signIn(), true);
+});
 show(false);
+watchForTrouble();

@@ -17,6 +17,7 @@ function item(finding, total) {
       finding.example && h("p", "text answer code", finding.example.trim()),
       finding.advice && h("p", "soft", finding.advice),
       finding.setting && h("p", "", h("code", "", finding.setting)),
+      finding.gain !== undefined && h("p", "", `That would have served about ${count(finding.gain, "request")} that repeated a question, and some rewordings besides.`),
     ),
   );
 }
@@ -24,13 +25,16 @@ function item(finding, total) {
 /** @type {import("./main.js").Page} */
 export async function misses() {
   const { requests, changing, reasons } = await api.diagnosis();
-  const unserved = requests.miss + requests.pass + requests.rejected;
-  const lead = `Since start-up, ${whole(hits(requests))} of ${count(lookups(requests), "lookup")} hit. Shares are of the ${count(unserved, "request")} that the cache did not serve.`;
+  const total = lookups(requests) + requests.failed + requests.pass + requests.rejected;
+  const failures = reasons.filter((finding) => finding.kind === "failed").map((finding) => item(finding, total));
+  const others = reasons.filter((finding) => finding.kind !== "failed").map((finding) => item(finding, total));
+  const lead = `Since start-up, ${whole(hits(requests))} of ${count(lookups(requests), "lookup")} hit. Shares are of all ${count(total, "request")}.`;
   return [
     heading("Why is my hit rate low?", lead),
+    ...(failures.length ? [h("h2", "", "Failed requests, which are not misses"), list(failures, "")] : []),
     h("h2", "", "What keeps changing between requests"),
-    list(changing.map((finding) => item(finding, unserved)), "No field, end-user id or part of the prompt keeps changing."),
+    list(changing.map((finding) => item(finding, total)), "No field, end-user id or part of the prompt keeps changing."),
     h("h2", "", "Reasons for misses and passes"),
-    list(reasons.map((finding) => item(finding, unserved)), "No request has missed."),
+    list(others, "No request has missed."),
   ];
 }
