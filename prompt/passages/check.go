@@ -117,7 +117,7 @@ func (l *List) Check(g *Grounds, question, answer string) *Objection {
 		before[given.Digest] = true
 	}
 
-	var asked, said words.Terms
+	var relevance *relevance
 	for i, p := range l.Passages {
 		if before[l.digest(i)] {
 			continue
@@ -125,33 +125,39 @@ func (l *List) Check(g *Grounds, question, answer string) *Objection {
 		if g.Closed || aboutAll || !g.hasSeen(l.digest(i)) || p.isBinding() {
 			return &Objection{New, l.reference(i)}
 		}
-		if asked == nil {
-			asked, said = words.TermsOf(question), words.TermsOf(answer)
+		if relevance == nil {
+			relevance = l.relevanceOf(sources, question, answer)
 		}
-		if l.rivals(i, sources, asked, said) {
+		if relevance.isRivalled(l.termsOf(i), i == 0) {
 			return &Objection{New, l.reference(i)}
 		}
-		body := words.TermsOf(p.prose())
-		for _, given := range dropped {
-			if given.resembles(body) {
-				return &Objection{Replaced, l.reference(i)}
-			}
+		if resemblesAny(words.TermsOf(p.prose()), dropped) {
+			return &Objection{Replaced, l.reference(i)}
 		}
 	}
 	return nil
 }
 
-// rivals reports whether passage i speaks to the question, or to the answer,
-// about as much as the answer's sources do.
-func (l *List) rivals(i int, sources []int, asked, said words.Terms) bool {
-	var toQuestion, toAnswer int
+// relevance is how many terms an answer's best sources share with the question,
+// and with the answer.
+type relevance struct {
+	question, answer     words.Terms
+	toQuestion, toAnswer int
+}
+
+func (l *List) relevanceOf(sources []int, question, answer string) *relevance {
+	r := &relevance{question: words.TermsOf(question), answer: words.TermsOf(answer), toQuestion: 1}
 	for _, source := range sources {
-		toQuestion = max(toQuestion, asked.Shared(l.termsOf(source)))
-		toAnswer = max(toAnswer, said.Shared(l.termsOf(source)))
+		r.toQuestion = max(r.toQuestion, r.question.Shared(l.termsOf(source)))
+		r.toAnswer = max(r.toAnswer, r.answer.Shared(l.termsOf(source)))
 	}
-	terms := l.termsOf(i)
-	if i == 0 { // retrievers put their best first, so less is needed to suspect it
-		toQuestion, toAnswer = 1, min(toAnswer, 4)
-	}
-	return asked.Shared(terms) >= max(toQuestion, 1) || 2*said.Shared(terms) >= toAnswer
+	return r
+}
+
+// isRivalled reports whether a passage speaks to the question as much as the
+// sources do, or to the answer half as much. Retrievers put their best passage
+// first, so there a slight overlap is enough.
+func (r *relevance) isRivalled(passage words.Terms, isFirst bool) bool {
+	toQuestion, toAnswer := r.question.Shared(passage), r.answer.Shared(passage)
+	return toQuestion >= r.toQuestion || 2*toAnswer >= r.toAnswer || isFirst && (toQuestion >= 1 || toAnswer >= 2)
 }

@@ -31,12 +31,16 @@ func divide(text string, lines []span, closed bool) Region {
 	if len(blocks) == 0 {
 		return Region{}
 	}
-	return Region{blocks[0].start, blocks[len(blocks)-1].end(), assemble(blocks)}
+	region := Region{blocks[0].start, blocks[len(blocks)-1].end(), assemble(blocks)}
+	if !closed {
+		doubtEnds(region.Passages)
+	}
+	return region
 }
 
-// withoutOrders cuts at the first of the last few lines that speaks to the model.
+// withoutOrders cuts at the first of the last lines that speaks to the model.
 func withoutOrders(lines []span) []span {
-	const mostRead = 6
+	const mostRead = 40
 	for i := max(len(lines)-mostRead, 1); i < len(lines); i++ {
 		if isOrder(lines[i].text) {
 			return lines[:i]
@@ -63,18 +67,28 @@ func paragraphs(text string, lines []span) []span {
 	return blocks
 }
 
-// withoutStrays drops from both ends the blocks that instruct, or are far
-// shorter than most.
-func withoutStrays(blocks []span) []span {
-	total, count := 0, 0
-	for _, b := range blocks {
-		if len(b.text) >= shortBytes || !isHeading(b.text) {
-			total, count = total+len(b.text), count+1
-		}
+// doubtEnds marks the passages at both ends that are far shorter than most, or
+// ask something. They may be a scrap of a document, or a line of the template.
+func doubtEnds(passages []Passage) {
+	total := 0
+	for _, p := range passages {
+		total += len(p.Body)
 	}
+	isOdd := func(p Passage) bool {
+		return len(p.Body) < min(shortBytes, total/len(passages)/2) || endsInQuestion(p.Body)
+	}
+	for i := 0; i < len(passages) && isOdd(passages[i]); i++ {
+		passages[i].doubtful = true
+	}
+	for i := len(passages) - 1; i >= 0 && isOdd(passages[i]); i-- {
+		passages[i].doubtful = true
+	}
+}
+
+// withoutStrays drops the blocks at both ends that read like the template.
+func withoutStrays(blocks []span) []span {
 	isStray := func(b span) bool {
-		odd := len(b.text) < shortBytes && (2*len(b.text)*count < total || isHeading(b.text) || isRecord(b.text) || opensWith(b.text, imperative|asker))
-		return !isNumbered(b.text) && (odd || isOrder(b.text))
+		return isOrder(b.text) || len(b.text) < shortBytes && !isNumbered(b.text) && (isRecord(b.text) || opensWith(b.text, imperative|asker))
 	}
 	for len(blocks) > 0 && isStray(blocks[len(blocks)-1]) {
 		blocks = blocks[:len(blocks)-1]

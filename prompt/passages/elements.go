@@ -105,7 +105,7 @@ func skipSpace(text string, at int) int {
 	return len(text) - len(strings.TrimLeft(text[at:], " \t\r\n"))
 }
 
-var numberChild = regexp.MustCompile(`^<(?:\w+_)?(?:id|index)>(\d{1,4})</\w+>\s*`)
+var numberChild = regexp.MustCompile(`^<(?:source_|document_|doc_)?(?:id|index)>(\d{1,4})</(?:source_|document_|doc_)?(?:id|index)>\s*`)
 
 // passage leaves out what changes with the element's place in the list: its
 // number, as in <source id="2">, <doc2> or <source_id>2</source_id>, and its score.

@@ -12,8 +12,10 @@ import (
 )
 
 const (
-	// Most is how many passages a prompt may have. With more, all are template.
-	Most = 2048
+	// Most is how many passages a prompt may have, and MostBytes how long they
+	// may be together. Beyond either, all are template.
+	Most      = 2048
+	MostBytes = 2 << 20
 	// mostSketched is the longest list whose passages get a sketch.
 	mostSketched = 128
 	// mostSeen is how many other passages an entry remembers.
@@ -91,11 +93,11 @@ func isAboutAll(question string) bool { return list.In(question).Has(whole) }
 // other that explains something more of it: a fact, or two words. traced
 // says whether they explain enough of the answer to be trusted.
 func (l *List) sourcesOf(text string) (sources map[int]bool, traced bool) {
-	const fewestWords, fewestTraced, tracedShare = 2, 4, 0.25
+	const fewestWords, fewestTraced, tracedShare, mostSources = 2, 4, 0.25, 24
 	sources = map[int]bool{}
 	answer := words.TermsOf(text)
 	left := maps.Clone(answer)
-	for {
+	for range mostSources {
 		best, most := -1, 0
 		for i := range l.Passages {
 			if weight := weigh(left, l.termsOf(i), fewestWords); weight >= fewestWords && weight > most {
@@ -110,6 +112,7 @@ func (l *List) sourcesOf(text string) (sources map[int]bool, traced bool) {
 		sources[best] = true
 		maps.DeleteFunc(left, func(term words.Term, _ bool) bool { return l.termsOf(best).Has(term) })
 	}
+	return sources, false
 }
 
 // addWeakSources looks at each sentence that the sources hardly explain. There
@@ -129,10 +132,10 @@ func (l *List) addWeakSources(sources map[int]bool, answer string, left words.Te
 
 // weigh counts the terms of an answer that a passage holds.
 func weigh(answer, passage words.Terms, factWeight int) (weight int) {
-	for term, isFact := range answer {
-		if isFact && passage.Has(term) {
+	for term := range passage {
+		if isFact, shared := answer[term]; isFact {
 			weight += factWeight
-		} else if passage.Has(term) {
+		} else if shared {
 			weight++
 		}
 	}
@@ -178,24 +181,22 @@ func sketchOf(terms words.Terms) (sketch []byte) {
 	return sketch
 }
 
-// resembles estimates whether half of the terms of the two passages are shared.
-// Without a sketch, any passage might.
-func (g Given) resembles(terms words.Terms) bool {
-	if len(g.Sketch) < 2 {
-		return true
-	}
+// resemblesAny estimates whether a passage shares half of its terms with one of
+// the others. Without a sketch, any might.
+func resemblesAny(terms words.Terms, others []Given) bool {
 	short := make(map[uint16]bool, len(terms))
 	for term := range terms {
 		short[uint16(term)] = true
 	}
-	found := 0
-	for at := 0; at+1 < len(g.Sketch); at += 2 {
-		if short[binary.LittleEndian.Uint16(g.Sketch[at:])] {
-			found++
+	return slices.ContainsFunc(others, func(other Given) bool {
+		found, sampled := 0, len(other.Sketch)/2
+		for i := range sampled {
+			if short[binary.LittleEndian.Uint16(other.Sketch[2*i:])] {
+				found++
+			}
 		}
-	}
-	shared := float64(found) / float64(len(g.Sketch)/2) * float64(g.Terms)
-	return 4*shared >= float64(g.Terms+len(terms))
+		return 4*found*other.Terms >= sampled*(other.Terms+len(terms))
+	})
 }
 
 // Remember notes the passages that earlier entries had seen, those of the

@@ -44,6 +44,8 @@ type Passage struct {
 	Body    string
 	// Number is one more than the number that it is cited by, or 0 if it has none.
 	Number int
+	// doubtful says that it may be part of the template.
+	doubtful bool
 }
 
 // Digest names the passage wherever it stands in a list.
@@ -68,7 +70,7 @@ func (p Passage) prose() string { return tag.ReplaceAllLiteralString(p.Body, "\n
 // instructs the model. Such text can decide an answer without leaving a word in it.
 func (p Passage) isBinding() bool {
 	name, length := labelOf(p.Body)
-	return length > 0 && namesSection(name) && name != "Answer" || isRecord(p.Body) ||
+	return p.doubtful || length > 0 && namesSection(name) && name != "Answer" || isRecord(p.Body) ||
 		opensWith(p.Heading, asker) || opensWith(p.prose(), asker) || isOrder(p.Body)
 }
 

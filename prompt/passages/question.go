@@ -22,7 +22,8 @@ func Question(message string) (question, rest string, ok bool) {
 	if len(message) <= longestQuestion {
 		return message, "", strings.TrimSpace(message) != ""
 	}
-	at, found := labelled(message, linesOf(message, 0, len(message)), labelsQuestion|speaker)
+	const labelledBytes = 256 << 10
+	at, found := labelled(message, linesOf(message, max(len(message)-labelledBytes, 0), len(message)), labelsQuestion|speaker)
 	if !found {
 		at = atEdge(message)
 	}
@@ -33,7 +34,10 @@ func Question(message string) (question, rest string, ok bool) {
 // QuestionBeside is Question for a message whose passages have been taken
 // out. They stood at the offset gap.
 func QuestionBeside(template string, gap int) (question, rest string, ok bool) {
-	question, before, after, ok := cut(template, locate(template, gap, gap))
+	if isTooLong(template) {
+		return "", "", false
+	}
+	question, before, after, ok := cut(template, locate(template, gap))
 	return question, join(WithoutQuestion(before, question), after), ok
 }
 
@@ -64,9 +68,8 @@ func cut(message string, at place) (question, before, after string, ok bool) {
 	return question, message[:start], message[start+len(question):], true
 }
 
-// locate finds the question in a message whose passages lie within from and to.
-// A wrong guess is safe: the real question then stays in the template.
-func locate(message string, from, to int) place {
+// locate finds the question in a message whose passages start at from.
+func locate(message string, from int) place {
 	lines := slices.DeleteFunc(linesOf(message, 0, len(message)), func(l span) bool { return l.text == "" || isRule(l.text) })
 	if len(lines) == 0 {
 		return place{}
@@ -90,10 +93,16 @@ func locate(message string, from, to int) place {
 	if first := lines[0]; first.end() <= from && (!isAfter || endsInQuestion(first.text) && !endsInQuestion(last.text)) {
 		return wholeLine(first)
 	}
-	if last.start < min(from, to) {
+	if last.start < from || speaksToModel(last.text) {
 		return place{}
 	}
 	return wholeLine(last)
+}
+
+// speaksToModel finds a closing line such as "Keep it short." Were it taken
+// for the question, the real one above it would be taken for a passage.
+func speaksToModel(line string) bool {
+	return !endsInQuestion(line) && (isOrder(line) || opensWith(line, imperative) && !list.In(line).Has(asker))
 }
 
 // labelled finds the line after the last label such as "Question:" or "<query>".

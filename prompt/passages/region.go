@@ -42,6 +42,9 @@ func linesOf(text string, from, to int) []span {
 // no Passages if there is none. asks says that the text also holds the user's
 // question, which is then kept out of the region.
 func Find(text string, asks bool) Region {
+	if isTooLong(text) {
+		return Region{}
+	}
 	if region := findElements(text); len(region.Passages) > 0 {
 		return region
 	}
@@ -57,6 +60,11 @@ func Find(text string, asks bool) Region {
 		inside = beforeTemplate(text, inside, asks)
 	}
 	return divide(text, inside, closed)
+}
+
+func isTooLong(text string) bool {
+	const mostLines = 32 * Most
+	return len(text) > MostBytes || strings.Count(text, "\n") > mostLines
 }
 
 // isRule reports whether a line is one mark repeated, as "-----" is.
@@ -131,20 +139,21 @@ func afterLabel(lines []span) []span {
 // documents:", or a paragraph such as "Use the following context."
 func afterAnnouncement(lines []span) []span {
 	const mostRead = 80
-	var kinds words.Kinds
-	for i, line := range lines[:min(len(lines), mostRead)] {
-		if line.text == "" {
-			if kinds.Has(retrieved) && kinds.Has(forward) {
-				return lines[i:]
-			}
-			kinds = 0
-			continue
-		}
-		own := list.In(words.Head(line.text, leadInBytes))
-		if own.Has(retrieved) && endsInColon(line.text) {
+	for i, line := range lines {
+		if endsInColon(line.text) && list.In(words.Head(line.text, leadInBytes)).Has(retrieved) {
 			return lines[i+1:]
 		}
-		kinds |= own
+	}
+	var kinds words.Kinds
+	for i, line := range lines[:min(len(lines), mostRead)] {
+		switch {
+		case line.text != "":
+			kinds |= list.In(words.Head(line.text, leadInBytes))
+		case kinds.Has(retrieved) && kinds.Has(forward):
+			return lines[i:]
+		default:
+			kinds = 0
+		}
 	}
 	return nil
 }
@@ -156,11 +165,15 @@ func endsInColon(line string) bool {
 // beforeTemplate ends a region that nothing closes: at the question, or at the
 // label of another part of the template.
 func beforeTemplate(text string, lines []span, asks bool) []span {
+	const lastLines = 4
+	at, _ := labelled(text, lines[max(len(lines)-lastLines, 0):], labelsQuestion)
 	if asks {
-		at := locate(text, lines[0].start, lines[len(lines)-1].end())
-		if at.start >= lines[0].start {
-			lines = lines[:max(slices.IndexFunc(lines, func(l span) bool { return l.end() > at.label }), 0)]
-		}
+		at = locate(text, lines[0].start)
+	} else if after := strings.TrimSpace(text[at.end:]); after != "" && !endsInColon(after) {
+		at = place{} // an FAQ's, with its answer
+	}
+	if at.start >= lines[0].start && at.start < at.end {
+		lines = lines[:max(slices.IndexFunc(lines, func(l span) bool { return l.end() > at.label }), 0)]
 	}
 	for i, line := range lines {
 		if len(line.text) > labelBytes {

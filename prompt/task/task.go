@@ -60,9 +60,21 @@ const (
 // a task, or "". A verb about the model's own reply ("translate your answer")
 // or about the product ("you can extract statements") sets none.
 func InInstructions(instructions string) string {
-	tokens := list.Tag(instructions)
-	answers := words.KindsOf(tokens).Has(helpDesk)
-	return find(instructions, tokens, func(v verb) bool { return v.instructs(answers) })
+	var answers bool
+	var unlessAnswering string
+	for piece := range words.Pieces(instructions) {
+		tokens := list.Tag(piece)
+		if sentence := find(piece, tokens, func(v verb) bool { return v.instructs(true) }); sentence != "" {
+			return sentence
+		}
+		if answers = answers || words.KindsOf(tokens).Has(helpDesk); !answers && unlessAnswering == "" {
+			unlessAnswering = find(piece, tokens, func(v verb) bool { return v.instructs(false) })
+		}
+	}
+	if answers {
+		return ""
+	}
+	return unlessAnswering
 }
 
 // AsksForAnswers reports whether instructions tell the model to answer questions.

@@ -62,7 +62,7 @@ func Split(req *llm.Request, findPassages bool) Prompt {
 			s.readMessage(m, m == last, findPassages && (m.Role == llm.System || i >= turn))
 		}
 	}
-	if s.Passages = append(s.Passages, s.beside...); len(s.Passages) > passages.Most {
+	if s.Passages = append(s.Passages, s.beside...); tooMany(s.Passages) {
 		return Split(req, false)
 	}
 	if s.Context = req; len(s.Passages) > 0 {
@@ -75,6 +75,14 @@ func Split(req *llm.Request, findPassages bool) Prompt {
 		shorter.Messages, s.Context = kept, &shorter
 	}
 	return s.Prompt
+}
+
+func tooMany(list []passages.Passage) bool {
+	size := 0
+	for _, p := range list {
+		size += len(p.Heading) + len(p.Body)
+	}
+	return len(list) > passages.Most || size > passages.MostBytes
 }
 
 type splitter struct {
@@ -93,7 +101,7 @@ func (s *splitter) readQuestion(m *llm.Message, findPassages bool) {
 	}
 	if len(region.Passages) > 0 {
 		var ok bool
-		if s.Question, s.Rest, ok = passages.QuestionBeside(without(message, region), region.Start); ok {
+		if s.Question, s.Rest, ok = passages.QuestionBeside(without(message, region), region.Start); ok && !strings.Contains(s.Question, gap) {
 			s.beside = region.Passages
 			s.Texts = append(s.Texts, Text{s.Question, true}, Text{s.Rest, false})
 			m.Parts[i].Literal, m.Edited = llm.TextPart(gap).Literal, true // spares encoding it again

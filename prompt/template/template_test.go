@@ -14,6 +14,7 @@ import (
 	"github.com/reprise-proxy/reprise/internal/fake/rag"
 	"github.com/reprise-proxy/reprise/llm"
 	"github.com/reprise-proxy/reprise/llm/chat"
+	"github.com/reprise-proxy/reprise/prompt/passages"
 	"github.com/reprise-proxy/reprise/prompt/template"
 	"github.com/reprise-proxy/reprise/prompt/volatile"
 )
@@ -57,6 +58,7 @@ var custom = []rag.Layout{
 	{Name: "source lines", System: "Help the visitor.\n\n{passages}", User: "{question}", Each: "Source: {file}\nContent: {text}", Between: "\n\n"},
 	{Name: "examples", User: "Cite the sources. For example:\nSource 1:\nGrass is green.\nQuery: Is it?\nAnswer: Yes [1].\nHere are the sources:\n------\n{passages}\n------\nQuery: {question}\nAnswer: ", Each: "file_path: {file}\n\nSource {n}:\n{text}\n", Between: "\n\n"},
 	{Name: "faq", User: "Context:\n{passages}\n\nQuestion: {question}\nAnswer:", Each: "Question: What of {title}?\nAnswer: {text}", Between: "\n\n"},
+	{Name: "question twice", System: "Context:\n{passages}\n\nQuestion: {question}\nAnswer:", User: "{question}", Each: "{text}", Between: "\n\n"},
 	{Name: "windows", User: "Context:\r\n{passages}\r\n\r\nQuestion: {question}\r\n", Each: "{text}", Between: "\r\n\r\n"},
 	{Name: "indonesian", User: "Jawab berdasarkan konteks berikut.\n\nKonteks:\n{passages}\n\nPertanyaan: {question}\nJawaban:", Each: "{text}", Between: "\n\n"},
 	{Name: "japanese", User: "以下の資料をもとに答えてください。\n\n【参考資料】\n{passages}\n\n質問：{question}", Each: "資料{n}：{text}", Between: "\n"},
@@ -93,16 +95,34 @@ func TestShortPassagesAreFoundToo(t *testing.T) {
 	}
 }
 
-func TestWhatIsInDoubtIsTemplate(t *testing.T) {
+// The answer rests on a passage that both prompts have, and both wordings have been seen.
+func TestWhatMayBeAnInstructionMustBeEqual(t *testing.T) {
 	text := library(1)[0].Text
 	for _, system := range []string{
 		"You are a guide. @\n\n" + text, "Be kind.\n---\n" + text + " @\n---\n" + text, "Steps:\n1. " + text + "\n2. @",
 		"Context:\n" + text + "\n\n" + text + "\n\n@", "Context:\n@\n\n" + text + "\n\n" + text, "<rules>" + text + " @</rules>",
 		"Context:\n" + text + "\n\nCustomer profile:\n" + text + " @", "Context:\n" + text + "\n\nAnswer like this. " + text + " @",
 	} {
-		a := template.Split(request(t, strings.Replace(system, "@", "Speak Dutch.", 1), "Hours?"), true)
-		b := template.Split(request(t, strings.Replace(system, "@", "Rhyme always.", 1), "Hours?"), true)
-		assert.NotEqual(t, templateOf(a), templateOf(b), system)
+		for _, pair := range [][2]string{{"Speak Dutch.", "Be rude."}, {"Dutch only, thanks.", "Rhyme always."}, {"Rhyme always.", ""}, {"", "Rhyme always."}} {
+			a := template.Split(request(t, strings.Replace(system, "@", pair[0], 1), "Hours?"), true)
+			b := template.Split(request(t, strings.Replace(system, "@", pair[1], 1), "Hours?"), true)
+			if templateOf(a) != templateOf(b) {
+				continue
+			}
+			grounds := passages.Trace(passages.NewList(a.Passages), "Hours?", passages.Answer{Text: text})
+			grounds.Remember([]*passages.Grounds{passages.Trace(passages.NewList(b.Passages), "Why?", passages.Answer{})}, nil)
+			assert.NotNil(t, passages.NewList(b.Passages).Check(grounds, "Hours?", text), "%s %q", system, pair)
+		}
+	}
+}
+
+func TestAQuestionIsNeverTakenForAPassage(t *testing.T) {
+	const question = "tell me where the maps of the old harbour hang, and whether the way there has any steps at all"
+	for _, user := range []string{
+		"Context:\n{passages}\n\n{question}\n\nKeep it short.", "Context:\n{passages}\n\n{question}\nAnswer briefly.", "Context:\n```\n{passages}\n\n{question}\n```",
+	} {
+		p := split(t, rag.Layout{User: user, Each: "{text}", Between: "\n\n"}, library(3), question)
+		assert.NotContains(t, fmt.Sprint(p.Passages), question, user)
 	}
 }
 
@@ -153,6 +173,15 @@ func FuzzSplit(f *testing.F) {
 			assert.Contains(t, strings.ToValidUTF8(user, ""), p.Question)
 		}
 	})
+}
+
+func TestBeyondTheLimitsPassagesAreTemplate(t *testing.T) {
+	long := []rag.Passage{{Text: strings.Repeat("Maps. ", passages.MostBytes/6)}, {Text: "Coins."}}
+	for _, list := range [][]rag.Passage{library(passages.Most + 1), long} {
+		p := split(t, rag.Layouts[0], list, "Where are the maps?")
+		assert.Empty(t, p.Passages)
+		assert.Equal(t, "Where are the maps?", p.Question)
+	}
 }
 
 // BenchmarkSplit includes decoding the text and writing the template again.

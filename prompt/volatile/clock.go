@@ -69,9 +69,11 @@ func moments(text string) iter.Seq2[string, string] {
 }
 
 func holdsDate(text string) bool {
-	for moment := range moments(text) {
-		if nextDate.MatchString(moment) {
-			return true
+	for piece := range words.Pieces(text) {
+		for moment := range moments(piece) {
+			if nextDate.MatchString(moment) {
+				return true
+			}
 		}
 	}
 	return false
@@ -131,7 +133,7 @@ func findClocks(text string, tokens []words.Token) []Value {
 }
 
 func (c *clause) valueAt(text string, t words.Token) string {
-	if c.foreign || c.afterPerson {
+	if c.foreign || c.afterPerson || t.Shape == words.Mark && t.Text != "(" && t.Text != "（" {
 		return ""
 	}
 	return nextValue.FindString(words.Head(text[t.Start:], longestValue))

@@ -75,11 +75,19 @@ type Value struct {
 	start, end int
 }
 
+// edgeBytes is how much is read at each end of a long text.
+const edgeBytes = 16 << 10
+
 // Mask returns text with a mark in place of each value of those kinds, and the
 // values. All the words around a value stay.
 func Mask(text string, kinds Kinds) (string, []Value) {
 	if kinds == 0 {
 		return text, nil
+	}
+	if len(text) > 2*edgeBytes { // a clock stands near an end
+		head, values := Mask(text[:edgeBytes], kinds)
+		tail, more := Mask(text[len(text)-edgeBytes:], kinds)
+		return head + text[edgeBytes:len(text)-edgeBytes] + tail, append(values, more...)
 	}
 	tokens := promptWords.Tag(text)
 	var values []Value
@@ -108,12 +116,12 @@ const Mark = "\uFDD0"
 var idValue = regexp.MustCompile(`^(?:[ \t"'*:=：#>\x60]|is\b|は)*([A-Za-z0-9][\w-]{2,127})`)
 
 func findIDs(text string, tokens []words.Token) (values []Value) {
-	const shortestWithoutDigit = 16
+	const shortestWithoutDigit, longestID = 16, 160
 	for _, t := range tokens {
 		if !t.Is(requestID) {
 			continue
 		}
-		if at := idValue.FindStringSubmatchIndex(text[t.End:]); at != nil {
+		if at := idValue.FindStringSubmatchIndex(words.Head(text[t.End:], longestID)); at != nil {
 			start, end := t.End+at[2], t.End+at[3]
 			id := text[start:end]
 			if strings.ContainsAny(id, "0123456789") || len(id) >= shortestWithoutDigit || strings.ContainsAny(text[t.End:start], ":=") && strings.Trim(id, "abcdef-") == "" {

@@ -74,7 +74,12 @@ func (l *List) Tag(text string) []Token {
 }
 
 // In returns the kinds of all the listed phrases in text.
-func (l *List) In(text string) Kinds { return KindsOf(l.Tag(text)) }
+func (l *List) In(text string) (kinds Kinds) {
+	for piece := range Pieces(text) {
+		kinds |= KindsOf(l.Tag(piece))
+	}
+	return kinds
+}
 
 // KindsOf returns the kinds of all the tokens.
 func KindsOf(tokens []Token) (kinds Kinds) {

@@ -3,6 +3,8 @@
 package words
 
 import (
+	"cmp"
+	"iter"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -98,6 +100,23 @@ func Sentences(tokens []Token) (sentences [][]Token) {
 		}
 	}
 	return sentences
+}
+
+// Pieces yields a text in pieces that end with a line or a sentence where they
+// can, so that a long one is never held as tokens all at once.
+func Pieces(text string) iter.Seq[string] {
+	const pieceBytes = 8 << 10
+	return func(yield func(string) bool) {
+		for rest := text; rest != ""; {
+			piece := rest[:min(len(rest), pieceBytes)]
+			if end := cmp.Or(strings.LastIndex(piece, "\n\n")+1, strings.LastIndex(piece, "\n")+1, strings.LastIndex(piece, ". ")+1); end > 0 && len(piece) < len(rest) {
+				piece = piece[:end]
+			}
+			if rest = rest[len(piece):]; !yield(piece) {
+				return
+			}
+		}
+	}
 }
 
 // Head returns at most the first n bytes of text, in whole characters.
