@@ -15,6 +15,7 @@ import (
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/internal/fake"
 	"github.com/reprise-proxy/reprise/internal/fake/rag"
+	"github.com/reprise-proxy/reprise/internal/testenv"
 	"github.com/reprise-proxy/reprise/server/servertest"
 )
 
@@ -114,6 +115,10 @@ func TestPassagesInEveryLayout(t *testing.T) {
 		"untraced":   {before: list{premium, delivery, passcode}, after: list{premium, delivery}, answer: "Less than you think.", want: "passage_missing"},
 		"renumbered": {before: list{premium, delivery}, after: list{delivery, premium}, answer: priceAnswer + " [1]", want: "passage_renumbered"},
 		"by place":   {before: list{premium, delivery}, after: list{delivery, premium}, answer: "The first document says: " + priceAnswer, want: "passage_renumbered"},
+		"a survey": {
+			seen: list{savings, letters}, before: list{premium, delivery}, after: list{premium, delivery, savings}, question: "What can you tell me about?",
+			answer: "The Premium plan with its travel insurance, and how parcels leave our warehouse.", want: "passage_new",
+		},
 		"as a whole": {
 			seen: list{savings, letters}, before: list{premium, delivery}, after: list{premium, delivery, savings}, question: "Which prices do these documents give?", want: "passage_new",
 		},
@@ -198,4 +203,16 @@ func TestExactPassagesMatchOnlyTheSameListAndTheirEntriesHitAfterwards(t *testin
 		b.ask(priceQuestion, "", premium, delivery, passcode).Is("exact")
 		b.ask(priceRewording, "", premium, delivery, passcode).Is("semantic")
 	}
+}
+
+func TestReplicasShareWhatWasSeen(t *testing.T) {
+	first := servertest.Start(t, "REDIS_URL="+testenv.Redis(t))
+	a := botsOf(t, first)["numbered/chat"]
+	b := a
+	a.see(savings, letters)
+	b.Server = first.Replica()
+	b.ask(priceQuestion, priceAnswer, premium, delivery).Is("miss")
+	a.Server = first.Replica()
+	a.ask(priceRewording, "", savings, premium).Is("semantic")
+	a.ask(priceRewording, "A fresh answer.", savings, delivery).Is("miss")
 }

@@ -88,5 +88,12 @@ const harmless = "\n.,!?¡¿'-–—~:)*。、！？，～〜…👋🙂😊😀
 
 // isNamedIn finds a word of the system prompt, such as the application's name.
 func isNamedIn(system []llm.Message, word string) bool {
-	return slices.ContainsFunc(system, func(m llm.Message) bool { return strings.Contains(strings.ToLower(m.Text()), word) })
+	for _, m := range system {
+		for piece := range words.Pieces(m.Text()) {
+			if slices.ContainsFunc(words.Split(piece), func(t words.Token) bool { return t.Text == word }) {
+				return true
+			}
+		}
+	}
+	return false
 }

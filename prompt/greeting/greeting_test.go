@@ -38,7 +38,7 @@ func TestOneWordOfContentKeepsATurn(t *testing.T) {
 	for _, opening := range []string{"hi, I'm Bob", "Hi from Spain", "hello, Premium here", "hi 42", "hi 😡", "Halo, saya Budi", "こんにちは、田中です", "hi, no", "Hi, I am support"} {
 		assert.Equal(t, 4, kept(opening, "Hello! How can I help?", question), opening)
 	}
-	for _, reply := range []string{"Hello Bob!", "Hi! How can I help with your mortgage?", "Hi! Do you want to close your account?", "Hello! I can not help you.", "Hi! Your card is blocked."} {
+	for _, reply := range []string{"Hello Bob!", "Hello Ban!", "Hi! How can I help with your mortgage?", "Hi! Do you want to close your account?", "Hello! I can not help you.", "Hi! Your card is blocked."} {
 		assert.Equal(t, 3, kept("hi", reply, question), reply)
 	}
 	assert.Equal(t, 6, kept("My card is lost", "Sorry to hear it.", "hello?", "Hi!", question), "only opening turns go")

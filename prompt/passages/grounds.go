@@ -91,7 +91,8 @@ func isAboutAll(question string) bool { return list.In(question).Has(whole) }
 
 // sourcesOf takes the passage that shares most with the answer, and then every
 // other that explains something more of it: a fact, or two words. traced
-// says whether they explain enough of the answer to be trusted.
+// says whether they explain enough of the answer to be trusted. An answer that
+// draws on every passage would have drawn on one more, so it is not.
 func (l *List) sourcesOf(text string) (sources map[int]bool, traced bool) {
 	const fewestWords, fewestTraced, tracedShare, mostSources = 2, 4, 0.25, 24
 	sources = map[int]bool{}
@@ -105,9 +106,11 @@ func (l *List) sourcesOf(text string) (sources map[int]bool, traced bool) {
 			}
 		}
 		if best < 0 {
-			l.addWeakSources(sources, text, left)
 			explained := len(answer) - len(left)
-			return sources, explained >= fewestTraced && float64(explained) >= tracedShare*float64(len(answer)) || explained > 0 && len(left) <= 1
+			traced = explained >= fewestTraced && float64(explained) >= tracedShare*float64(len(answer)) || explained > 0 && len(left) <= 1
+			surveys := len(sources) == len(l.Passages) && len(sources) > 1
+			l.addWeakSources(sources, text, left)
+			return sources, traced && !surveys
 		}
 		sources[best] = true
 		maps.DeleteFunc(left, func(term words.Term, _ bool) bool { return l.termsOf(best).Has(term) })
@@ -152,7 +155,7 @@ func citations(answer []words.Token) (numbers map[int]bool, byPlace bool) {
 		case t.Is(retrieved):
 			citing = true
 			byPlace = byPlace || i > 0 && answer[i-1].Is(ordinal) || i+1 < len(answer) && answer[i+1].Is(ordinal)
-		case t.Shape == words.Mark && strings.Contains("[(【（^", t.Text):
+		case t.Shape == words.Mark && strings.Contains("[(【（^#", t.Text):
 			citing = true
 		case t.Shape == words.Mark && strings.Contains("¹²³⁴⁵⁶⁷⁸⁹①②③④⑤", t.Text):
 			byPlace = true

@@ -16,6 +16,7 @@ const (
 	always words.Kinds = 1 << iota
 	command
 	everyday
+	incidental
 	edit
 	described
 	role
@@ -41,7 +42,7 @@ const (
 var listText string
 
 var list = words.NewList(listText, map[string]words.Kinds{
-	"always": always, "command": command, "everyday": everyday, "edit": edit, "described": described, "role": role,
+	"always": always, "command": command, "everyday": everyday, "incidental": incidental, "edit": edit, "described": described, "role": role,
 	"format": format, "output": output, "text": text, "aspect": aspect, "reply": reply, "pronoun": pronoun,
 	"target": target, "object": object, "lead": lead, "model": model, "identity": identity, "ability": ability,
 	"negation": negation, "preposition": preposition, "help desk": helpDesk, "idiom": idiom,
@@ -129,7 +130,7 @@ func (v verb) instructs(answers bool) bool {
 		return false
 	}
 	if v.Is(format) {
-		return !answers || (words.KindsOf(v.before) | words.KindsOf(v.after)).Has(output)
+		return !answers || v.isBeside(output)
 	}
 	if v.Is(role) && (!answers || v.namesModel()) {
 		return v.object() != reply
@@ -144,6 +145,8 @@ func (v verb) instructs(answers bool) bool {
 		return object == text && (!answers || v.isOrder()) || object == aspect && !answers
 	case object == text || !answers:
 		return true
+	case v.isBeside(incidental):
+		return false
 	case v.Is(described):
 		return object == target
 	default:
@@ -189,6 +192,10 @@ func lastNoun(tokens []words.Token) words.Kinds {
 }
 
 func nounKind(t words.Token) words.Kinds { return t.Kinds & (text | aspect | reply) }
+
+func (v verb) isBeside(kinds words.Kinds) bool {
+	return (words.KindsOf(v.before) | words.KindsOf(v.after)).Has(kinds)
+}
 
 // isOrder reports whether the verb opens its clause or follows "you".
 func (v verb) isOrder() bool {

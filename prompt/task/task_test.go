@@ -26,6 +26,7 @@ func TestInstructionsThatSetATask(t *testing.T) {
 		support + "Classify the urgency as high or low.", support + "When the user sends a message, translate it into Dutch.",
 		support + "Extract the order number from the message.", support + "Reply with one word.", support + "Route the ticket to a team.",
 		support + "Translate your answer into French. Then summarise the user's message.", support + "You can translate any text that you are given.",
+		support + "Summarise the customer's complaint in one line.", support + "Extract the name and the order number.",
 		"You are a translator for our support team.", "あなたはサポート担当です。英語に翻訳してください。", "あなたはサポート担当です。お客様のメッセージを要約してください。",
 	} {
 		assert.NotEmpty(t, task.InInstructions(system), system)
@@ -45,6 +46,7 @@ func TestInstructionsThatOnlyMentionOne(t *testing.T) {
 		support + "Before handing over to a human, summarise the conversation.", support + "Do not merely summarize the sources.",
 		support + "We help with translating documents, summarising spending and extracting receipts.",
 		support + "Identify the language of the customer and reply in it.",
+		support + "Translate into the user's language when necessary.", support + "When asked, extract the dates of a billing cycle.",
 		"You are the support assistant for a translation app.",
 		"Anda adalah asisten layanan pelanggan. Terjemahkan jawaban Anda ke bahasa pengguna.",
 		"あなたはサポート担当です。必要に応じて回答をお客様の言語に翻訳してください。", "あなたはサポート担当です。アプリでは明細を抽出できます。手順を要約してください。",

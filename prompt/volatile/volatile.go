@@ -168,7 +168,8 @@ func followsClock(clock, question, answer, prompt string) bool {
 	if said.Has(tellsTime) || isTimely && (said.Has(relative) || len(answer) < verdictBytes) {
 		return true
 	}
-	if len(tokens) > 0 && tokens[0].Is(verdict) && holdsDate(prompt) { // the model may have compared the two dates
+	// A bare verdict shows no reasons, and any may come from comparing two dates.
+	if len(tokens) > 0 && tokens[0].Is(verdict) && (len(answer) < verdictBytes || holdsDate(prompt)) {
 		return true
 	}
 	prompt = strings.ToLower(prompt)
@@ -177,7 +178,7 @@ func followsClock(clock, question, answer, prompt string) bool {
 		case strings.HasPrefix(after, "'s") || strings.HasPrefix(after, "’s"): // "Friday's rate" is any Friday's
 		case isTimely || strings.Contains(clock, moment):
 			return true
-		case strings.ContainsAny(moment, "0123456789") && !strings.Contains(prompt, moment):
+		case (len(answer) < verdictBytes || strings.ContainsAny(moment, "0123456789")) && !strings.Contains(prompt, moment):
 			return true
 		}
 	}

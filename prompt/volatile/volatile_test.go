@@ -97,6 +97,8 @@ func TestAnswersThatAValueShaped(t *testing.T) {
 	}
 	for question, answer := range map[string]string{
 		"Hello":                      "Good morning! How can I help?",
+		"Is it lunchtime?":           "No, not for a while.",
+		"And the one after?":         "Tuesday.",
 		"Any news?":                  "Nothing new as of 09:41.",
 		"When will my card arrive?":  "If you order it straight away, it should reach you by Thursday.",
 		"Cancel my plan":             "Done. It ends on 4 February.",
