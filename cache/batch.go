@@ -69,15 +69,18 @@ func (c *Cache) LookupEach(ctx context.Context, b *Batch, p Policy, agree func([
 		return entries, d
 	}
 	c.readEpoch(ctx, &b.Query)
-	return entries, d
+	return entries, b.endBudget(d)
 }
 
+// each starts the budget anew at each hit, since a large batch that is stored is
+// worth the wait.
 func (c *Cache) each(ctx context.Context, b *Batch, limits Limits) []*Entry {
 	entries, now := make([]*Entry, len(b.keys)), c.opts.Now()
+	limited := c.startBudget(ctx, &b.Query)
 	for start := 0; start < len(b.keys); start += batchChunk {
-		for i, e := range c.get(ctx, &b.Query, b.keys[start:min(start+batchChunk, len(b.keys))]...) {
+		for i, e := range c.getOwn(limited, &b.Query, b.keys[start:min(start+batchChunk, len(b.keys))]...) {
 			if e != nil && limits.Allow(e, now) {
-				entries[start+i] = e
+				entries[start+i], limited = e, c.startBudget(ctx, &b.Query)
 			}
 		}
 	}
@@ -96,6 +99,7 @@ func (c *Cache) ItemEntry(b *Batch, position int, answer llm.Answer, ttl time.Du
 func (c *Cache) SaveEach(ctx context.Context, b *Batch, entries []*Entry) error {
 	for chunk := range slices.Chunk(entries, batchChunk) {
 		if err := c.put(ctx, &b.Query, chunk...); err != nil {
+			b.noteFetched(entries, err)
 			return err
 		}
 	}

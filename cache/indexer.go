@@ -107,7 +107,7 @@ func (x *indexer) await(ctx context.Context, done <-chan struct{}, limit time.Du
 	if done == nil || len(x.queue) > shortQueue || x.indexBreaker.Open() {
 		return
 	}
-	timer := time.NewTimer(limit)
+	timer := time.NewTimer(min(limit, breaker.Remaining(ctx)))
 	defer timer.Stop()
 	select {
 	case <-done:
@@ -161,7 +161,7 @@ func (x *indexer) embedAndPlace(ctx context.Context, e *Entry) error {
 
 // place indexes a point on a request's time.
 func (x *indexer) place(ctx context.Context, point Point) {
-	err := x.writeBreaker.Do(ctx, func(ctx context.Context) error { return x.store.PutPoint(ctx, point) })
+	err := x.write(ctx, func(ctx context.Context) error { return x.store.PutPoint(ctx, point) })
 	if err == nil {
 		err = x.indexBreaker.Do(ctx, func(ctx context.Context) error { return x.index.Add(ctx, point) })
 	}

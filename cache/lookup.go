@@ -12,6 +12,10 @@ import (
 // decision depends on, so it also serves to predict one. A caller that follows
 // the decision passes it to Act first.
 func (c *Cache) Lookup(ctx context.Context, q *Query, p Policy) Decision {
+	return q.endBudget(c.lookup(c.startBudget(ctx, q), q, p))
+}
+
+func (c *Cache) lookup(ctx context.Context, q *Query, p Policy) Decision {
 	d := c.LookupExact(ctx, q, p)
 	if d.Approved == nil {
 		if m := c.matchFAQ(ctx, q, p.Limits, d.Own != nil); m.Serve {
@@ -53,7 +57,7 @@ func (c *Cache) LookupExact(ctx context.Context, q *Query, p Policy) Decision {
 	if len(q.keyed.Values) > 0 { // an answer that they shaped stands under the whole request
 		keys = append(keys, q.wholeKey)
 	}
-	e, now := cmp.Or(c.get(ctx, q, keys...)...), c.opts.Now()
+	e, now := cmp.Or(c.getOwn(ctx, q, keys...)...), c.opts.Now()
 	if e == nil {
 		return d
 	}
@@ -171,16 +175,30 @@ func (c *Cache) readEpoch(ctx context.Context, q *Query) {
 	}
 }
 
-// get returns nil if the store fails.
+// get returns nil if the store fails. From a shared store, a query's first call
+// also brings its epoch.
 func (c *Cache) get(ctx context.Context, q *Query, keys ...Key) []*Entry {
 	if q.storeFailed {
 		return nil
 	}
-	entries, err := breaker.Call(ctx, c.storeBreaker, func(ctx context.Context) ([]*Entry, error) {
-		return c.store.Get(ctx, keys...)
+	type reply struct {
+		entries []*Entry
+		epoch   uint64
+	}
+	claimer, shared := c.store.(Claimer)
+	got, err := breaker.Call(ctx, c.storeBreaker, func(ctx context.Context) (r reply, err error) {
+		if shared {
+			r.entries, r.epoch, err = claimer.GetWithEpoch(ctx, keys...)
+		} else {
+			r.entries, err = c.store.Get(ctx, keys...)
+		}
+		return r, err
 	})
 	if q.storeFailed = err != nil; q.storeFailed {
 		return nil
 	}
-	return entries
+	if shared && !q.hasEpoch {
+		q.epoch, q.hasEpoch = got.epoch, true
+	}
+	return got.entries
 }

@@ -2,6 +2,7 @@ package cache
 
 import (
 	"strings"
+	"time"
 
 	"github.com/reprise-proxy/reprise/cache/match"
 	"github.com/reprise-proxy/reprise/llm"
@@ -43,6 +44,10 @@ type Query struct {
 	hasEpoch bool
 	// storeFailed and matcherFailed spare a request a second wait.
 	storeFailed, matcherFailed bool
+	// deadline ends the lookup's budget.
+	deadline time.Time
+	// fetched is this request's answer, and leader that of one that it waited for.
+	fetched, leader Fetched
 }
 
 // subject is what the semantic tier reads from a request.

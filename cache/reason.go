@@ -101,6 +101,9 @@ var (
 	EmbedderBusy = define("embedder_busy", Advice{
 		"The embedder was overloaded or still loading.", "Give the server more cores, or let requests wait longer.", "REPRISE_EMBEDDER_TIMEOUT",
 	})
+	LookupTimeout = define("lookup_timeout", Advice{
+		"The store, the index and the embedder together took too long.", "Move them nearer, or let requests wait longer.", "REPRISE_STORE_TIMEOUT",
+	})
 	EmbedderDown = define("embedder_down", Advice{"The embedder failed.", runDoctor, ""})
 	IndexDown    = define("index_down", Advice{"The index failed.", runDoctor, "REPRISE_STORE_TIMEOUT"})
 	StoreDown    = define("store_down", Advice{"The entry store failed.", runDoctor, "REPRISE_STORE_TIMEOUT"})

@@ -3,6 +3,7 @@ package cache
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/reprise-proxy/reprise/internal/breaker"
@@ -56,11 +57,17 @@ func (c *Cache) Save(ctx context.Context, q *Query, answer *llm.Answer, ttl time
 		return nil, ErrPinned
 	}
 	e := c.NewEntry(q, answer, ttl)
-	if err := c.put(ctx, q, e); err != nil {
+	searchable := !e.ExactOnly && c.opts.Embedder != nil
+	vector, matcherFailed := q.vector, q.matcherFailed
+	if err := c.putThen(ctx, q, []*Entry{e}, func() {
+		if searchable {
+			c.indexSaved(ctx, e, vector, matcherFailed)
+		}
+	}); err != nil {
 		return nil, err
 	}
 	c.learnWording(ctx, q, answer)
-	if e.ExactOnly || c.opts.Embedder == nil {
+	if !searchable {
 		return e, nil
 	}
 	if words, ok := wordsKey(e.Partition, q.subject.question); ok {
@@ -68,22 +75,29 @@ func (c *Cache) Save(ctx context.Context, q *Query, answer *llm.Answer, ttl time
 			c.byWords.Set(words, e.Key)
 		}
 	}
-	if q.vector.Values != nil && !q.matcherFailed {
-		c.indexer.place(ctx, pointOf(e, q.vector))
-		return e, nil
+	return e, nil
+}
+
+func (c *Cache) indexSaved(ctx context.Context, e *Entry, vector Vector, matcherFailed bool) {
+	if vector.Values != nil && !matcherFailed {
+		c.indexer.place(ctx, pointOf(e, vector))
+		return
 	}
 	indexed := c.indexer.enqueue(e)
 	// Other replicas cannot wait for this one's queue, so the reply does.
-	if c.opts.SharedIndex && !q.matcherFailed && c.embedderBreaker.Health() == nil {
+	if c.opts.SharedIndex && !matcherFailed && c.embedderBreaker.Health() == nil {
 		c.indexer.await(ctx, indexed, c.opts.StoreTimeout)
 	}
-	return e, nil
 }
 
 // PurgedSince reports whether a purge may have begun since the query missed.
 func (c *Cache) PurgedSince(ctx context.Context, q *Query) bool {
-	epoch, err := breaker.Call(ctx, c.storeBreaker, c.store.Epoch)
-	return err != nil || epoch != q.epoch
+	now := Query{Key: q.Key}
+	if c.Flags().Shared() {
+		c.get(ctx, &now, q.Key) // its epoch is that of a key
+	}
+	c.readEpoch(ctx, &now)
+	return !now.hasEpoch || now.epoch != q.epoch
 }
 
 func (c *Cache) isPinned(ctx context.Context, q *Query, key Key) bool {
@@ -92,34 +106,33 @@ func (c *Cache) isPinned(ctx context.Context, q *Query, key Key) bool {
 }
 
 func (c *Cache) put(ctx context.Context, q *Query, entries ...*Entry) error {
-	if q.storeFailed {
-		return breaker.ErrOpen
+	return c.putThen(ctx, q, entries, func() {})
+}
+
+// putThen stores entries, and calls then if that worked. The request waits for
+// both as long as for a lookup. After that they go on without it and count as
+// done, so that a distant store fills; a failure shows in Health.
+func (c *Cache) putThen(ctx context.Context, q *Query, entries []*Entry, then func()) error {
+	err, epoch := breaker.ErrOpen, q.epoch
+	var stored atomic.Bool
+	if !q.storeFailed {
+		_, err = breaker.Within(c.budget(), func() (none struct{}, err error) {
+			if err = c.write(ctx, func(ctx context.Context) error { return c.store.Put(ctx, epoch, entries...) }); err == nil {
+				stored.Store(true)
+				then()
+			}
+			return none, err
+		})
 	}
-	return c.writeBreaker.Do(ctx, func(ctx context.Context) error { return c.store.Put(ctx, q.epoch, entries...) })
+	if stored.Load() {
+		err = nil
+	}
+	if q.noteFetched(entries, err); errors.Is(err, breaker.ErrLate) {
+		return nil
+	}
+	return err
 }
 
 func pointOf(e *Entry, vector Vector) Point {
 	return Point{Key: e.Key, Partition: e.Partition, Vector: vector, Expires: e.Expires}
-}
-
-// Claim lets one replica at a time fetch the query's answer. It returns false
-// while another holds the claim. Without a shared store, or with a failing
-// one, every claim succeeds.
-func (c *Cache) Claim(ctx context.Context, q *Query, ttl time.Duration) (release func(), ok bool) {
-	claimer, shared := c.store.(Claimer)
-	if !shared || q.storeFailed {
-		return func() {}, true
-	}
-	free, err := breaker.Call(ctx, c.writeBreaker, func(ctx context.Context) (func(context.Context), error) {
-		return claimer.Claim(ctx, q.Key, ttl)
-	})
-	if q.storeFailed = err != nil; q.storeFailed {
-		return func() {}, true
-	}
-	return func() {
-		// Nobody waits for this; a claim that is not freed lapses.
-		go func() {
-			_ = c.writeBreaker.Try(c.ctx, func(ctx context.Context) error { free(ctx); return nil })
-		}()
-	}, free != nil
 }

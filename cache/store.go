@@ -61,8 +61,12 @@ type Flags interface {
 // Claimer is a Store that replicas share, and that lets one of them at a
 // time fetch an answer.
 type Claimer interface {
-	// Claim takes the key for ttl. It returns a nil release if another holds it.
-	Claim(ctx context.Context, key Key, ttl time.Duration) (release func(context.Context), err error)
+	// Claim takes the key for ttl. It returns a nil release if another holds it,
+	// and reports whether the key had an entry just after.
+	Claim(ctx context.Context, key Key, ttl time.Duration) (release func(context.Context), stored bool, err error)
+	// GetWithEpoch is Get, and saves a round trip for Epoch. The epoch serves a Put
+	// of any key, but equals only those read with the same first key.
+	GetWithEpoch(ctx context.Context, keys ...Key) ([]*Entry, uint64, error)
 }
 
 // StoreStats is the size of a Store.

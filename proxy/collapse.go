@@ -39,6 +39,8 @@ type call struct {
 	// or lost.
 	streaming, done chan struct{}
 	live            *liveStream
+	// fetched is set before done is closed.
+	fetched cache.Fetched
 }
 
 // join returns the key's call, and whether the caller is to lead it. A call that
@@ -123,7 +125,7 @@ func (p *Proxy) collapse(r *request, q *cache.Query, d cache.Decision, stream *s
 		s.leave = func() { stop(); leave() }
 		if leads {
 			release := func() {}
-			s.ctx, s.leads, s.finish = c.ctx, c, sync.OnceFunc(func() { c.endStream(); p.calls.finish(q.Key, c); release() })
+			s.ctx, s.leads, s.finish = c.ctx, c, sync.OnceFunc(func() { c.fetched = q.Fetched(); c.endStream(); p.calls.finish(q.Key, c); release() })
 			if !replaces { // the old call may still hold the replicas' claim
 				release = p.awaitReplicas(c.ctx, q, p.maxWait(stream), found)
 			}
@@ -132,6 +134,11 @@ func (p *Proxy) collapse(r *request, q *cache.Query, d cache.Decision, stream *s
 		var gaveUp bool
 		if s.live, gaveUp = p.await(r.Context(), c, stream); s.live != nil {
 			break
+		}
+		select {
+		case <-c.done:
+			q.Follow(c.fetched)
+		default:
 		}
 		// Streams that gave up on a call that they cannot follow share a new one.
 		// Otherwise nobody waits a second time.
@@ -187,10 +194,10 @@ func (p *Proxy) await(ctx context.Context, c *call, stream *streamShape) (live *
 func (p *Proxy) awaitReplicas(ctx context.Context, q *cache.Query, limit time.Duration, found func() bool) (release func()) {
 	deadline := time.Now().Add(limit)
 	for pause := firstPoll; ; pause = min(2*pause, maxPoll) {
-		release, claimed := p.Cache.Claim(ctx, q, p.CollapseWait)
-		// Look again even with the claim, since its last holder may have just stored.
-		if stored := found(); claimed {
-			return release
+		claim := p.Cache.Claim(ctx, q, p.CollapseWait)
+		// Even with the claim, its last holder may have just stored.
+		if stored := (claim.LookAgain || pause > firstPoll) && found(); claim.Release != nil {
+			return claim.Release
 		} else if stored || time.Now().After(deadline) || !breaker.Sleep(ctx, pause) {
 			return func() {}
 		}

@@ -15,11 +15,16 @@ const lease = 2 * time.Second
 
 // Claim implements cache.Claimer. A release that comes after ttl leaves the
 // next holder's claim alone, and one that fails leaves the lease to lapse.
-func (s *Store) Claim(ctx context.Context, key cache.Key, ttl time.Duration) (func(context.Context), error) {
-	name, token := s.buckets.of(key).key("claim:"+key.String()), rand.Text()
-	held, err := s.run(ctx, claimScript, name, token, milliseconds(min(ttl, lease))).Bool()
-	if err != nil || !held {
-		return nil, err
+func (s *Store) Claim(ctx context.Context, key cache.Key, ttl time.Duration) (release func(context.Context), stored bool, err error) {
+	b := s.buckets.of(key)
+	name, token := b.key("claim:"+key.String()), rand.Text()
+	replies, err := s.send(ctx, command("SET", name, token, "NX", "PX", milliseconds(min(ttl, lease))), command("GET", name), command("EXISTS", b.entry(key)))
+	if err != nil {
+		return nil, false, err
+	}
+	// A command may be sent twice, so a claim that finds its own token holds.
+	if stored = number(replies[2]) > 0; replies[1].Val() != token {
+		return nil, stored, nil
 	}
 	// The last renewal runs out by the time ttl does.
 	holding, stop := context.WithTimeout(s.life, ttl-lease)
@@ -27,7 +32,7 @@ func (s *Store) Claim(ctx context.Context, key cache.Key, ttl time.Duration) (fu
 	return func(ctx context.Context) {
 		stop()
 		s.run(ctx, releaseScript, name, token)
-	}, nil
+	}, stored, nil
 }
 
 // renew extends a lease until ctx ends. One that is lost costs a second fetch.

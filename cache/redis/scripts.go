@@ -39,10 +39,6 @@ var (
 		local value = redis.call('GET', KEYS[1])
 		if not value then redis.call('SET', KEYS[1], ARGV[1]) end
 		return value or ARGV[1]`)
-	// A command may be sent twice, so a claim that finds its own token holds.
-	claimScript = goredis.NewScript(`
-		redis.call('SET', KEYS[1], ARGV[1], 'NX', 'PX', ARGV[2])
-		return redis.call('GET', KEYS[1]) == ARGV[1] and 1 or 0`)
 	renewScript   = goredis.NewScript(`return redis.call('GET', KEYS[1]) == ARGV[1] and redis.call('PEXPIRE', KEYS[1], ARGV[2]) or 0`)
 	releaseScript = goredis.NewScript(`return redis.call('GET', KEYS[1]) == ARGV[1] and redis.call('DEL', KEYS[1]) or 0`)
 )

@@ -65,7 +65,7 @@ func TestAClaimHasOneHolderUntilItIsReleasedOrLapses(t *testing.T) {
 	url := testenv.Redis(t)
 	a, b := open(t, url), open(t, url)
 	claim := func(s *Store, ttl time.Duration) func(context.Context) {
-		release, err := s.Claim(t.Context(), Key("a"), ttl)
+		release, _, err := s.Claim(t.Context(), Key("a"), ttl)
 		require.NoError(t, err)
 		return release
 	}
@@ -82,7 +82,7 @@ func TestAClaimLastsWhileItsHolderLivesAndLittleLonger(t *testing.T) {
 	t.Parallel()
 	url := testenv.Redis(t)
 	holder, other := open(t, url), open(t, url)
-	_, err := holder.Claim(t.Context(), Key("a"), time.Hour)
+	_, _, err := holder.Claim(t.Context(), Key("a"), time.Hour)
 	require.NoError(t, err)
 	remaining := func() int64 {
 		left, err := mustDo(t, other, "PTTL", prefix+"claim:"+Key("a").String()).Int64()
@@ -98,7 +98,7 @@ func TestAClaimLastsWhileItsHolderLivesAndLittleLonger(t *testing.T) {
 
 	require.NoError(t, holder.Close())
 	require.Eventually(t, func() bool {
-		release, err := other.Claim(t.Context(), Key("a"), time.Hour)
+		release, _, err := other.Claim(t.Context(), Key("a"), time.Hour)
 		return err == nil && release != nil
 	}, Patience, 20*time.Millisecond)
 }

@@ -30,7 +30,7 @@ func exercise(t *testing.T, s *Store) {
 	require.NoError(t, s.SetFlag(ctx, "flag", time.Hour))
 	has, err := s.HasFlag(ctx, "flag")
 	require.True(t, has && err == nil)
-	release, err := s.Claim(ctx, Key("a"), time.Hour)
+	release, _, err := s.Claim(ctx, Key("a"), time.Hour)
 	require.NoError(t, err)
 	release(ctx)
 	n, err := s.Purge(ctx, cache.Selector{})

@@ -51,17 +51,35 @@ type Breaker struct {
 func New(opts Options) *Breaker { return &Breaker{Options: opts, failed: make(chan struct{}, 1)} }
 
 // Call runs fn under the breaker. A cancelled ctx does not cut the call short,
-// since a client's hanging up would then count against the dependency.
-func Call[T any](ctx context.Context, b *Breaker, fn func(context.Context) (T, error)) (result T, err error) {
-	if b.Open() {
-		return result, ErrOpen
+// since a client's hanging up would then count against the dependency. Nor does
+// the end of a budget: Call then returns ErrLate, and fn goes on alone.
+func Call[T any](ctx context.Context, b *Breaker, fn func(context.Context) (T, error)) (none T, _ error) {
+	call := func() (result T, err error) {
+		err = b.DoFor(ctx, b.Timeout, func(ctx context.Context) (err error) {
+			result, err = fn(ctx)
+			return err
+		})
+		return result, err
 	}
-	err = b.Try(context.WithoutCancel(ctx), func(ctx context.Context) (err error) {
-		result, err = fn(ctx)
-		return err
-	})
+	switch left := Remaining(ctx); {
+	case left >= b.Timeout || b.Open():
+		return call()
+	case left > 0:
+		return Within(left, call)
+	}
+	return none, ErrLate
+}
+
+// DoFor is Do with a deadline of its own, and no regard for a budget.
+func (b *Breaker) DoFor(ctx context.Context, timeout time.Duration, fn func(context.Context) error) error {
+	if b.Open() {
+		return ErrOpen
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
+	defer cancel()
+	err := Safely(func() error { return fn(ctx) })
 	b.Record(err)
-	return result, err
+	return err
 }
 
 // Do is Call for a function without a result.
