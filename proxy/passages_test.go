@@ -116,7 +116,7 @@ func TestPassagesInEveryLayout(t *testing.T) {
 		"renumbered": {before: list{premium, delivery}, after: list{delivery, premium}, answer: priceAnswer + " [1]", want: "passage_renumbered"},
 		"by place":   {before: list{premium, delivery}, after: list{delivery, premium}, answer: "The first document says: " + priceAnswer, want: "passage_renumbered"},
 		"a survey": {
-			seen: list{savings, letters}, before: list{premium, delivery}, after: list{premium, delivery, savings}, question: "What can you tell me about?",
+			seen: list{savings, letters}, before: list{premium, delivery}, after: list{premium, delivery, savings}, question: "Which services does the bank run?",
 			answer: "The Premium plan with its travel insurance, and how parcels leave our warehouse.", want: "passage_new",
 		},
 		"as a whole": {
