@@ -21,6 +21,7 @@ func clockIsBlamed(t *testing.T, b browser) {
 	b.open(s.AdminURL, "misses")
 	b.await(`document.querySelector(".item h2")?.textContent === "80%"`)
 	b.see("changing at line 2", "REPRISE_IGNORE=clock", "would have served about 40 requests")
+	b.seeNo("as the cache fills")
 	b.check("clock")
 }
 

@@ -45,6 +45,7 @@ func overviewRefreshesUnderFocus(t *testing.T, b browser) {
 	stopRedis()
 	b.see("store down")
 	b.seeTrouble("The entry store")
+	b.seeNo("0 entries")
 	assert.True(t, b.holds(focused))
 	b.check("store-down")
 }

@@ -75,7 +75,7 @@ func (d *diagnosis) examine(r *proxy.Report) (differs []string) {
 	if weight == 0 {
 		return nil
 	}
-	f := newFingerprint(r.Query)
+	f := newFingerprint(d.cache, r.Query)
 	same, recent := d.remember(asking{r.Tenant, f.question}, f), d.remember(asking{tenant: r.Tenant}, f)
 	// Failing the same question, the first in a context shows what is new about it.
 	earlier := same
@@ -214,19 +214,23 @@ func (s *Server) diagnose(r *http.Request, _ none) (Diagnosis, error) {
 	d := s.diagnosis
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	out.Changing = adviseOn(d.changing(), s.Config)
 	for c, requests := range d.causes {
 		a := explain(c.outcome, c.reason)
-		if d.tasks[c] != "" {
+		switch {
+		case c.outcome != cache.Miss:
+		case d.tasks[c] != "":
 			a.Remedy = cmp.Or(a.Remedy, "If the text is a question and not data, reword that sentence or send the header Reprise-Match: semantic.")
-		} else if providerFails && c.outcome == cache.Miss {
+		case providerFails:
 			a.Remedy, a.Setting = "The provider is failing, so no new answers are stored. Nothing else will help until it is back.", ""
+		case len(out.Changing) > 0 && 2*min(out.Changing[0].Requests, requests) > out.Requests.Miss:
+			a.Remedy, a.Setting = "Cure what keeps changing first: it causes most of the misses.", ""
 		}
 		out.Reasons = append(out.Reasons, Finding{string(c.outcome), string(c.reason), requests, a.Explanation, a.Remedy, a.Setting, d.tasks[c], 0})
 	}
 	slices.SortFunc(out.Reasons, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(b.Requests, a.Requests), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
 	})
-	out.Changing = adviseOn(d.changing(), s.Config)
 	return out, nil
 }
 

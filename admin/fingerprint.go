@@ -66,9 +66,9 @@ func bytesOf(fingerprints []*fingerprint) (n int) {
 
 // newFingerprint leaves out what the partition does: ignored values, passages
 // and pleasantries.
-func newFingerprint(q *cache.Query) *fingerprint {
+func newFingerprint(c *cache.Cache, q *cache.Query) *fingerprint {
+	f := &fingerprint{aspects: make(map[aspect]uint64, 8), partition: c.Partition(q)}
 	req := q.Template()
-	f := &fingerprint{aspects: make(map[aspect]uint64, 8)}
 	note := func(kind, name string, value []byte) {
 		if key := (aspect{kind, name}); len(value) > 0 {
 			f.aspects[key] = sketch(f.aspects[key], value)
@@ -104,9 +104,8 @@ func newFingerprint(q *cache.Query) *fingerprint {
 	for _, piece := range promptPieces(req) {
 		f.prompt = append(f.prompt, uint32(sketch(0, piece)))
 	}
-	var question string
-	if question, f.partition, _ = q.Analysed(); q.Rewordable() {
-		f.question = xxh3.HashString(strings.TrimRight(fold(question), "?!.。 "))
+	if q.Rewordable() {
+		f.question = xxh3.HashString(strings.TrimRight(fold(c.Question(q)), "?!.。 "))
 	} else {
 		f.question = sketch(0, q.Request.QuestionKey())
 	}

@@ -77,14 +77,15 @@ func sortable(t time.Time) string { return fmt.Sprintf("%016x", t.UnixMicro()) }
 func (s *Server) remove(ctx context.Context, sel cache.Selector) (int, error) {
 	// The first announcement stops an undo meanwhile. The second covers the
 	// requests that read an entry before the purge had reached it.
-	before := s.announce(ctx, sel)
+	_ = s.announce(ctx, sel) // a Redis that is full takes it only after the purge
 	removed, err := s.cache.Purge(ctx, sel)
+	ctx = context.WithoutCancel(ctx)
 	consoleErr := errors.Join(s.announce(ctx, sel), s.pairs.forget(ctx, sel))
 	switch {
 	case err != nil:
 		return removed, fmt.Errorf("the purge failed after %d entries, and others may remain: %w", removed, err)
-	case before != nil || consoleErr != nil:
-		return removed, fmt.Errorf("%d entries were purged, but the console may still show their text: %w", removed, errors.Join(before, consoleErr))
+	case consoleErr != nil:
+		return removed, fmt.Errorf("%d entries were purged, but the console may still show their text: %w", removed, consoleErr)
 	}
 	return removed, nil
 }

@@ -221,7 +221,8 @@ func (s *Server) exportLabels(w http.ResponseWriter, r *http.Request) {
 	_, labelled, err := s.pairs.names(r.Context())
 	if err == nil && s.journal.enabled {
 		_, err = s.eachPair(r.Context(), labelled, func(p *pair) {
-			if p.Review.Same != nil {
+			// An exact hit says nothing of how questions match.
+			if p.Review.Same != nil && p.Matched.Key != p.Asked.Key {
 				file = fmt.Appendf(file, "%s,%s,%t\r\n", cell(p.Matched.Question), cell(p.Asked.Question), *p.Review.Same)
 			}
 		})

@@ -1,4 +1,5 @@
 const tokenKey = "reprise-admin-token";
+const readSeconds = 15;
 
 export class Unauthorized extends Error {}
 
@@ -15,7 +16,7 @@ const asBytes = (text) => String.fromCharCode(...new TextEncoder().encode(text.r
  * @param {object} [body]
  * @param {number} [seconds] How long to wait. A change is waited for, since it goes on regardless.
  */
-export async function send(method, path, body, seconds = method === "GET" ? 15 : 0) {
+export async function send(method, path, body, seconds = method === "GET" ? readSeconds : 0) {
   const token = sessionStorage.getItem(tokenKey);
   const headers = { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${asBytes(token)}` }) };
   const signal = seconds ? AbortSignal.timeout(seconds * 1000) : undefined;
@@ -55,7 +56,7 @@ export const api = {
   /** @type {(id: number) => Promise<API.Labelled>} */
   unlabel: (id) => call("POST", `reviews/${id}/undo`, {}),
   /** @type {(search: API.Search) => Promise<API.EntryPage>} */
-  search: (search) => call("POST", "entries/search", search),
+  search: (search) => call("POST", "entries/search", search, readSeconds),
   /** @type {(id: string) => Promise<API.EntryView>} */
   entry: (id) => call("GET", `entries/${encodeURIComponent(id)}`),
   /** @type {(id: string, change: API.Amendment) => Promise<API.Amended>} */
@@ -69,5 +70,5 @@ export const api = {
   /** @type {(request: API.PurgeRequest) => Promise<API.Purged>} */
   purge: (request) => call("POST", "purge", request),
   /** @type {(request: API.LookupRequest) => Promise<API.Lookup>} */
-  lookup: (request) => call("POST", "lookup", request),
+  lookup: (request) => call("POST", "lookup", request, readSeconds),
 };

@@ -72,7 +72,7 @@ function lines(chart, periods, y) {
 export function chartFigure() {
   const plot = svg("svg", { preserveAspectRatio: "none", tabindex: 0, role: "img" });
   const cursor = svg("path", { class: "cursor" });
-  const [title, moment, scale, times, legend, note] = [h("h2", ""), h("span", "small"), h("div", "scale"), h("div", "times"), h("div", "row"), h("p", "small filled")];
+  const [title, moment, scale, times, legend, note] = [h("h2", ""), h("span", "small"), h("div", "scale"), h("div", "times"), h("div", "row"), h("p", "small caveat filled")];
   const element = h("figure", "card", h("figcaption", "row apart", title, moment), h("div", "plot", scale, plot, times), legend, note);
   /** @type {Chart} */
   let chart;

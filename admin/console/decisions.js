@@ -11,7 +11,7 @@ const outcomes = {
 };
 
 /** @type {Record<string, string>} */
-const faults = { missing: "is absent or was edited", new: "is new", replaced: "replaces a near copy", renumbered: "has another number" };
+const faults = { missing: "absent or edited", new: "new", replaced: "in place of a near copy", renumbered: "renumbered" };
 
 /** @param {API.Span[]} spans */
 const marked = (spans) => spans.length > 0 && h("span", "text", ...spans.map((span) => (span.differs ? h("mark", "", span.text) : span.text)));
@@ -30,8 +30,8 @@ export function weighing(w) {
 }
 
 /** @type {(passage: API.Reference, fault?: string) => HTMLElement} */
-const passage = ({ number, digest, excerpt }, fault = excerpt ? "" : "is absent") =>
-  h("p", { title: `Digest ${digest}` }, `Passage ${number}${fault && ` ${fault}`}${excerpt ? ": " : ""}`, h("span", "text soft", excerpt));
+const passage = ({ number, digest, excerpt }, fault = excerpt ? "" : "not in this request") =>
+  h("p", { title: `Digest ${digest}` }, `Passage ${number}${fault && ` (${fault})`}${excerpt ? ": " : ""}`, h("span", "text soft", excerpt));
 
 /** @param {API.Ruling & {differs?: string[]}} ruling */
 export function grounds({ explanation, reason, differs, prompt: { sources, stopped_by: stop, task } = {} }) {

@@ -14,7 +14,7 @@ const share = (part, n) => (lookups(n) ? part / lookups(n) : undefined);
 /** @param {Figures} figures */
 function leftOut({ unpriced }) {
   const names = unpriced.slice(0, 3).join(", ") + (unpriced.length > 3 ? ` and ${whole(unpriced.length - 3)} more` : "");
-  return names && `Leaves out ${names}, for want of a price.`;
+  return names && `Leaves out ${names}: no price in REPRISE_PRICES_FILE.`;
 }
 
 /** @type {(unit: keyof API.Amount, shadow: boolean) => import("./chart.js").Series[]} */
@@ -75,7 +75,7 @@ const tile = (name, figure, note, caveat) => h("div", "card", h("p", "small", na
 function wrongTile({ wrong_hit_rate: rate = 0, wrong_hit_interval: interval }) {
   if (!interval) return tile("Wrong semantic hits", "–", "no check yet");
   const note = `95% interval around ${percent(rate)}, from ${count(interval.checks, "check")} since start-up`;
-  return tile("Wrong semantic hits", `${percent(interval.low)} to ${percent(interval.high)}`, note);
+  return tile("Wrong semantic hits", `${percent(interval.low).slice(0, -1)}–${percent(interval.high)}`, note);
 }
 
 /** @param {Figures} figures */
@@ -86,11 +86,12 @@ function tiles(figures) {
   const rate = share(shadow ? requests.would_hit : hits(requests), requests);
   const tokens = saved.exact.tokens + saved.semantic.tokens + saved.approved.tokens + saved.collapsed.tokens;
   const provider = dotted(`${dollars(span.spent_dollars)} spent at the provider`, span.provider_cache_net_dollars !== 0 && `its own cache saved ${dollars(span.provider_cache_net_dollars)}`);
+  const size = stats.health.store ? "" : `${count(stats.entries, "entry", "entries")} now, ${bytes(stats.bytes)}`;
   const failed = requests.failed ? `Leaves out ${count(requests.failed, "failed request")}.` : "";
   return [
     tile(shadow ? "Would have hit" : "Hit rate", rate === undefined ? "–" : percent(rate), `of ${count(lookups(requests), "lookup")}`, failed),
     tile(shadow ? "Would have saved" : "Saved, net", dollars(shadow ? span.shadow.dollars : span.net_saved_dollars), provider, leftOut(figures)),
-    tile(shadow ? "Tokens it would save" : "Tokens saved", compact(shadow ? span.shadow.tokens : tokens), `${count(stats.entries, "entry", "entries")} now, ${bytes(stats.bytes)}`),
+    tile(shadow ? "Tokens it would save" : "Tokens saved", compact(shadow ? span.shadow.tokens : tokens), size),
     wrongTile(stats),
   ];
 }

@@ -12,7 +12,7 @@ import { api } from "./api.js";
 
 const dayMilliseconds = 24 * 3600 * 1000;
 const windows = { "10m": "Last 10 minutes", "1h": "Last hour", "6h": "Last 6 hours", "24h": "Last 24 hours" };
-export const spans = { ...windows, "1d": "Today", "7d": "Last 7 days", "30d": "Last 30 days", month: "This month", "90d": "Last 90 days", "365d": "Last year", days: "Other days…" };
+export const spans = { ...windows, "1d": "Today", "7d": "Last 7 days", "30d": "Last 30 days", month: "This month", "90d": "Last 90 days", "365d": "Last 365 days", days: "Other days…" };
 
 /** @type {(day: string, days: number) => string} */
 const later = (day, days) => new Date(Date.parse(day) + days * dayMilliseconds).toISOString().slice(0, 10);
