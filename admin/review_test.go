@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -195,4 +196,40 @@ func TestDaysAndWeeksAreDurations(t *testing.T) {
 	s.Advance(8 * 24 * time.Hour)
 	assert.Zero(t, post[admin.Purged](s, "/purge", `{"older_than":"2w"}`).Entries)
 	assert.Equal(t, 1, post[admin.Purged](s, "/purge", `{"older_than":"7d"}`).Entries)
+}
+
+func TestAnUndoThatRacesWithAPurgeRestoresNothing(t *testing.T) {
+	s := start(t, "MODE=shadow", "REDIS_URL="+testenv.Redis(t))
+	other := server{s.Replica(), t}
+	for round := range 30 {
+		word := fmt.Sprint("walrus", round)
+		review := s.reviewOf(word)
+		require.Equal(t, "removed", s.label(review, false))
+		var both sync.WaitGroup
+		both.Go(func() { other.admin(http.MethodPost, "/api/v1/purge", `{"user":"`+word+`"}`) })
+		both.Go(func() {
+			time.Sleep(time.Duration(round) * 100 * time.Microsecond)
+			s.admin(http.MethodPost, fmt.Sprint("/api/v1/reviews/", review.ID, "/undo"), "{}")
+		})
+		both.Wait()
+		require.False(t, s.has(review), "round %d", round)
+	}
+	assert.NotContains(t, s.storedReviews(), "walrus")
+}
+
+func TestAPurgeByWordsLeavesThemNowhereAndSparesOtherLabels(t *testing.T) {
+	onEachStore(t, func(t *testing.T, s server) {
+		s.label(s.reviewOf("otter"), true)
+		s.label(s.reviewOf("walrus"), false)
+		post[admin.Purged](s, "/purge", `{"text":"walrus"}`)
+		assert.NotContains(t, s.shown()+s.storedReviews(), "walrus")
+		assert.Equal(t, admin.Tally{Labelled: 1}, get[admin.Reviews](s, "/reviews").Tally)
+	})
+}
+
+func TestLabelsStayReadableOnceAKeyIsSet(t *testing.T) {
+	s := start(t, "MODE=shadow")
+	s.label(s.reviewOf("otter"), true)
+	s.Server = s.Restart("ENCRYPTION_KEY=" + strings.Repeat("ab", 32))
+	assert.Contains(t, s.shown(), `"where is otter",true`)
 }

@@ -74,8 +74,9 @@ func (t Table[T]) Each(ctx context.Context, names []string, visit func(name stri
 }
 
 func (t Table[T]) decode(name string, data []byte) (value *T) {
-	if t.Key != nil {
-		data, _ = t.Key.Open(data, []byte(t.Name+name)) // after a failure there is no JSON to read
+	// A row from before the key was set stays readable, as an entry does.
+	if opened, err := t.Key.Open(data, []byte(t.Name+name)); err == nil {
+		data = opened
 	}
 	if json.Unmarshal(data, &value) != nil {
 		return nil

@@ -23,7 +23,7 @@ func newPurgeCommand() *cobra.Command {
 	flags.Var(new(once), "tenant", "entries of the tenant with this `id`; see reprise tenant")
 	flags.Var(new(once), "model", "entries of the model with this `name`")
 	flags.Var(new(once), "text", "entries whose question or answer holds all these `words`")
-	flags.Var(new(once), "older-than", "entries older than this `duration`, such as 90m or 24h")
+	flags.Var(new(once), "older-than", "entries older than this `duration`, such as 90m, 24h or 7d")
 	flags.BoolVar(&in.All, "all", false, "every entry")
 	flags.BoolVar(&in.DryRun, "dry-run", false, "count, and remove nothing")
 	return onServer(cmd, func(client *admin.Client, _ []string) (outcome, error) {

@@ -90,5 +90,8 @@ func writeFindings(out io.Writer, title string, findings []admin.Finding) {
 				fmt.Fprintf(out, "%12s%s\n", "", printable(strings.TrimSpace(line)))
 			}
 		}
+		if f.Gain > 0 {
+			fmt.Fprintf(out, "%12sThat would have served about %d of them, and some rewordings besides.\n", "", f.Gain)
+		}
 	}
 }
