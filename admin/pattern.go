@@ -59,12 +59,12 @@ func classesOf(examples []string) (classes []string) {
 		for _, row := range rows {
 			all, changes = all+row[i], changes || row[i] != token
 		}
-		inClock := slices.ContainsFunc(clocks, func(v volatile.Value) bool {
+		inClock := wholeWord.MatchString(token) && slices.ContainsFunc(clocks, func(v volatile.Value) bool {
 			start := strings.Index(examples[0], v.Text)
 			return start <= offset && offset < start+len(v.Text)
 		})
 		switch offset += len(token); {
-		case !changes && !(inClock && wholeWord.MatchString(token)):
+		case !changes && !inClock:
 			classes = append(classes, "")
 		case strings.Trim(all, "0123456789") == "":
 			classes = append(classes, `\d+`)

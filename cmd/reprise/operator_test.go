@@ -220,6 +220,7 @@ func TestPurgeTakesEachSelector(t *testing.T) {
 
 	o.fails("--all", "purge")
 	assert.Equal(t, "Would purge 7 entries.\n", o.run("purge", "--all", "--dry-run"))
+	assert.Equal(t, "Would purge 0 entries.\n", o.run("purge", "--older-than", "7d", "--dry-run"))
 	o.fails("tag is empty", "purge", "--tag", "", "--model", "small")
 	o.fails("one value", "purge", "--tag", "a", "--tag", "b")
 	for _, selector := range []string{"--entry=" + id, "--tag=pricing", "--user=u1", "--tenant=" + tenant, "--model=small", "--older-than=20m"} {
