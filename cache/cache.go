@@ -9,9 +9,12 @@ import (
 	"sync"
 	"time"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/reprise-proxy/reprise/cache/match"
 	"github.com/reprise-proxy/reprise/internal/bounded"
 	"github.com/reprise-proxy/reprise/internal/breaker"
+	"github.com/reprise-proxy/reprise/prompt/task"
 	"github.com/reprise-proxy/reprise/prompt/volatile"
 )
 
@@ -82,7 +85,7 @@ type Cache struct {
 	// These remember work that can be done again.
 	known        bounded.Table[knownKey, *match.Known]
 	byWords      bounded.Table[Key, Key]
-	instructions bounded.Table[instructionKey, bool]
+	instructions bounded.Table[xxh3.Uint128, task.Signs]
 
 	// ctx ends when the Cache is closed.
 	ctx     context.Context
@@ -98,7 +101,7 @@ func Open(opts Options) (*Cache, error) {
 		faqs:         newFAQs(),
 		known:        bounded.New[knownKey, *match.Known](5_000),
 		byWords:      bounded.New[Key, Key](100_000),
-		instructions: bounded.New[instructionKey, bool](20_000),
+		instructions: bounded.New[xxh3.Uint128, task.Signs](100_000),
 	}
 	c.ctx, c.stop = context.WithCancel(context.Background())
 	c.indexer = newIndexer(c)

@@ -2,17 +2,13 @@ package cache
 
 import (
 	"math/rand/v2"
+	"strings"
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/reprise-proxy/reprise/prompt/task"
 	"github.com/reprise-proxy/reprise/prompt/template"
 )
-
-// instructionKey names a text that was read for a task.
-type instructionKey struct {
-	fromUser bool
-	text     xxh3.Uint128
-}
 
 // instructionSeed keeps a tenant from making a text that is taken for another's.
 var instructionSeed = rand.Uint64()
@@ -27,25 +23,41 @@ func (c *Cache) taskOf(q *Query, prompt template.Prompt) string {
 		prompt = template.Split(q.Request, !c.opts.ExactPassages)
 	}
 	for _, text := range prompt.Texts {
-		if task := c.taskIn(text); task != "" {
-			return task
+		if sentence := c.taskIn(text); sentence != "" {
+			return sentence
 		}
 	}
 	return ""
 }
 
-// taskIn remembers which long texts set no task, as most system prompts do.
+// taskIn reads long instructions in stretches of lines, and remembers each. So
+// a system prompt is read once, also if a clock in it keeps changing.
 func (c *Cache) taskIn(text template.Text) string {
-	const worthRemembering = 256
-	key := instructionKey{text.FromUser, xxh3.HashString128Seed(text.Text, instructionSeed)}
-	if _, harmless := c.instructions.Get(key); harmless {
+	const worthRemembering, linesInStretch = 256, 16
+	if text.FromUser || len(text.Text) < worthRemembering {
+		return text.Task()
+	}
+	var signs task.Signs
+	start, end := 0, 0
+	for line := range strings.Lines(text.Text) {
+		// Where a stretch ends depends on its last line alone, and not on what stands before.
+		end += len(line)
+		if end < len(text.Text) && (end-start < worthRemembering || xxh3.HashString(line)%linesInStretch != 0) {
+			continue
+		}
+		stretch := text.Text[start:end]
+		key := xxh3.HashString128Seed(stretch, instructionSeed)
+		found, known := c.instructions.Get(key)
+		if !known {
+			found = task.SignsIn(stretch)
+			c.instructions.Set(key, found)
+		}
+		signs, start = signs|found, end
+	}
+	if !signs.SetTask() {
 		return ""
 	}
-	task := text.Task()
-	if task == "" && len(text.Text) >= worthRemembering {
-		c.instructions.Set(key, true)
-	}
-	return task
+	return text.Task()
 }
 
 // Task returns the sentence that made the lookup treat the text as data, or "".

@@ -1,7 +1,6 @@
 package llm
 
 import (
-	"encoding/json/jsontext"
 	"slices"
 	"strings"
 
@@ -9,11 +8,7 @@ import (
 )
 
 // TextPart returns a new part that holds text.
-func TextPart(text string) Part {
-	// Invalid UTF-8 is reported and replaced; the replacement is what we want.
-	literal, _ := jsontext.AppendQuote(nil, text)
-	return Part{Kind: Text, Literal: literal}
-}
+func TextPart(text string) Part { return Part{Kind: Text, Literal: rawjson.Quote([]byte(text))} }
 
 // Text decodes the part's Literal.
 func (p Part) Text() string { return rawjson.Unquote(p.Literal) }

@@ -84,6 +84,13 @@ func (d *draft) planGroup(group []llm.Message) {
 		d.context = after
 		return
 	}
+	// In a user's message only what stands at the top can move, and so a message
+	// that opens like one that stayed, as when a new question ends it, stays too.
+	opening, opensLong := d.openingOf(group[0])
+	if _, ok := d.planner.unchanged.Get(opening); ok && opensLong {
+		d.context = content
+		return
+	}
 	z := readZone(group, d.scan)
 	if z == nil {
 		d.context = content
@@ -95,7 +102,25 @@ func (d *draft) planGroup(group []llm.Message) {
 	hasStamps := z.role() == llm.System && slices.ContainsFunc(z.blocks, block.isStamp)
 	if !s.moved() && len(s.layout.cuts) == 0 && !hasStamps && !d.planner.explains {
 		d.planner.unchanged.Set(key, d.context)
+		if opensLong && len(z.blocks) > 2 && z.blocks[2].start < openingBytes/maxEscapeGrowth {
+			d.planner.unchanged.Set(opening, 0)
+		}
 	}
+}
+
+const (
+	openingBytes = 8 << 10
+	// maxEscapeGrowth is how many times longer text may be in a JSON string.
+	maxEscapeGrowth = 3
+)
+
+// openingOf identifies the start of a user's long message, unless markers may
+// have to divide the rest.
+func (d *draft) openingOf(m llm.Message) (hash uint64, ok bool) {
+	if m.Role != llm.User || d.canMark(m) || d.source.SignedReasoning || len(m.Parts[0].Literal) < openingBytes {
+		return 0, false
+	}
+	return chain(d.context, hashBytes(m.Parts[0].Literal[:openingBytes])), true
 }
 
 // unchangedZone is all that decides whether a zone without stamps stays as it is.

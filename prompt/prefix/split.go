@@ -58,6 +58,7 @@ type splitter struct {
 func split(text string) []block {
 	s := splitter{text: text, elements: elements(text)}
 	s.hasFences = slices.ContainsFunc(fenceMarks, func(mark string) bool { return strings.Contains(text, mark) })
+	s.blocks = make([]block, 0, min(2*maxBlocks, 1+strings.Count(text, "\n")))
 	at := 0
 	for raw := range strings.Lines(text) {
 		if line := strings.TrimSpace(raw); line == "" {

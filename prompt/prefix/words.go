@@ -139,17 +139,14 @@ func (l *lexicon) find(text string, pointers int) (found class) {
 	return found
 }
 
+// maxOpenerBytes is more than the length of any phrase of class joins.
+const maxOpenerBytes = 24
+
 // continues reports whether text opens as the sequel of another paragraph.
 func (l *lexicon) continues(text string) bool {
 	first, _ := utf8.DecodeRuneInString(text)
-	for _, p := range l.openers[unicode.ToLower(first)] {
-		// Lower case is dear, so the first word is compared without it.
-		word, _, _ := strings.Cut(p.text, " ")
-		if len(text) >= len(word) && strings.EqualFold(text[:len(word)], word) {
-			return match(l.openers[unicode.ToLower(first)], strings.ToLower(text[:min(len(text), maxLabelBytes)]), 0, 0) != 0
-		}
-	}
-	return false
+	openers := l.openers[unicode.ToLower(first)]
+	return openers != nil && match(openers, strings.ToLower(text[:min(len(text), maxOpenerBytes)]), 0, 0) != 0
 }
 
 // match returns the classes, other than known ones, of the phrases at text[at].

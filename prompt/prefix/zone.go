@@ -1,7 +1,6 @@
 package prefix
 
 import (
-	"bytes"
 	"encoding/json/jsontext"
 	"strings"
 
@@ -30,7 +29,8 @@ type source struct {
 // be written back without loss.
 func readZone(messages []llm.Message, scan func(string) class) *zone {
 	z := &zone{messages: messages, scan: scan, gap: "\n\n"}
-	text := make([]byte, 0, sizeOf(messages...))
+	var texts []string
+	start := 0
 	for m, message := range messages {
 		if len(message.Parts) == 0 {
 			return nil
@@ -39,18 +39,17 @@ func readZone(messages []llm.Message, scan func(string) class) *zone {
 			if part.Kind != llm.Text {
 				return nil
 			}
-			if len(z.sources) > 0 {
-				text = append(text, z.gap...)
-			}
-			start := len(text)
-			var err error // for invalid UTF-8, or half a surrogate pair
-			if text, err = jsontext.AppendUnquote(text, part.Literal); err != nil || len(bytes.TrimSpace(text[start:])) == 0 {
+			text := part.Text()
+			// Invalid UTF-8, and half a surrogate pair, have been replaced.
+			lossy := strings.Contains(text, "\uFFFD") && !jsontext.Value(part.Literal).IsValid()
+			if lossy || strings.TrimSpace(text) == "" {
 				return nil
 			}
-			z.sources = append(z.sources, &source{span{start, len(text)}, m, p})
+			z.sources = append(z.sources, &source{span{start, start + len(text)}, m, p})
+			texts, start = append(texts, text), start+len(text)+len(z.gap)
 		}
 	}
-	z.text = string(text)
+	z.text = strings.Join(texts, z.gap)
 	if strings.Contains(z.text, "\r\n") {
 		z.gap = "\r\n\r\n"
 	}

@@ -78,6 +78,42 @@ func InInstructions(instructions string) string {
 	return unlessAnswering
 }
 
+// Signs are what some whole lines of instructions say about a task. Those of a
+// longer text are the union of its lines'.
+type Signs uint8
+
+const (
+	asksForAnswers Signs = 1 << iota
+	taskBesideAnswers
+	taskWithoutAnswers
+)
+
+// SignsIn reads some whole lines of instructions.
+func SignsIn(lines string) (signs Signs) {
+	tokens := list.Tag(lines)
+	if words.KindsOf(tokens).Has(helpDesk) {
+		signs = asksForAnswers
+	}
+	find(lines, tokens, func(v verb) bool {
+		if v.instructs(true) {
+			signs |= taskBesideAnswers
+		}
+		if v.instructs(false) {
+			signs |= taskWithoutAnswers
+		}
+		return false
+	})
+	return signs
+}
+
+// SetTask reports whether InInstructions finds a task in the text with these signs.
+func (s Signs) SetTask() bool {
+	if s&asksForAnswers != 0 {
+		return s&taskBesideAnswers != 0
+	}
+	return s&taskWithoutAnswers != 0
+}
+
 // AsksForAnswers reports whether instructions tell the model to answer questions.
 func AsksForAnswers(instructions string) bool { return list.In(instructions).Has(helpDesk) }
 

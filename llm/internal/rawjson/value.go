@@ -1,7 +1,6 @@
 package rawjson
 
 import (
-	"encoding/json/jsontext"
 	"iter"
 	"math"
 	"strconv"
@@ -105,13 +104,6 @@ func (v Value) Text() string {
 		return ""
 	}
 	return Unquote(v.Raw())
-}
-
-// Unquote decodes a JSON string whose syntax has been checked. Invalid UTF-8 is
-// replaced.
-func Unquote(literal []byte) string {
-	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(literal)), literal)
-	return string(text)
 }
 
 // Float returns a number, and whether the value is one.
