@@ -45,7 +45,7 @@ func adviseOn(suspects []suspect, cfg *config.Config) (findings []Finding) {
 	}
 	needsPattern := false
 	for _, s := range suspects {
-		pattern := patternFor(s.worst.examples)
+		pattern := s.worst.pattern()
 		if pattern != "" && !slices.Contains(patterns, pattern) {
 			patterns = append(patterns, pattern)
 		}
@@ -63,7 +63,7 @@ func adviseOn(suspects []suspect, cfg *config.Config) (findings []Finding) {
 		switch {
 		case s.isForeignHeader():
 			f.Setting = "REPRISE_IGNORE_HEADERS=" + strings.Join(headers, ",")
-		case needsPattern && patternFor(s.worst.examples) != "":
+		case needsPattern && s.worst.pattern() != "":
 			f.Advice += " Leave it out of the keys only if no answer depends on it, and never if it is about the end user: requests that differ there will share answers."
 			f.Setting = "REPRISE_IGNORE_CONTEXT='" + strings.Join(patterns, "|") + "'"
 		case s.worst.ignorable() != 0:

@@ -9,6 +9,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/reprise-proxy/reprise/cache"
+	"github.com/reprise-proxy/reprise/llm"
 	"github.com/reprise-proxy/reprise/prompt/volatile"
 )
 
@@ -111,6 +112,8 @@ type culprit struct {
 	returned bool
 	latest   uint64
 	examples []string
+	// overreaches says that the examples' pattern also matches text that did not change.
+	overreaches bool
 }
 
 // note reports whether masking would have removed the change.
@@ -123,10 +126,23 @@ func (c *culprit) note(ch change) (maskable bool) {
 	return (c.masked.add(ch.masked) || len(c.masked) == 1) && ch.kinds != 0
 }
 
-func (c *culprit) addExample(text string) {
-	if text = strings.TrimSpace(text); text != "" && !slices.Contains(c.examples, text) {
-		c.examples = append(c.examples[max(len(c.examples)-maxExamples+1, 0):], text)
+// addExample takes one of a request's changes. The first few also try the pattern on its prompt.
+func (c *culprit) addExample(text string, req *llm.Request, changes []change) {
+	if text = strings.TrimSpace(text); text == "" || slices.Contains(c.examples, text) {
+		return
 	}
+	c.examples = append(c.examples[max(len(c.examples)-maxExamples+1, 0):], text)
+	if len(c.examples) < maxExamples && !c.overreaches {
+		c.overreaches = matchesBeyond(patternFor(c.examples), req, changes)
+	}
+}
+
+// pattern returns a value for REPRISE_IGNORE_CONTEXT, or "".
+func (c *culprit) pattern() string {
+	if c.overreaches {
+		return ""
+	}
+	return patternFor(c.examples)
 }
 
 // ignorable returns the kinds of value to mask, if they are what changes.

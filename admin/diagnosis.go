@@ -96,7 +96,7 @@ func (d *diagnosis) examine(r *proxy.Report) (differs []string) {
 		maskable := c.note(ch)
 		curable = curable && (maskable || ch.kind == kindUser && otherUsers(f, same, ch.aspect) >= commonAfter)
 		if c.misses += weight; d.mayQuote(r) {
-			c.addExample(ch.text)
+			c.addExample(ch.text, r.Query.Template(), changes)
 		}
 		if blamed = append(blamed, c); len(same) > 0 {
 			differs = append(differs, ch.String())

@@ -149,6 +149,16 @@ func TestASuggestedPatternRemovesOnlyWhatChanged(t *testing.T) {
 	}
 }
 
+func TestNoPatternIsSuggestedThatWouldMatchAFixedLineToo(t *testing.T) {
+	s := start(t)
+	for i := range 5 {
+		s.miss(chat(fmt.Sprintf("Stock: %d\nSell nothing below Minimum Stock: 40", i), "Hello?"))
+	}
+	changing := s.changing()
+	require.Len(t, changing, 1)
+	assert.Empty(t, changing[0].Setting)
+}
+
 func TestNothingIsSuggestedForALineWhoseWordsChange(t *testing.T) {
 	s := start(t)
 	for i := range 21 {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/reprise-proxy/reprise/llm"
 	"github.com/reprise-proxy/reprise/prompt/volatile"
 )
 
@@ -41,6 +42,27 @@ func patternFor(examples []string) string {
 		after = i + 1
 	}
 	return strings.Join(alternatives, "|")
+}
+
+// matchesBeyond reports whether a pattern matches more of a request's context
+// than its changes.
+func matchesBeyond(pattern string, req *llm.Request, changes []change) bool {
+	expression, err := regexp.Compile(pattern)
+	if pattern == "" || err != nil {
+		return err != nil
+	}
+	extra := 0
+	for _, message := range req.Messages[:max(len(req.Messages)-1, 0)] {
+		for _, part := range message.Parts {
+			if part.Kind == llm.Text {
+				extra += len(expression.FindAllStringIndex(part.Text(), -1))
+			}
+		}
+	}
+	for _, ch := range changes {
+		extra -= len(expression.FindAllStringIndex(ch.text, -1))
+	}
+	return extra > 0
 }
 
 // classesOf returns the expression for each token that changes, and "" for the

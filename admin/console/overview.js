@@ -14,7 +14,7 @@ const share = (part, n) => (lookups(n) ? part / lookups(n) : undefined);
 /** @param {Figures} figures */
 function leftOut({ unpriced }) {
   const names = unpriced.slice(0, 3).join(", ") + (unpriced.length > 3 ? ` and ${whole(unpriced.length - 3)} more` : "");
-  return names && `Leaves out ${names}: no price in REPRISE_PRICES_FILE.`;
+  return names && `Leaves out ${names}: no price is known.`;
 }
 
 /** @type {(unit: keyof API.Amount, shadow: boolean) => import("./chart.js").Series[]} */
