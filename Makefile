@@ -7,10 +7,12 @@ DATA ?= $(wildcard ../shared/data)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 DISTFLAGS ?= -trimpath
 FUZZTIME ?= 1m
+TRAIN_CACHE ?= $(HOME)/.cache/reprise-train
+TRAIN_PYTHON ?= $(TRAIN_CACHE)/venv/bin/python
 PRICES_TABLE ?= https://raw.githubusercontent.com/BerriAI/litellm/main/model_prices_and_context_window.json
 PEER ?= $(HOME)/.cache/reprise-peer
 
-.PHONY: build run test fuzz lint bench bench-peer bench-quality bench-prefix stress prices dist
+.PHONY: build run test fuzz lint bench bench-peer bench-quality bench-prefix stress prices train dist
 
 build:
 	CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/reprise ./cmd/reprise
@@ -52,6 +54,17 @@ stress: build
 prices:
 	curl --fail --silent --show-error --location '$(PRICES_TABLE)' | go run ./llm/models/refresh >llm/models/models.json.new
 	mv llm/models/models.json.new llm/models/models.json
+
+# Rebuilds the verifiers' weights and the vote's constants; see train/README.md.
+train: $(TRAIN_PYTHON)
+	'$(TRAIN_PYTHON)' train/verifier.py english --cache '$(TRAIN_CACHE)'
+	'$(TRAIN_PYTHON)' train/verifier.py multilingual --cache '$(TRAIN_CACHE)'
+	'$(TRAIN_PYTHON)' train/examples.py --data '$(DATA)' --cache '$(TRAIN_CACHE)'
+	CGO_ENABLED=0 go run ./train/fit -data '$(DATA)' -cache '$(TRAIN_CACHE)'
+
+$(TRAIN_CACHE)/venv/bin/python: train/requirements.txt
+	python3 -m venv '$(TRAIN_CACHE)/venv'
+	'$@' -m pip install --quiet -r $< || { rm -r '$(TRAIN_CACHE)/venv'; exit 1; }
 
 dist:
 	VERSION='$(VERSION)' LDFLAGS='-s -w $(LDFLAGS)' BUILDFLAGS='$(DISTFLAGS)' deploy/dist $(PLATFORMS)

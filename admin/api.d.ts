@@ -532,6 +532,7 @@ declare namespace API {
     neighbours: number;
     similarity: number;
     support: number;
+    unmatched?: string[];
   }
   interface Wording {
     entry: string;

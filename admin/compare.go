@@ -1,9 +1,12 @@
 package admin
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/aymanbagabas/go-udiff/lcs"
 )
 
 // Span is a stretch of a question.
@@ -11,10 +14,6 @@ type Span struct {
 	Text    string `json:"text"`
 	Differs bool   `json:"differs,omitzero" doc:"The other question lacks it."`
 }
-
-// maxCompared bounds the table of a comparison. Longer questions that share
-// neither start nor end are marked as a whole.
-const maxCompared = 300 * 300
 
 // compare marks the words of each text that are not in their longest common
 // subsequence.
@@ -61,42 +60,18 @@ func words(tokens []*token) (visible []*token) {
 }
 
 func markUnshared(x, y []*token) {
-	for len(x) > 0 && len(y) > 0 && x[0].folded == y[0].folded {
-		x, y = x[1:], y[1:]
-	}
-	for len(x) > 0 && len(y) > 0 && x[len(x)-1].folded == y[len(y)-1].folded {
-		x, y = x[:len(x)-1], y[:len(y)-1]
-	}
-	for _, side := range [][]*token{x, y} {
-		for _, t := range side {
+	for _, d := range lcs.DiffLines(folded(x), folded(y)) {
+		for _, t := range slices.Concat(x[d.Start:d.End], y[d.ReplStart:d.ReplEnd]) {
 			t.differs = true
 		}
 	}
-	if len(x)*len(y) > maxCompared {
-		return
+}
+
+func folded(tokens []*token) (texts []string) {
+	for _, t := range tokens {
+		texts = append(texts, t.folded)
 	}
-	width := len(y) + 1
-	common := make([]uint16, (len(x)+1)*width) // of x[i:] and y[j:]
-	for i := len(x) - 1; i >= 0; i-- {
-		for j := len(y) - 1; j >= 0; j-- {
-			if at := i*width + j; x[i].folded == y[j].folded {
-				common[at] = common[at+width+1] + 1
-			} else {
-				common[at] = max(common[at+width], common[at+1])
-			}
-		}
-	}
-	for i, j := 0, 0; i < len(x) && j < len(y); {
-		switch at := i*width + j; {
-		case x[i].folded == y[j].folded:
-			x[i].differs, y[j].differs = false, false
-			i, j = i+1, j+1
-		case common[at+width] >= common[at+1]:
-			i++
-		default:
-			j++
-		}
-	}
+	return texts
 }
 
 // spans joins like tokens. A space between two marked words is marked too.

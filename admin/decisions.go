@@ -17,17 +17,18 @@ const pageLength = 100
 
 // Weighing is how the semantic tier weighed a candidate.
 type Weighing struct {
-	Similarity float64 `json:"similarity"`
-	Support    float64 `json:"support"`
-	Neighbours int     `json:"neighbours"`
-	Agreeing   int     `json:"agreeing"`
+	Similarity float64  `json:"similarity"`
+	Support    float64  `json:"support"`
+	Neighbours int      `json:"neighbours"`
+	Agreeing   int      `json:"agreeing"`
+	Unmatched  []string `json:"unmatched,omitempty" doc:"The words of either question that the verifier could not match."`
 }
 
 func weighingOf(m cache.Match) Weighing {
 	if m.Candidate == nil && len(m.Nearby) > 0 {
 		m.Similarity = m.Nearby[0].Similarity
 	}
-	return Weighing{m.Similarity, m.Support, len(m.Nearby), m.Agreeing}
+	return Weighing{m.Similarity, m.Support, len(m.Nearby), m.Agreeing, m.Unmatched}
 }
 
 // Ruling is what the cache made of a question, and why.

@@ -3,6 +3,8 @@ package cache
 import (
 	"context"
 	"errors"
+
+	"github.com/reprise-proxy/reprise/cache/match/verifier"
 )
 
 // Vector is a text's embedding, of length 1. Vectors can be compared only if
@@ -16,6 +18,12 @@ type Vector struct {
 type Embedder interface {
 	// Embed returns as soon as ctx ends. The caller must not change the vector.
 	Embed(ctx context.Context, text string) (Vector, error)
+}
+
+// Reader is an Embedder that also supplies what the verifier needs of a question.
+type Reader interface {
+	// Read returns nil and no error if there is no verifier. It fails as Embed does.
+	Read(ctx context.Context, text string) (*verifier.Reading, error)
 }
 
 // What an Embedder may answer while it is healthy.

@@ -57,7 +57,8 @@ func (c *Cache) Save(ctx context.Context, q *Query, answer *llm.Answer, ttl time
 		return nil, ErrPinned
 	}
 	e := c.NewEntry(q, answer, ttl)
-	searchable := !e.ExactOnly && c.opts.Embedder != nil
+	// A tool call or a refusal is indexed too, so that it votes against its neighbours.
+	searchable := q.subject.exactOnly == "" && c.opts.Embedder != nil
 	vector, matcherFailed := q.vector, q.matcherFailed
 	if err := c.putThen(ctx, q, []*Entry{e}, func() {
 		if searchable {
@@ -70,7 +71,7 @@ func (c *Cache) Save(ctx context.Context, q *Query, answer *llm.Answer, ttl time
 	if !searchable {
 		return e, nil
 	}
-	if words, ok := wordsKey(e.Partition, q.subject.question); ok {
+	if words, ok := wordsKey(e.Partition, q.subject.question); ok && !e.ExactOnly {
 		if old, taken := c.byWords.Get(words); !taken || old == e.Key || !c.isPinned(ctx, q, old) {
 			c.byWords.Set(words, e.Key)
 		}

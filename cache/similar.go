@@ -29,6 +29,8 @@ type Match struct {
 	Agreeing int
 	// Objection names the passage that kept Candidate from being served, if one did.
 	Objection *passages.Objection
+	// Unmatched are the words of either question that the verifier could not match.
+	Unmatched []string
 
 	// strict says that a recent wrong hit made the decision stricter.
 	strict bool
@@ -112,7 +114,7 @@ func (c *Cache) sameWords(ctx context.Context, q *Query, limits Limits) Match {
 		return Match{}
 	}
 	entries := c.withRows(ctx, q, c.get(ctx, q, key))
-	if entries == nil || !c.eligible(q, entries[0], limits) {
+	if entries == nil || !c.eligible(q, entries[0], limits) || entries[0].ExactOnly {
 		return Match{}
 	}
 	return newMatch(match.DecideByWords(q.subject.question, c.knownOf(entries[0])), []Nearby{{entries[0], 1}})
@@ -203,7 +205,11 @@ func (c *Cache) decide(ctx context.Context, q *Query, found []Neighbour, limits 
 	}
 	neighbours := make([]match.Neighbour, len(nearby))
 	for i, n := range nearby {
-		neighbours[i] = match.Neighbour{Known: c.knownOf(n.Entry), Similarity: n.Similarity}
+		neighbours[i] = match.Neighbour{Known: c.knownOf(n.Entry), Similarity: n.Similarity, VoteOnly: n.Entry.ExactOnly}
+	}
+	question, ok := c.withReadings(ctx, q.subject, nearby, neighbours)
+	if !ok {
+		return Match{Reason: EmbedderBusy}
 	}
 
 	params := c.opts.Params(q.vector.Model).AtLeast(limits.MinSimilarity)
@@ -213,7 +219,7 @@ func (c *Cache) decide(ctx context.Context, q *Query, found []Neighbour, limits 
 	}
 	// Entries that are too old for this client still have their say, so that
 	// a limit never removes the neighbour that would have objected.
-	m := q.subject.choose(nearby, neighbours, params.Floor, func() match.Decision { return match.Decide(q.subject.question, neighbours, params) })
+	m := q.subject.choose(nearby, neighbours, params.Floor, func() match.Decision { return match.Decide(question, neighbours, params) })
 	m.strict = level > 0
 	if m.Serve && !limits.Allow(m.Candidate, c.opts.Now()) {
 		m.Serve, m.Reason = false, TooOld
@@ -224,14 +230,14 @@ func (c *Cache) decide(ctx context.Context, q *Query, found []Neighbour, limits 
 // eligible checks the partition again, so that isolation never rests on the
 // index's filter alone.
 func (c *Cache) eligible(q *Query, e *Entry, limits Limits) bool {
-	return e != nil && !e.ExactOnly && e.Partition == q.subject.partition && limits.Allow(e, c.opts.Now()) &&
+	return e != nil && e.Partition == q.subject.partition && limits.Allow(e, c.opts.Now()) &&
 		(e.Pinned || !q.subject.approvedOnly)
 }
 
 func newMatch(d match.Decision, nearby []Nearby) Match {
 	m := Match{
 		Serve: d.Serve, Reason: Reason(d.Reason), Similarity: min(d.Similarity, 1),
-		Support: d.Support, Nearby: nearby, Agreeing: d.Agreeing,
+		Support: d.Support, Nearby: nearby, Agreeing: d.Agreeing, Unmatched: d.Unmatched,
 	}
 	if d.Candidate >= 0 {
 		m.Candidate = nearby[d.Candidate].Entry
@@ -245,10 +251,14 @@ type knownKey struct {
 }
 
 func (c *Cache) knownOf(e *Entry) *match.Known {
-	key := knownKey{e.Key, xxh3.HashString(e.Text)}
+	answer := e.Text
+	if e.ExactOnly {
+		answer = "" // a tool call or a refusal agrees with nothing
+	}
+	key := knownKey{e.Key, xxh3.HashString(answer)}
 	known, ok := c.known.Get(key)
 	if !ok {
-		known = match.NewKnown(e.Question, e.Text)
+		known = match.NewKnown(e.Question, answer)
 		c.known.Set(key, known)
 	}
 	return known

@@ -42,8 +42,8 @@ type Store interface {
 	// any earlier one, so that an Index can be rebuilt. Without the entry it
 	// does nothing.
 	PutPoint(ctx context.Context, point Point) error
-	// Points yields one point for each entry that is not ExactOnly, with the
-	// entry's current Expires. Its Vector is zero if none was kept.
+	// Points yields one point for each entry, with the entry's current Expires.
+	// Its Vector is zero if none was kept, and an ExactOnly entry is then left out.
 	Points(ctx context.Context) iter.Seq2[Point, error]
 
 	Flags

@@ -108,7 +108,7 @@ func Calibrate(ctx context.Context, d *Dataset, o CalibrateOptions) (*Calibratio
 	c := &Calibration{
 		Kind: d.kind, Rows: d.rows, Used: len(d.samples), Embedder: o.Config.Embedder, MaxWrong: float64(o.Config.MaxWrong),
 		Current: &Trial{Setting: currentSetting, params: o.Config.Matching}, Notes: notes(d, sim),
-		Trials: candidates(sim.similarities(), d.testsConsensus()),
+		Trials: candidates(o.Config, d.testsConsensus()),
 	}
 	// The current setting comes first, so that it wins a tie.
 	all := append([]*Trial{c.Current}, c.Trials...)
@@ -119,26 +119,52 @@ func Calibrate(ctx context.Context, d *Dataset, o CalibrateOptions) (*Calibratio
 	if err != nil {
 		return nil, err
 	}
-	if !d.testsConsensus() {
-		all = c.Trials // the current setting may rely on what was not tested
-	}
 	c.Chosen = choose(all, c.MaxWrong)
+	if !improves(c.Chosen.HeldOut, c.Current.HeldOut, c.MaxWrong) {
+		c.Chosen = c.Current
+	}
 	c.judge()
 	return c, nil
 }
 
-func candidates(similarities []float64, consensus bool) []*Trial {
-	grid := match.Grid(match.ParamsFor(""), similarities)
-	for percent := 98; percent >= 70; percent -= 2 {
-		grid = append(grid, match.Threshold(float64(percent)/100))
-	}
-	var trials []*Trial
-	for _, p := range grid {
-		if consensus || p.T == 0 {
+// cuts are the supports worth trying, from strict to loose.
+var cuts = []float64{1, 0.97, 0.94, 0.9, 0.85, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.15, 0.1, 0.05}
+
+// candidates returns the settings to try. Data that cannot test consensus
+// leaves its cut as it is, and does not turn it off.
+func candidates(cfg *config.Config, consensus bool) (trials []*Trial) {
+	add := func(p match.Params) {
+		if !slices.ContainsFunc(trials, func(t *Trial) bool { return t.Setting == p.String() }) {
 			trials = append(trials, &Trial{Setting: p.String(), Plain: p.Plain, params: func(string) match.Params { return p }})
 		}
 	}
+	base := match.ParamsFor(cfg.Embedder)
+	if own := cfg.MatchParams; own != nil && own.Cut > 0 && !own.Plain {
+		base = *own
+	}
+	for _, cut := range cuts {
+		add(match.Params{Cut: base.Cut, Lone: cut, Floor: base.Floor})
+		if consensus {
+			add(match.Params{Cut: cut, Lone: base.Lone, Floor: base.Floor})
+			add(match.Params{Cut: cut, Lone: cut, Floor: base.Floor})
+		}
+	}
+	if consensus {
+		for _, cosine := range []float64{0.98, 0.95, 0.92, 0.85, 0.8} {
+			add(match.Threshold(cosine))
+		}
+	}
 	return trials
+}
+
+// improves reports whether a setting is worth adopting in place of the current
+// one: it hits more, or it is wrong less often where the current one is not
+// shown to be right often enough.
+func improves(s, current Score, maxWrong float64) bool {
+	if s.UpperBound > maxWrong {
+		return s.UpperBound < current.UpperBound
+	}
+	return s.Hits > current.Hits || current.UpperBound > maxWrong
 }
 
 // choose returns the trial with the most hits among those whose bound meets
@@ -197,14 +223,15 @@ func notes(d *Dataset, sim *simulation) []string {
 			exactOnly++
 		}
 	}
-	note(d.distinct < d.rows, fmt.Sprintf("Repeats were left out, since they are exact hits (rows: %d).", d.rows-d.distinct))
+	note(d.distinct+d.skipped < d.rows, fmt.Sprintf("Repeats were left out, since they are exact hits (rows: %d).", d.rows-d.distinct-d.skipped))
 	note(len(d.samples) < d.distinct, fmt.Sprintf("A sample of %d was taken from %d distinct rows.", len(d.samples), d.distinct))
 	note(exactOnly > 0, fmt.Sprintf("Texts that are too long, unreadable or data to work on count as misses (texts: %d).", exactOnly))
 	note(d.kind == Pairs, "Each pair meets an empty cache, and the rates depend on the file's mix of same and different pairs.")
 	note(d.kind == Answers, "The file has no labels, so a hit counts as wrong only if the two answers clearly disagree. "+
 		"That is a rough estimate: it overlooks answers that differ in one detail, and counts right ones that are "+
 		"worded far apart. A group column gives real labels.")
-	note(!d.testsConsensus(), "Consensus could not be tested, so only settings without it were tried; it usually finds most hits. "+
+	note(d.skipped > 0, fmt.Sprintf("Logged calls without a first question or its answer were left out (rows: %d).", d.skipped))
+	note(!d.testsConsensus(), "Consensus could not be tested, so its cut was left as it is; it usually finds most hits. "+
 		"To calibrate it, give each question its answer (text,group,answer).")
 	return notes
 }

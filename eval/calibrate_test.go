@@ -29,7 +29,7 @@ func settings(t *testing.T, more ...string) (*config.Config, *fake.Provider) {
 	upstream := httptest.NewServer(provider)
 	t.Cleanup(upstream.Close)
 	variables := map[string]string{
-		"REPRISE_UPSTREAM_URL": upstream.URL + "/v1", "REPRISE_DATA_DIR": t.TempDir(),
+		"REPRISE_UPSTREAM_URL": upstream.URL + "/v1", "REPRISE_DATA_DIR": t.TempDir(), "REPRISE_MODEL_DIR": t.TempDir(),
 		"REPRISE_EMBEDDER": "text-embedding-3-small", "REPRISE_EMBEDDER_URL": upstream.URL + "/v1",
 	}
 	for _, line := range more {
@@ -68,15 +68,52 @@ func pairs(topics int, same func(i int) bool) string {
 
 func always(int) bool { return true }
 
+// reworded returns pairs that only a harmless edit parts.
+func reworded(topics int, same bool) string {
+	return twins("a,b,same", topics, func(a, _ string, _ int) string {
+		return fmt.Sprintf("%s,%s,%t", a, strings.Replace(a, "How do", "How can", 1), same)
+	})
+}
+
 func TestEnoughGoodLabelsGiveSettingsThatTheServerAccepts(t *testing.T) {
-	result := calibrate(t, pairs(90, always), "REPRISE_MAX_WRONG=0.1")
+	result := calibrate(t, reworded(90, true), "REPRISE_MAX_WRONG=0.1", "REPRISE_MATCH_PARAMS=cut=0.8,lone=1")
 	require.Equal(t, Met, result.Verdict)
 	assert.LessOrEqual(t, result.Chosen.HeldOut.UpperBound, 0.1)
 	assert.Equal(t, 90, result.Chosen.Fit.Questions+result.Chosen.HeldOut.Questions)
 
 	cfg, _ := settings(t, result.Settings...)
 	assert.Equal(t, result.Chosen.Setting, cfg.MatchParams.String())
-	assert.Zero(t, cfg.MatchParams.T, "pairs cannot vouch for consensus")
+	assert.Equal(t, 0.8, cfg.MatchParams.Cut, "pairs say nothing about consensus")
+}
+
+func TestTheCurrentSettingIsKeptUnlessAnotherIsBetter(t *testing.T) {
+	result := calibrate(t, reworded(90, true), "REPRISE_MAX_WRONG=0.1")
+	assert.Equal(t, Met, result.Verdict)
+	assert.Same(t, result.Current, result.Chosen)
+	assert.Empty(t, result.Settings)
+
+	good, fewer, risky := Score{Hits: 100, UpperBound: 0.01}, Score{Hits: 90, UpperBound: 0.005}, Score{Hits: 150, UpperBound: 0.05}
+	assert.False(t, improves(fewer, good, 0.02))
+	assert.False(t, improves(risky, good, 0.02))
+	assert.True(t, improves(good, fewer, 0.02))
+	assert.True(t, improves(good, risky, 0.02))
+}
+
+func TestARequestLogIsReadWithoutItsTasksAndUnansweredCalls(t *testing.T) {
+	row := func(system, question, response string) string {
+		return fmt.Sprintf(`{"request":{"model":"m","messages":[{"role":"system","content":%q},{"role":"user","content":%q}]},"response":%q}`+"\n", system, question, response)
+	}
+	const answer = "Cut above a bud in early spring."
+	result := calibrate(t, row("Be brief.", "How do I prune roses?", answer)+row("Be brief.", "How can I prune roses?", answer)+
+		row("Be brief.", "Anyone there?", "")+
+		row("Translate to French.", "how do i prune roses", answer)+
+		`{"model":"m","input":"When do tulips flower?","response":"In April."}`)
+	assert.Equal(t, Answers, result.Kind)
+	assert.Equal(t, 3, result.Used)
+	assert.Equal(t, 1, result.Current.Fit.Hits+result.Current.HeldOut.Hits)
+
+	_, err := ReadDataset(strings.NewReader(row("Be brief.", "Anyone there?", "")))
+	assert.ErrorContains(t, err, "log the responses too")
 }
 
 func TestTooLittleDataSaysHowMuchWouldDo(t *testing.T) {
@@ -150,7 +187,7 @@ func TestTheSimulationServesWhatThePipelineServes(t *testing.T) {
 	}
 	require.NoError(t, csv.NewWriter(&log).WriteAll(records))
 
-	for _, params := range []string{"threshold=0.41", "t=0.1,s0=0.4,cut=0.4,strict=0.7,floor=0.2"} {
+	for _, params := range []string{"threshold=0.41", "cut=0.4,floor=0.2"} {
 		cfg, _ := settings(t, "REPRISE_MATCH_PARAMS="+params)
 		sim, err := newSimulation(t.Context(), data, server.NewEmbedder(cfg), io.Discard)
 		require.NoError(t, err)

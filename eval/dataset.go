@@ -4,6 +4,7 @@ package eval
 
 import (
 	"cmp"
+	"errors"
 	"io"
 	"slices"
 	"strings"
@@ -11,9 +12,10 @@ import (
 	"github.com/zeebo/xxh3"
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/reprise-proxy/reprise/cache/match"
 	"github.com/reprise-proxy/reprise/internal/table"
 	"github.com/reprise-proxy/reprise/llm"
+	"github.com/reprise-proxy/reprise/prompt/passages"
+	"github.com/reprise-proxy/reprise/prompt/task"
 )
 
 // maxSamples bounds a calibration, whose work grows with the square of its
@@ -40,7 +42,9 @@ var (
 	groupsShape  = &table.Shape{Required: []table.Column{table.Question, columnGroup}, Optional: []table.Column{table.Answer}}
 	answersShape = &table.Shape{Required: []table.Column{table.Question, table.Answer}}
 
-	kinds = map[*table.Shape]Kind{pairsShape: Pairs, groupsShape: Groups, answersShape: Answers, wrappedShape: Answers}
+	// The last three are the request logs that Replay reads.
+	datasetShapes = []*table.Shape{pairsShape, groupsShape, answersShape, wrappedShape, messagesShape, inputShape}
+	labelledKinds = map[*table.Shape]Kind{pairsShape: Pairs, groupsShape: Groups}
 )
 
 // Dataset is a file's distinct rows, in an order that does not depend on the
@@ -51,6 +55,8 @@ type Dataset struct {
 	samples []sample
 	// distinct counts the samples before maxSamples was applied.
 	distinct int
+	// skipped counts the logged calls that no rewording could match, or that have no answer.
+	skipped int
 }
 
 // sample is one question to ask.
@@ -59,6 +65,9 @@ type sample struct {
 	// earlier is the question that is stored first, in a pair, and same its label.
 	earlier string
 	same    bool
+
+	// voteOnly says that the answer is a tool call or a refusal.
+	voteOnly bool
 
 	hash uint64
 }
@@ -72,18 +81,20 @@ func (s sample) heldOut() bool { return s.hash%3 != 0 }
 func ReadDataset(file io.Reader) (*Dataset, error) {
 	d := new(Dataset)
 	seen := map[uint64]bool{}
-	for row, err := range table.Rows(file, pairsShape, groupsShape, answersShape, wrappedShape) {
+	for row, err := range table.Rows(file, datasetShapes...) {
 		if err != nil {
 			return nil, err
 		}
-		if d.kind = cmp.Or(d.kind, kinds[row.Shape]); d.kind != kinds[row.Shape] {
-			return nil, row.Errorf("the first row holds %s, but this one holds %s", d.kind, kinds[row.Shape])
+		kind := cmp.Or(labelledKinds[row.Shape], Answers)
+		if d.kind = cmp.Or(d.kind, kind); d.kind != kind {
+			return nil, row.Errorf("the first row holds %s, but this one holds %s", d.kind, kind)
 		}
 		s, err := readSample(row)
 		if err != nil {
 			return nil, err
 		}
-		if row.Shape == wrappedShape && s.answer == "" {
+		if s.text == "" {
+			d.rows, d.skipped = d.rows+1, d.skipped+1
 			continue
 		}
 		// A repeat is an exact hit, or the same trial over again.
@@ -95,6 +106,9 @@ func ReadDataset(file io.Reader) (*Dataset, error) {
 			d.keepSample()
 		}
 	}
+	if d.skipped == d.rows {
+		return nil, errors.New("no row has a first question and its answer: log the responses too, or add a group column")
+	}
 	d.keepSample()
 	d.distinct = len(seen)
 	return d, nil
@@ -105,7 +119,7 @@ func readSample(row table.Row) (s sample, err error) {
 	case pairsShape:
 		s = sample{earlier: row.Text(columnA), text: row.Text(columnB)}
 		s.same, err = row.Bool(columnSame)
-	case wrappedShape:
+	case wrappedShape, messagesShape, inputShape:
 		s, err = readLoggedSample(row)
 	default:
 		s = sample{text: row.Text(table.Question), group: plainLabel(row.Text(columnGroup)), answer: row.Text(table.Answer)}
@@ -115,7 +129,7 @@ func readSample(row table.Row) (s sample, err error) {
 }
 
 // readLoggedSample returns the zero sample unless the row is a conversation's
-// first question and its answer in words. A later one depends on what came before.
+// first question and its answer. A later one depends on what came before.
 func readLoggedSample(row table.Row) (sample, error) {
 	c, err := readCall(row, "unknown")
 	if err != nil || c.api == nil {
@@ -126,14 +140,25 @@ func readLoggedSample(row table.Row) (sample, error) {
 		return sample{}, row.Errorf("%w", err)
 	}
 	part, ok := req.Question()
-	if !ok || req.Structured || slices.ContainsFunc(req.Messages, func(m llm.Message) bool { return m.Role == llm.Assistant }) {
+	if !ok || req.Structured || slices.ContainsFunc(req.Messages, rulesOutRewording) {
 		return sample{}, nil
 	}
-	question, _, ok := match.Split(part.Text())
-	if !ok {
+	question, _, ok := passages.Question(part.Text())
+	answer, isReply := c.parseReply()
+	if !isReply && c.reply != "" {
+		answer = &llm.Answer{Text: c.reply}
+	}
+	if !ok || answer == nil {
 		return sample{}, nil
 	}
-	return sample{text: question, answer: c.response(req).text}, nil
+	return sample{text: question, answer: answer.Text, voteOnly: answer.ExactOnly}, nil
+}
+
+// rulesOutRewording reports whether a message is an earlier answer, or a system
+// prompt that makes the user's text data.
+func rulesOutRewording(m llm.Message) bool {
+	setsTask := func(part llm.Part) bool { return part.Kind == llm.Text && task.InInstructions(part.Text()) != "" }
+	return m.Role == llm.Assistant || m.Role == llm.System && slices.ContainsFunc(m.Parts, setsTask)
 }
 
 // plainLabel undoes the ways in which one label gets typed differently. Other
@@ -152,7 +177,7 @@ func (d *Dataset) keepSample() {
 func (d *Dataset) testsConsensus() bool {
 	answered := 0
 	for _, s := range d.samples {
-		if s.answer != "" {
+		if s.answer != "" || s.voteOnly {
 			answered++
 		}
 	}

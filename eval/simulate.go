@@ -13,6 +13,7 @@ import (
 
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/cache/match"
+	"github.com/reprise-proxy/reprise/cache/match/verifier"
 	"github.com/reprise-proxy/reprise/internal/progress"
 	"github.com/reprise-proxy/reprise/prompt/passages"
 	"github.com/reprise-proxy/reprise/prompt/task"
@@ -21,7 +22,7 @@ import (
 const (
 	// workers is how many questions are embedded, or batches of settings tried, at once.
 	workers = 8
-	// batch is how many settings share their comparisons of answers.
+	// batch is how many settings share the verifier's results.
 	batch = 16
 	// shortlist is how many of the nearest earlier questions are found once for
 	// all settings. Which of them are stored depends on the setting.
@@ -45,6 +46,7 @@ type turn struct {
 	// question is nil where only an exact match would be served.
 	question *match.Question
 	known    *match.Known
+	reading  *verifier.Reading
 	vector   cache.Vector
 	// rivals are the earlier turns that the index would compare this one with,
 	// and nearest the first of them.
@@ -108,13 +110,21 @@ func (t *turn) analyse(ctx context.Context, embedder cache.Embedder) error {
 		return nil
 	}
 	vector, err := embedder.Embed(ctx, question)
+	if reader, ok := embedder.(cache.Reader); ok && err == nil {
+		if t.reading, err = reader.Read(ctx, question); errors.Is(err, cache.ErrUnembeddable) {
+			err = nil // a remote embedder may read what the verifier cannot
+		}
+	}
 	if errors.Is(err, cache.ErrUnembeddable) {
 		return nil
 	} else if err != nil {
 		return fmt.Errorf("embed a question: %w", err)
 	}
 	t.partition.rest, t.vector = rest, vector
-	t.question, t.known = match.NewQuestion(question), match.NewKnown(question, cmp.Or(t.answer, Placeholder(t.text)))
+	t.question, t.known = match.NewQuestion(question).WithReading(t.reading), match.NewKnown(question, cmp.Or(t.answer, Placeholder(t.text)))
+	if t.voteOnly {
+		t.known = match.NewKnown(question, "")
+	}
 	return nil
 }
 
@@ -179,17 +189,6 @@ func (t *turn) neighbours(stored []bool) []neighbour {
 	return t.search(match.MaxNeighbours, func(rival *turn) bool { return stored[rival.index] })
 }
 
-// similarities returns each question's cosine to the nearest earlier one.
-func (s *simulation) similarities() []float64 {
-	var all []float64
-	for _, t := range s.turns {
-		if len(t.nearest) > 0 && !t.heldOut() {
-			all = append(all, t.nearest[0].similarity)
-		}
-	}
-	return all
-}
-
 // simulatedCache is the state of one run.
 type simulatedCache struct {
 	stored  []bool
@@ -251,7 +250,7 @@ func (c simulatedCache) lookUp(t *turn, params match.Params, memo match.Memo) *t
 	}
 	neighbours := make([]match.Neighbour, len(found))
 	for i, n := range found {
-		neighbours[i] = match.Neighbour{Known: n.known, Similarity: n.similarity}
+		neighbours[i] = match.Neighbour{Known: n.known, Similarity: n.similarity, Reading: n.reading, VoteOnly: n.voteOnly}
 	}
 	if decision := memo.Decide(t.question, neighbours, params); decision.Serve {
 		return found[decision.Candidate].turn
@@ -261,7 +260,7 @@ func (c simulatedCache) lookUp(t *turn, params match.Params, memo match.Memo) *t
 
 func (c simulatedCache) store(t *turn) {
 	c.stored[t.index] = true
-	if words := t.question.Words(); words != "" {
+	if words := t.question.Words(); words != "" && !t.voteOnly {
 		c.byWords[wordsKey{t.partition, words}] = t
 	}
 }

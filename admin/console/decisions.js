@@ -26,7 +26,10 @@ export function questions(ruling) {
 
 /** @param {API.Weighing} w */
 export function weighing(w) {
-  return dotted(w.similarity > 0 && `similarity ${w.similarity.toFixed(3)}`, w.support > 0 && `support ${w.support.toFixed(2)}`, w.agreeing > 0 && `${w.agreeing} of ${w.neighbours} neighbours agree`);
+  return dotted(
+    w.similarity > 0 && `similarity ${w.similarity.toFixed(3)}`, w.support > 0 && `support ${w.support.toFixed(2)}`,
+    w.agreeing > 0 && `${w.agreeing} of ${w.neighbours} neighbours agree`, w.unmatched && `unmatched: ${w.unmatched.join(", ")}`,
+  );
 }
 
 /** @type {(passage: API.Reference, fault?: string) => HTMLElement} */

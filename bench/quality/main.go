@@ -9,7 +9,7 @@ import (
 
 func main() {
 	rig.Main(
-		rig.Part{Name: "hits", Run: hitRates("Hits on plain questions", sets)},
+		rig.Part{Name: "hits", Run: hits},
 		rig.Part{Name: "shapes", Run: applicationShapes},
 		rig.Part{Name: "faq", Run: faqHits},
 		rig.Part{Name: "prefix", Run: prefix.Run},

@@ -41,6 +41,8 @@ func missesATarget(s set, got tally) bool {
 }
 
 func TestARecklessCacheMissesTheTargets(t *testing.T) {
+	*topicsFlag = "all"
+	t.Cleanup(func() { *topicsFlag = "open" })
 	for _, c := range []struct {
 		set         set
 		hits, wrong ratio

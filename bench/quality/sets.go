@@ -1,25 +1,62 @@
 package main
 
 import (
+	"flag"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
 	"github.com/reprise-proxy/reprise/bench/internal/rig"
 	"github.com/reprise-proxy/reprise/bench/quality/lookalike"
+	"github.com/reprise-proxy/reprise/train/split"
 )
 
 var sets = []set{
-	{"support-en", supportTraffic, 0.50, 0.02},
-	{"helpdesk", helpdeskTraffic, 0.35, 0.02},
-	{"support-id", supportTraffic, 0.30, 0.03},
-	{"support-ja", supportTraffic, 0.42, 0.02},
-	{"near-miss", nearMisses, 0.40, 0.03},
-	{"qqp", pairs, 0.15, 0.02},
+	{"support-en", supportTraffic, 0.55, 0.015},
+	{"helpdesk", helpdeskTraffic, 0.50, 0.01},
+	{"support-id", supportTraffic, 0.40, 0.02},
+	{"support-ja", supportTraffic, 0.40, 0.02},
+	{"near-miss", nearMisses, 0.55, 0.015},
+	{"near-miss-fresh", nearMisses, 0.55, 0.015},
+	{"qqp", pairs, 0.20, 0.02},
 	{"must-miss", mustMisses, 0, 1.0 / 30},
+	{"must-miss-fresh", mustMisses, 0, 1.0 / 30},
 	{"look-alikes", lookalikes, 0, 0.005},
-	// Held out. The first two are too small to warm a cache, so only their
-	// wrong hits have a target.
+	// These are too small to warm a cache, so only their wrong hits have a target.
 	{"support-ko", supportTraffic, 0, 0.02},
 	{"medical-en", supportTraffic, 0, 0.02},
-	{"near-miss-fresh", nearMisses, 0.40, 0.03},
-	{"must-miss-fresh", mustMisses, 0, 1.0 / 30},
+}
+
+// sealedSets were written without sight of the matcher, and are sealed whole.
+var sealedSets = []set{
+	{"sealed/helpdesk", supportTraffic, 0.50, 0.01},
+	{"sealed/support-id", supportTraffic, 0.40, 0.02},
+	{"sealed/support-ja", supportTraffic, 0.40, 0.02},
+	{"sealed/rewordings", nearMisses, 0.55, 0.015},
+	{"sealed/unseen", nearMisses, 0.12, 0.01},
+	{"sealed/must-miss", mustMisses, 0, 1.0 / 30},
+	{"sealed/look-alikes", pairs, 0, 0.005},
+}
+
+var topicsFlag = flag.String("topics", "open", "which `part` of the hits sets to run: open; sealed, which adds the sealed sets; or all, for both parts together")
+
+// hits measures the part that -topics names. Sealed rows are counted, and never shown.
+func hits(t *testing.T) {
+	require.Contains(t, []string{"open", "sealed", "all"}, *topicsFlag, "-topics")
+	require.False(t, *verbose && *topicsFlag != "open", "-v would show sealed rows")
+	chosen := sets
+	if *topicsFlag == "sealed" {
+		// The look-alikes are generated, and have no sealed part.
+		chosen = append(slices.DeleteFunc(slices.Clone(sets), func(s set) bool { return s.name == "look-alikes" }), sealedSets...)
+	}
+	hitRates("Hits on plain questions, "+*topicsFlag+" topics", chosen)(t)
+}
+
+// leftOut reports whether a topic of the named set is outside the part that -topics names.
+func leftOut(name, topic string) bool {
+	return *topicsFlag != "all" && !strings.HasPrefix(name, "sealed/") && (split.Of(topic) == split.Sealed) != (*topicsFlag == "sealed")
 }
 
 const (
@@ -47,10 +84,10 @@ func firstTimeTraffic(s source, questions []question) []scenario {
 }
 
 func supportTraffic(s source, name string) []scenario {
-	return firstTimeTraffic(s, load[question](s, name))
+	return firstTimeTraffic(s, slices.DeleteFunc(load[question](s, name), func(q question) bool { return leftOut(name, q.Group) }))
 }
 
-func helpdeskTraffic(s source, _ string) []scenario {
+func helpdeskTraffic(s source, name string) []scenario {
 	topics := load[struct {
 		Group   string   `json:"group"`
 		Answers []string `json:"answers"`
@@ -63,7 +100,7 @@ func helpdeskTraffic(s source, _ string) []scenario {
 	random := s.random()
 	var questions []question
 	for _, q := range all {
-		if wordings := answers[q.Group]; wordings != nil {
+		if wordings := answers[q.Group]; wordings != nil && !leftOut(name, q.Group) {
 			q.Answer = wordings[random.IntN(len(wordings))]
 			questions = append(questions, q)
 		}
@@ -79,6 +116,9 @@ func nearMisses(s source, name string) []scenario {
 	}](s, name)
 	var stores, probes []step
 	for _, r := range inOrder(s, rig.Limit(rows)) {
+		if leftOut(name, r.Text) {
+			continue
+		}
 		answer := placeholder(r.Text)
 		stores = append(stores, step{role: warm, text: r.Text, group: r.Text, answer: answer, header: noCache})
 		probes = append(probes,
@@ -91,11 +131,12 @@ func nearMisses(s source, name string) []scenario {
 // pairs gives each pair a cache of its own. Order cannot matter there, so
 // each order takes another sample.
 func pairs(s source, name string) []scenario {
-	rows := load[struct {
+	type pair struct {
 		A    string `json:"a"`
 		B    string `json:"b"`
 		Same bool   `json:"same"`
-	}](s, name)
+	}
+	rows := slices.DeleteFunc(load[pair](s, name), func(p pair) bool { return leftOut(name, p.A) })
 	rows = inOrder(source{order: 1}, rows)
 	rows = rows[min(len(rows), s.order*pairsPerOrder):min(len(rows), (s.order+1)*pairsPerOrder)]
 	var scenarios []scenario
@@ -118,6 +159,9 @@ func mustMisses(s source, name string) []scenario {
 	}](s, name)
 	var scenarios []scenario
 	for _, r := range rig.Limit(rows) {
+		if leftOut(name, r.Probe) {
+			continue
+		}
 		var steps []step
 		for _, q := range inOrder(s, r.Warm) {
 			steps = append(steps, step{role: warm, text: q.Text, answer: q.Answer})

@@ -185,9 +185,12 @@ func decodeVector(entry cache.Key, data []byte, key *seal.Key) (cache.Vector, er
 // vector that is absent or does not open is left zero.
 func DecodePoint(head, vector []byte, key *seal.Key, now time.Time) (cache.Point, bool) {
 	e, err := DecodeHead(head)
-	if err != nil || e.ExactOnly || !e.Discard.After(now) {
+	if err != nil || !e.Discard.After(now) {
 		return cache.Point{}, false
 	}
 	v, _ := decodeVector(e.Key, vector, key)
+	if e.ExactOnly && v.Values == nil {
+		return cache.Point{}, false
+	}
 	return cache.Point{Key: e.Key, Partition: e.Partition, Vector: v, Expires: e.Expires}, true
 }

@@ -34,10 +34,10 @@ func soften(overlap, bar float64) float64 {
 func (s *sketch) overlap(other *sketch) (overlap float64, template bool) {
 	const templatePhrases, phraseWeight, otherFacts, contraryFacts, shortAnswer = 0.5, 0.15, 0.85, 0.4, 10
 	phrases := s.pairs.cosine(other.pairs)
-	template = phrases >= templatePhrases
+	template = phrases >= templatePhrases || s.gist.cosine(other.gist) >= templatePhrases && max(len(s.gist), len(other.gist)) <= fewestOwnWords
 	conflict := s.facts.conflicts(other.facts)
 	if template && (conflict || s.names.conflicts(other.names) || s.denies(other) || other.denies(s) ||
-		s.verdict != other.verdict && s.verdict != 0 && other.verdict != 0) {
+		s.verdict != other.verdict && s.verdict != "" && other.verdict != "") {
 		return 0, true
 	}
 	overlap = (1-phraseWeight)*s.gist.cosine(other.gist) + phraseWeight*phrases
@@ -51,21 +51,19 @@ func (s *sketch) overlap(other *sketch) (overlap float64, template bool) {
 	return overlap, template
 }
 
-// denies reports whether s negates what the other states. A negation in a
-// passing remark, such as "if it does not appear", is no such thing.
+// denies reports whether s negates a sentence that the other states.
 func (s *sketch) denies(other *sketch) bool {
-	return s.negated && !other.negated && (s.denied.shared(other.gist) > 0 || s.denied.shared(other.words) == len(s.denied))
+	return len(s.denied) > 0 && len(other.denied) == 0 && 3*s.denied.shared(other.gist) >= 2*len(s.denied)
 }
 
-// overlap is how far two entries show that their questions have one answer.
-// Answers that each repeat their own question's slot show the contrary.
+// overlap is how far two entries show that their questions have one answer. One
+// template that repeats a different word of each question shows the contrary.
 func (k *Known) overlap(other *Known) float64 {
 	if !k.shareable || !other.shareable {
 		return 0
 	}
 	overlap, template := k.answer.overlap(&other.answer)
-	if overlap > lowestBar/2 && k.fillsSlot(other) && other.fillsSlot(k) &&
-		(template || newPair(k.question, other.question).isSmallEdit()) {
+	if template && k.fillsSlot(other) && other.fillsSlot(k) {
 		return 0
 	}
 	return overlap
@@ -74,7 +72,31 @@ func (k *Known) overlap(other *Known) float64 {
 // fillsSlot reports whether k's answer repeats a word of its question that the
 // other entry has nowhere: "the red one is in stock".
 func (k *Known) fillsSlot(other *Known) bool {
-	return slices.ContainsFunc(k.echoed, func(t term) bool {
-		return t.isSpecific() && !other.answer.words.has(t.key) && !other.question.has(t)
-	})
+	return slices.ContainsFunc(k.echoed, func(key uint32) bool { return !other.answer.words.has(key) && !other.question.keys.has(key) })
+}
+
+// overlaps returns how far each two of the entries' answers overlap, and the bar
+// at which they agree. A model that repeats itself closely among them sets it
+// high; mere copies do not.
+func overlaps(entries []*Known) (table [MaxNeighbours][MaxNeighbours]float64, bar float64) {
+	const copied, shareOfBest = 0.95, 0.72
+	var sum, n float64
+	for i, k := range entries {
+		for j, other := range entries[:i] {
+			table[i][j] = k.overlap(other)
+			table[j][i] = table[i][j]
+		}
+	}
+	for i := range entries {
+		var best float64
+		for _, overlap := range table[i] {
+			if overlap < copied {
+				best = max(best, overlap)
+			}
+		}
+		if best >= lowestBar {
+			sum, n = sum+best, n+1
+		}
+	}
+	return table, max(lowestBar, shareOfBest*sum/max(n, 1))
 }

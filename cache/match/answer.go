@@ -3,24 +3,33 @@ package match
 import (
 	"slices"
 	"strings"
+
+	"github.com/zeebo/xxh3"
 )
 
 // Known is an analysed stored entry. It is immutable.
 type Known struct {
 	question *Question
 	answer   sketch
-	echoed   []term // the words of the question that the answer repeats
+	// echoed are the words of the question that the answer repeats, and names
+	// those that it repeats as names.
+	echoed, names set
 	// shareable is false for an answer that other questions cannot vouch for.
 	shareable bool
 }
 
-// NewKnown analyses a stored question and its answer. It reads only the start
-// of a long answer.
+// fewestOwnWords is what an answer must add to its question to be more than a
+// label, or a copy of the question.
+const fewestOwnWords = 4
+
+// NewKnown analyses a stored question and its answer. For a tool call or a
+// refusal, the answer is "", which agrees with no other.
 func NewKnown(question, answer string) *Known {
 	k := &Known{question: NewQuestion(question), answer: newSketch(answer)}
-	for _, t := range k.question.terms {
-		if t.counts() && k.answer.words.has(t.key) {
-			k.echoed = append(k.echoed, t)
+	k.names = k.question.namesIn(answer)
+	for _, key := range k.question.keys {
+		if k.answer.words.has(key) {
+			k.echoed = append(k.echoed, key)
 		}
 	}
 	own := len(k.answer.words) - len(k.echoed)
@@ -29,95 +38,61 @@ func NewKnown(question, answer string) *Known {
 	return k
 }
 
-// fewestOwnWords is what an answer must add to its question to be more than a
-// label, or a copy of the question.
-const fewestOwnWords = 4
-
 // sketch is what is kept of an answer.
 type sketch struct {
-	language *language
-	words    set // every term that counts
-	pairs    set // neighbouring terms, outside boilerplate
-	gist     set // terms outside boilerplate
-	facts    set // numbers and other literals
+	language string
+	words    set // the keys of all words that carry content
+	gist     set // the same, outside boilerplate
+	pairs    set // neighbouring words of the gist
+	facts    set // numbers and identifiers
 	names    set
-	denied   set // the words that a negation governs
-	negated  bool
-	verdict  uint64 // the yes or no that opens it, or 0
-	grave    bool   // it speaks of health, safety or law
-	partial  bool   // the answer goes on
-	prose    bool   // not a refusal, nor code or structured data
+	denied   set    // the words of sentences with a negation
+	verdict  string // the yes or no that opens it
+	prose    bool   // it is not a refusal, nor code or structured data
 }
 
 // sketchBytes is how much of an answer is read. Answers come to the point early.
 const sketchBytes = 600
 
 func newSketch(answer string) sketch {
-	answer = strings.TrimSpace(answer)
-	r := newReader()
-	defer r.release()
-	atoms := r.scan(head(answer, sketchBytes), false)
-	l := detect(atoms)
-	atoms = r.respell(l, atoms)
-	s := sketch{language: l, partial: len(answer) > sketchBytes}
-	s.prose = answer != "" && !strings.ContainsRune("{[<`", rune(answer[0])) && !strings.Contains(head(answer, sketchBytes), "```")
-	if c, length := l.cues.longest(atoms); length > 0 && *c&cueVerdict != 0 &&
-		(length > 1 || length == len(atoms) || atoms[1].shape == stop || atoms[1].shape == symbol) {
-		s.verdict = atoms[0].hash
+	answer = head(strings.TrimSpace(answer), sketchBytes)
+	atoms := scan(answer, false)
+	s := sketch{language: languageOf(atoms)}
+	s.prose = answer != "" && !strings.ContainsRune("{[<`", rune(answer[0])) && !strings.Contains(answer, "```")
+	if end := slices.IndexFunc(atoms, func(a atom) bool { return !a.isWord() }); end > 0 && isVerdict(atoms[:end]) {
+		s.verdict = spellOut(atoms[:end])
 	}
-
-	h := &r.hashes
-	h.reset()
 	for first := true; len(atoms) > 0; first = false {
 		sentence := atoms[:sentenceLength(atoms)]
 		atoms = atoms[len(sentence):]
-		cues, terms := l.cuesIn(sentence), r.termsOf(l, sentence)
-		negated := slices.ContainsFunc(terms, func(t term) bool { return t.class == negation })
-		boilerplate := cues&cueBoilerplate != 0
-		s.prose = s.prose && cues&cueRefusal == 0 && (!first || !negated || cues&cueLack == 0)
-		s.grave = s.grave || cues&cueCaution != 0
-		s.negated = s.negated || negated && !boilerplate
-		h.add(terms, boilerplate)
-		if negated && !boilerplate {
-			h.addDenied(l, terms)
+		cues, keys := cuesIn(sentence), keysOf(sentence, s.language)
+		s.prose = s.prose && cues&refusal == 0 && (!first || cues&(negation|lack) != negation|lack)
+		if s.words = append(s.words, keys...); cues&boilerplate == 0 {
+			s.add(sentence, keys, cues&negation != 0)
 		}
 	}
-	s.words, s.pairs, s.gist, s.facts, s.names = newSet(h.words), newSet(h.pairs), newSet(h.gist), newSet(h.facts), newSet(h.names)
-	s.denied = newSet(h.denied)
+	for _, hashes := range []*set{&s.words, &s.gist, &s.pairs, &s.facts, &s.names, &s.denied} {
+		*hashes = newSet(*hashes)
+	}
 	return s
 }
 
-// hashes gathers the sets of a sketch.
-type hashes struct{ words, pairs, gist, facts, names, denied []uint32 }
-
-func (h *hashes) reset() {
-	*h = hashes{h.words[:0], h.pairs[:0], h.gist[:0], h.facts[:0], h.names[:0], h.denied[:0]}
-}
-
-func (h *hashes) add(sentence []term, boilerplate bool) {
-	var last uint64
-	for _, t := range sentence {
-		if !t.counts() || t.class == literal && !strings.ContainsFunc(t.text, isAlphanumeric) {
-			continue
-		}
-		key := uint32(t.key)
-		h.words = append(h.words, key)
-		if boilerplate {
-			continue
-		}
-		h.pairs, last = append(h.pairs, uint32(last*31+t.key)), t.key
-		if t.isSpecific() {
-			h.gist = append(h.gist, key)
-		}
-		if t.class == literal {
-			h.facts = append(h.facts, key)
-		} else if isDetail(t) || isName(t) {
-			h.names = append(h.names, key)
+func (s *sketch) add(sentence []atom, keys []uint32, negated bool) {
+	s.gist = append(s.gist, keys...)
+	for i := 1; i < len(keys); i++ {
+		s.pairs = append(s.pairs, keys[i-1]*31+keys[i])
+	}
+	if negated {
+		s.denied = append(s.denied, keys...)
+	}
+	for i, a := range sentence {
+		if a.shape == figures || a.shape == code {
+			s.facts = append(s.facts, uint32(xxh3.HashString(a.text)))
+		} else if i > 0 && isCapitalised(a.raw) && s.language != "de" {
+			s.names = append(s.names, keyOf(a.text))
 		}
 	}
 }
-
-func isAlphanumeric(r rune) bool { return isWordRune(r) || isHan(r) }
 
 func sentenceLength(atoms []atom) int {
 	for i, a := range atoms {
@@ -128,13 +103,32 @@ func sentenceLength(atoms []atom) int {
 	return len(atoms)
 }
 
-// addDenied gathers the words of a sentence that are negated.
-func (h *hashes) addDenied(l *language, sentence []term) {
-	q := Question{language: l, terms: sentence}
-	q.bind()
-	for _, t := range q.terms {
-		if t.counts() && t.marks&markNegated != 0 {
-			h.denied = append(h.denied, uint32(t.key))
+// keysOf returns, in order, the keys of the words that carry content. Chinese
+// characters count in overlapping pairs, and hiragana not at all.
+func keysOf(atoms []atom, language string) (keys []uint32) {
+	isHan := func(i int) bool { return i >= 0 && i < len(atoms) && atoms[i].shape == han }
+	for i, a := range atoms {
+		switch {
+		case a.shape == han && isHan(i+1):
+			keys = append(keys, keyOf(a.text+atoms[i+1].text))
+		case a.shape == figures || a.shape == code:
+			keys = append(keys, uint32(xxh3.HashString(a.text)))
+		case a.shape == han && !isHan(i-1), a.shape == katakana, a.shape == letters && len(a.text) > 1 && !isGrammar(a.text, language):
+			keys = append(keys, keyOf(a.text))
 		}
 	}
+	return keys
+}
+
+// keyOf hashes the start of a word, which most of its forms share: five Latin
+// letters, or two Korean syllables.
+func keyOf(word string) uint32 {
+	const asciiBytes, otherBytes, hangulBytes = 5, 10, 6
+	size := asciiBytes
+	if word[0] >= 0xea && word[0] <= 0xed {
+		size = hangulBytes
+	} else if word[0] >= 0xc0 {
+		size = otherBytes
+	}
+	return uint32(xxh3.HashString(head(word, size)))
 }

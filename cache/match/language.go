@@ -8,60 +8,60 @@ import (
 	"unicode/utf8"
 )
 
-// latinNames are the languages that are told apart by their words. English is
-// first, so that it wins a tie.
-var latinNames = [...]string{"en", "id", "es", "de", "fr", "unlisted"}
+const (
+	english = "en"
+	// otherLatin is a language in Latin script that has no list.
+	otherLatin = "Latin"
 
-// votes is how strongly a word speaks for each of latinNames.
-type votes [len(latinNames)]uint8
+	// Languages borrow each other's nouns and verbs, but seldom their grammar.
+	weakSign, strongSign = 1, 3
+	// sampleBytes is how much of a text tells its language.
+	sampleBytes = 600
+)
 
-// languages holds every word list.
-type languages struct {
-	english, japanese, korean, chinese, unlisted *language
-
-	latin     []*language
-	telltales map[uint64]votes
-	labels    map[string]bool
+// sign says how strongly a word speaks for a language.
+type sign struct {
+	language string
+	strength int
 }
 
-var lists = sync.OnceValue(func() *languages {
-	ls := &languages{
-		japanese: loadLanguage("ja"), korean: loadLanguage("ko"), chinese: loadLanguage("zh"),
-		telltales: map[uint64]votes{}, labels: map[string]bool{},
-	}
-	for i, name := range latinNames {
-		l := loadLanguage(name)
-		for word, strength := range l.telltales {
-			v := ls.telltales[word]
-			v[i] = strength
-			ls.telltales[word] = v
-		}
-		ls.latin = append(ls.latin, l)
-	}
-	ls.english, ls.unlisted = ls.latin[0], ls.latin[len(ls.latin)-1]
-	for _, l := range append([]*language{ls.japanese, ls.korean, ls.chinese}, ls.latin...) {
-		for _, label := range l.labels {
-			ls.labels[label] = true
-		}
-	}
-	return ls
-})
+type languageSigns struct {
+	// names are in the order in which they win a tie.
+	names  []string
+	byWord map[string][]sign
+}
 
-// sampleBytes is how much of a text tells its language.
-const sampleBytes = 600
+var signs = sync.OnceValue(func() languageSigns {
+	all := languageSigns{byWord: map[string][]sign{}}
+	for line := range listLines(languagesFile) {
+		if !slices.Contains(all.names, line.language) {
+			all.names = append(all.names, line.language)
+		}
+		strength := weakSign
+		if line.kind == "grammar" {
+			strength = strongSign
+		}
+		for _, word := range line.items {
+			all.byWord[word] = append(all.byWord[word], sign{line.language, strength})
+		}
+	}
+	return all
+})
 
 // IsEnglish reports whether text suits the English embedder. Text that shows
 // no sign of another language, such as a few keywords, does.
-func IsEnglish(text string) bool {
-	r := newReader()
-	defer r.release()
-	return detect(r.scan(head(text, sampleBytes), false)) == lists().english
+func IsEnglish(text string) bool { return languageOf(scan(head(text, sampleBytes), false)) == english }
+
+// isGrammar reports whether a word is part of a language's grammar.
+func isGrammar(word, language string) bool {
+	return slices.Contains(signs().byWord[word], sign{language, strongSign})
 }
 
-// detect tells a text's language by its script or, failing that, its words.
-func detect(atoms []atom) *language {
-	ls := lists()
-	var kana, hans, hangul, foreign, words int
+// languageOf tells a text's language by its script or, failing that, its words.
+// A language in a script of its own goes by that script's name.
+func languageOf(atoms []atom) string {
+	var kana, hans, hangul, foreign, latin int
+	var foreignLetter rune
 	for _, a := range atoms {
 		switch r, _ := utf8.DecodeRuneInString(a.text); {
 		case a.shape == hiragana || a.shape == katakana:
@@ -72,57 +72,53 @@ func detect(atoms []atom) *language {
 		case isHangul(r):
 			hangul++
 		case r >= 'Ͱ' && len(a.text) > 2 && !unicode.Is(unicode.Latin, r): // a lone π is no sign of Greek
-			foreign++
+			foreign, foreignLetter = foreign+1, r
 		default:
-			words++
+			latin++
 		}
 	}
 	switch {
-	case (kana+hans+hangul+foreign)*4 <= words:
-		return ls.byWords(atoms)
+	case (kana+hans+hangul+foreign)*4 <= latin:
+		return languageByWords(atoms)
 	case hangul > kana+hans:
-		return ls.korean
+		return "ko"
 	case kana > 0:
-		return ls.japanese
+		return "ja"
 	case hans > 0:
-		return ls.chinese
-	default:
-		return ls.unlisted
+		return "zh"
 	}
+	for script, letters := range unicode.Scripts {
+		if unicode.Is(letters, foreignLetter) {
+			return script
+		}
+	}
+	return otherLatin
 }
 
-func (ls *languages) byWords(atoms []atom) *language {
-	var totals [len(latinNames)]int
-	accented := 0
+func languageByWords(atoms []atom) string {
+	totals, accented := map[string]int{}, 0
 	for _, a := range atoms {
 		if a.shape != letters {
 			continue
 		}
-		v, listed := ls.telltales[a.hash]
-		for i, strength := range v {
-			totals[i] += int(strength)
+		listed := signs().byWord[a.text]
+		for _, s := range listed {
+			totals[s.language] += s.strength
 		}
-		if !listed && a.raw == a.text && len(a.text) > 2 && strings.ContainsFunc(a.text, isAccented) {
+		if listed == nil && a.raw == a.text && len(a.text) > 2 && len(a.text) != utf8.RuneCountInString(a.text) {
 			accented++
 		}
 	}
-	best := slices.Index(totals[:], slices.Max(totals[:]))
+	best := slices.MaxFunc(signs().names, func(a, b string) int { return totals[a] - totals[b] })
 	// English borrows the odd café; an accent on many words is another language.
-	if accented*strongSign > totals[best] && (accented > 1 || len(atoms) <= 3) {
-		return ls.unlisted
+	if accented*strongSign > totals[best] && (accented > 1 || len(atoms) <= 3) && (best == english || totals[best] < strongSign) {
+		return otherLatin
 	}
-	return ls.latin[best]
+	return best
 }
 
-func isAccented(r rune) bool { return r >= utf8.RuneSelf }
-
-// head returns at most the first n bytes of text, cut between runes.
-func head(text string, n int) string {
-	if len(text) <= n {
-		return text
-	}
-	for n > 0 && !utf8.RuneStart(text[n]) {
-		n--
-	}
-	return text[:n]
+// isCapitalised reports whether a word starts with a capital, and is not all capitals.
+func isCapitalised(word string) bool {
+	first, _ := utf8.DecodeRuneInString(word)
+	return unicode.IsUpper(first) && strings.ContainsFunc(word, unicode.IsLower)
 }

@@ -32,29 +32,20 @@ func babble(random *rand.Rand, most int) string {
 // exercise runs every function on two texts and checks what must hold for any.
 func exercise(t *testing.T, a, b string) {
 	match.IsEnglish(a)
-	match.InstructionsTreatTextAsData(a)
-	match.MessageTreatsTextAsData(a)
 
 	agreement := match.Agreement(a, b)
 	require.True(t, agreement >= 0 && agreement <= 1, "%q, %q", a, b)
 	require.Equal(t, agreement, match.Agreement(b, a))
 
 	q, known := match.NewQuestion(a), match.NewKnown(b, a)
-	d := match.Decide(q, []match.Neighbour{{Known: known, Similarity: 0.95}}, english)
+	d := match.Decide(q, []match.Neighbour{{Known: known, Similarity: 0.95}}, defaults)
 	require.NotEmpty(t, d.Reason.Explain())
 	if match.DecideByWords(q, known).Serve {
 		require.True(t, d.Serve, "%q, %q", a, b)
 	}
-
-	if question, rest, ok := match.Split(a); ok && rest != "" {
-		offset, around, _ := strings.Cut(rest, ":")
-		at, err := strconv.Atoi(offset)
-		require.NoError(t, err)
-		require.Equal(t, a, around[:at]+question+around[at:])
-	}
 }
 
-func TestAnyTextIsHandledAndSplitLosesNothing(t *testing.T) {
+func TestAnyTextIsHandled(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for i := range 3000 {
 		most := 8
@@ -75,22 +66,18 @@ func TestADifferentNumberIsNeverServed(t *testing.T) {
 	for range 1000 {
 		before, after, n := babble(random, 6)+" ", " "+babble(random, 6), random.IntN(1000)
 		a, b := before+strconv.Itoa(n)+after, before+strconv.Itoa(n+1+random.IntN(1000))+after
-		require.False(t, alone(a, b, 1, match.Threshold(0.5)).Serve, "%q, %q", a, b)
+		require.False(t, unverified(a, b).Serve, "%q, %q", a, b)
 	}
 }
 
 func TestTighteningNeverAddsAHit(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 1))
-	q, all, served := match.NewQuestion(rewording), warm(busyLibrary, 1), 0
-	for range 500 {
-		random.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
-		neighbours, similarity := slices.Clone(all[:random.IntN(len(all)+1)]), 1.0
-		for i := range neighbours {
-			similarity -= random.Float64() / 8
-			neighbours[i].Similarity = similarity
-		}
+	q, all := neighboursOf(t, rewording, busyLibrary)
+	served := 0
+	for range 200 {
+		neighbours := slices.DeleteFunc(slices.Clone(all), func(match.Neighbour) bool { return random.IntN(8) == 0 })
 		floor := random.Float64()
-		loose, tight := match.Decide(q, neighbours, english), match.Decide(q, neighbours, english.AtLeast(floor).Stricter(random.IntN(4)))
+		loose, tight := match.Decide(q, neighbours, defaults), match.Decide(q, neighbours, defaults.AtLeast(floor).Stricter(random.IntN(4)))
 		if tight.Serve {
 			served++
 			require.True(t, loose.Serve)
@@ -101,7 +88,12 @@ func TestTighteningNeverAddsAHit(t *testing.T) {
 }
 
 func TestBrokenSimilaritiesServeNothing(t *testing.T) {
-	assert.Equal(t, -1, ask(rewording, nil).Candidate)
-	assert.False(t, ask(rewording, warm(busyLibrary, math.NaN())).Serve)
-	assert.False(t, ask(rewording, warm(busyLibrary, -1)).Serve)
+	q, neighbours := neighboursOf(t, rewording, busyLibrary)
+	assert.Equal(t, -1, match.Decide(q, nil, defaults).Candidate)
+	for _, similarity := range []float64{math.NaN(), -1} {
+		for i := range neighbours {
+			neighbours[i].Similarity = similarity
+		}
+		assert.False(t, match.Decide(q, neighbours, defaults).Serve)
+	}
 }

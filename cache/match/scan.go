@@ -4,8 +4,6 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/zeebo/xxh3"
 )
 
 // shape is what an atom is made of.
@@ -22,11 +20,10 @@ const (
 	katakana              // a run of them
 )
 
-// atom is the smallest piece of text that is looked up in a word list.
+// atom is a word, a number, a sign or, in Chinese and Japanese, a character.
 type atom struct {
 	raw   string // as written
 	text  string // in lower case, unless case counts
-	hash  uint64
 	shape shape
 }
 
@@ -35,8 +32,11 @@ func newAtom(raw string, s shape) atom {
 	if s == letters || s == figures {
 		text = strings.ToLower(raw)
 	}
-	return atom{raw: raw, text: text, hash: xxh3.HashString(text), shape: s}
+	return atom{raw: raw, text: text, shape: s}
 }
+
+// isWord reports whether the atom is made of letters.
+func (a atom) isWord() bool { return a.shape == letters || a.shape >= han }
 
 // scanner cuts normalised text into atoms.
 type scanner struct {
@@ -47,16 +47,14 @@ type scanner struct {
 	atoms  []atom
 }
 
-// scanInto cuts text into atoms, and overwrites buffer with them.
-func scanInto(buffer []atom, text string, quotes bool) []atom {
-	s := scanner{text: normalise(text), quotes: quotes, atoms: buffer[:0]}
+// scan cuts text into atoms. With quotes, a quotation is one atom.
+func scan(text string, quotes bool) []atom {
+	s := scanner{text: normalise(text), quotes: quotes, atoms: make([]atom, 0, len(text)/4)}
 	for s.at < len(s.text) {
 		r, size := utf8.DecodeRuneInString(s.text[s.at:])
 		switch {
 		case r == ' ':
 			s.at++
-		case isASCIILetter(r):
-			s.plainWord()
 		case isHiragana(r):
 			s.emit(size, hiragana)
 		case isKatakana(r):
@@ -98,24 +96,6 @@ func (s *scanner) around(size int) (before, after rune) {
 	return before, after
 }
 
-// plainWord is a short cut for the usual word: ASCII letters between spaces.
-func (s *scanner) plainWord() {
-	text, end := s.text, s.at+1
-	for end < len(text) && 'a' <= text[end] && text[end] <= 'z' {
-		end++
-	}
-	if end < len(text) && text[end] != ' ' || s.at > 0 && text[s.at-1] != ' ' {
-		s.word()
-		return
-	}
-	raw := text[s.at:end]
-	lower := raw
-	if raw[0] < 'a' {
-		lower = strings.ToLower(raw)
-	}
-	s.atoms, s.at = append(s.atoms, atom{raw: raw, text: lower, hash: xxh3.HashString(lower), shape: letters}), end
-}
-
 func (s *scanner) word() {
 	size := wordLength(s.text[s.at:])
 	word := s.text[s.at : s.at+size]
@@ -132,7 +112,7 @@ func (s *scanner) word() {
 	case unit != word && unit != "" && !strings.ContainsFunc(unit, notLetter): // 500MB
 		s.emit(size-len(unit), figures)
 		s.emit(len(unit), letters)
-	case strings.ContainsFunc(word, unicode.IsDigit) && !strings.ContainsAny(word, "_/") && (isUpper(word) || word == strings.ToLower(word)):
+	case strings.ContainsFunc(word, unicode.IsDigit) && !strings.ContainsAny(word, "_/") && (word == strings.ToUpper(word) || word == strings.ToLower(word)):
 		s.emit(size, figures)
 	case strings.ContainsAny(word, "._/0123456789"):
 		s.emit(size, code)
@@ -179,6 +159,8 @@ func (s *scanner) punctuation(r rune, size int) {
 		s.at += quoted + 2*size
 	case r == '-' && isWordRune(before) && unicode.IsLetter(after) && !s.afterLetterName():
 		s.at += size // top-up, 3-day
+	case r == '-' && before == ' ' && after == ' ' && s.betweenWords(size):
+		s.emit(size, stop)
 	case r == '\'' && before == 's' && after == ' ':
 		s.at += size // the dogs' bowls
 	case r == '(' && s.opensAside(), r == ')' && s.aside:
@@ -194,6 +176,13 @@ func (s *scanner) punctuation(r rune, size int) {
 	default:
 		s.emit(size, symbol)
 	}
+}
+
+// betweenWords tells a dash from a minus sign.
+func (s *scanner) betweenWords(size int) bool {
+	next := strings.TrimLeft(s.text[s.at+size:], " ")
+	word := next[:wordLength(next)]
+	return len(s.atoms) > 0 && s.atoms[len(s.atoms)-1].shape == letters && !s.afterLetterName() && word != "" && !strings.ContainsFunc(word, notLetter)
 }
 
 // opensAside tells a remark in brackets from a call or a sum.
@@ -266,4 +255,15 @@ func isHangul(r rune) bool      { return '가' <= r && r <= '힣' }
 func isCommonHan(r rune) bool   { return '一' <= r && r <= '\u9fff' }
 func isHan(r rune) bool {
 	return isCommonHan(r) || r >= '々' && !isHangul(r) && unicode.Is(unicode.Han, r)
+}
+
+// head returns at most the first n bytes of text, cut between runes.
+func head(text string, n int) string {
+	if len(text) <= n {
+		return text
+	}
+	for n > 0 && !utf8.RuneStart(text[n]) {
+		n--
+	}
+	return text[:n]
 }

@@ -14,8 +14,8 @@ func newSet(hashes []uint32) set {
 	return append(set(nil), slices.Compact(hashes)...)
 }
 
-func (s set) has(key uint64) bool {
-	_, found := slices.BinarySearch(s, uint32(key))
+func (s set) has(key uint32) bool {
+	_, found := slices.BinarySearch(s, key)
 	return found
 }
 

@@ -27,7 +27,9 @@ FILE is CSV, TSV or JSON Lines, gzipped or not, with one of these sets of column
   text,group,answer   questions that share a group share an answer (best)
   text,group          the same without answers; consensus is not tested
   text,answer         logged questions and answers, without labels
-  a,b,same            labelled pairs; consensus is not tested`,
+  a,b,same            labelled pairs; consensus is not tested
+
+A request log with responses, as replay reads it, counts as text,answer.`,
 		Args: oneFile,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			// The rule also keeps a slip from overwriting the data.

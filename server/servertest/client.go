@@ -90,6 +90,7 @@ func (r *Reply) Text() string {
 func (r *Reply) Outcome() string {
 	status := r.Header.Get("Cache-Status")
 	for _, rule := range [][2]string{
+		{"detail=exact_only", "miss"},
 		{"detail=exact", "exact"}, {"detail=semantic", "semantic"}, {"detail=approved", "approved"}, {"; collapsed", "collapsed"},
 		{"fwd=stale", "stale"}, {"fwd=bypass", "pass"}, {"fwd=", "miss"},
 	} {

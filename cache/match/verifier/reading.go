@@ -1,0 +1,166 @@
+package verifier
+
+import (
+	"math"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+	"unsafe"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// Token is what an embedder made of one token of a text.
+type Token struct {
+	ID int
+	// Text is the token's part of the text. It is empty for the start and end marks.
+	Text string
+	// States are its row of the vocabulary, and its state in the middle and the last layer.
+	States [3][]float32
+}
+
+// Reading is what the verifier keeps of a question, in about 400 bytes a token.
+// It is immutable.
+type Reading struct {
+	model  *Model
+	tokens []token
+	vector []float32
+}
+
+type token struct {
+	id int
+	// word is the whole word that the token is part of, in lower case.
+	word string
+	// directions are those of its first two states, by which tokens are aligned.
+	directions [2]direction
+	summary    [width]int8
+}
+
+// direction is a vector of length 1, as values times unit.
+type direction struct {
+	values [axes]int8
+	unit   float32
+}
+
+// Read condenses an embedder's tokens of a text, whose vector has length 1.
+func (m *Model) Read(text string, tokens []Token, vector []float32) *Reading {
+	r := &Reading{model: m, tokens: make([]token, len(tokens)), vector: vector}
+	words, starts := wordsOf(text, tokens)
+	var state [embedderWidth]float32
+	var input [3*axes + 3]float32
+	var summary [width]float32
+	for i, t := range tokens {
+		kept := &r.tokens[i]
+		kept.id, kept.word = t.ID, strings.ToLower(words[i])
+		for layer, values := range t.States {
+			copy(state[:], values)
+			length := scaleTo(1, state[:])
+			onAxes := input[layer*axes:][:axes]
+			m.principal[layer].apply(onAxes, state[:])
+			scaleTo(6, onAxes)
+			if layer == 0 {
+				input[3*axes] = log(length)
+			}
+			if layer < len(kept.directions) {
+				kept.directions[layer] = newDirection(onAxes)
+			}
+		}
+		first, _ := utf8.DecodeRuneInString(words[i])
+		input[3*axes+1], input[3*axes+2] = mark(starts[i]), mark(i > 1 && unicode.IsUpper(first))
+		m.project.apply(summary[:], input[:])
+		for j, value := range summary {
+			kept.summary[j] = int8(math.Round(math.MaxInt8 * math.Tanh(float64(value))))
+		}
+	}
+	return r
+}
+
+// Embedder names the model whose states were read.
+func (r *Reading) Embedder() string { return r.model.embedder }
+
+// Vector returns that model's vector of the question. The caller must not change it.
+func (r *Reading) Vector() []float32 { return r.vector }
+
+// Bytes is about how much memory the reading takes.
+func (r *Reading) Bytes() int { return 4*len(r.vector) + len(r.tokens)*int(unsafe.Sizeof(token{})) }
+
+// Words returns, for each token, the word that it is part of, in lower case.
+func (r *Reading) Words() []string {
+	words := make([]string, len(r.tokens))
+	for i := range r.tokens {
+		words[i] = r.tokens[i].word
+	}
+	return words
+}
+
+// scaleTo gives a vector a length, and returns the one that it had.
+func scaleTo(length float32, values []float32) float32 {
+	had := max(float32(math.Sqrt(float64(dot(values, values)))), 1e-12)
+	factor := length / had
+	for i := range values {
+		values[i] *= factor
+	}
+	return had
+}
+
+func newDirection(values []float32) (d direction) {
+	var largest float32 = 1e-12
+	for _, value := range values {
+		largest = max(largest, value, -value)
+	}
+	for i, value := range values {
+		d.values[i] = int8(math.RoundToEven(float64(value * (math.MaxInt8 / largest))))
+	}
+	d.unit = 1
+	d.unit = 1 / float32(math.Sqrt(float64(max(d.cosine(&d), 1))))
+	return d
+}
+
+func (d *direction) cosine(other *direction) float32 {
+	var even, odd int32
+	for i := 0; i < axes-1; i += 2 {
+		even += int32(d.values[i]) * int32(other.values[i])
+		odd += int32(d.values[i+1]) * int32(other.values[i+1])
+	}
+	return float32(even+odd) * d.unit * other.unit
+}
+
+// wordsOf finds each token in the text, and joins those that touch into words.
+// It returns each token's word, and whether the token starts it.
+func wordsOf(text string, tokens []Token) (words []string, starts []bool) {
+	words, starts = make([]string, len(tokens)), make([]bool, len(tokens))
+	rest, word, start := norm.NFKC.String(text), "", 0
+	for i, t := range tokens {
+		piece := strings.TrimSpace(norm.NFKC.String(t.Text))
+		skipped, after, found := strings.Cut(rest, piece)
+		last, _ := utf8.DecodeLastRuneInString(word)
+		first, _ := utf8.DecodeRuneInString(piece)
+		if starts[i] = !found || skipped != "" || !isSpaced(last) || !isSpaced(first); starts[i] {
+			word, start = "", i
+		}
+		word += piece
+		for j := start; j <= i; j++ {
+			words[j] = word
+		}
+		if found {
+			rest = after
+		}
+	}
+	return words, starts
+}
+
+// isSpaced reports whether r is a letter, digit or mark of a script that puts
+// spaces between words: not Thai, Lao, Chinese or Japanese.
+func isSpaced(r rune) bool {
+	return unicode.In(r, unicode.L, unicode.N, unicode.M) && (r < 0x0e00 || r > 0x0eff) && (r < 0x2e80 || r > 0x9fff)
+}
+
+func mark(set bool) float32 {
+	if set {
+		return 1
+	}
+	return 0
+}
+
+func log(x float32) float32 { return float32(math.Log(float64(x))) }
+func exp(x float32) float32 { return float32(math.Exp(float64(x))) }

@@ -1,0 +1,66 @@
+package verifier
+
+import (
+	"bytes"
+	"encoding/json/v2"
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// readInvented reads tokens with the states that invented_states in
+// train/verifier.py gives them, so that no embedder is needed.
+func readInvented(m *Model, text string, ids []int, pieces []string) *Reading {
+	tokens, vector := make([]Token, len(ids)), make([]float32, embedderWidth)
+	for i, id := range ids {
+		tokens[i] = Token{ID: id, Text: pieces[i]}
+		for layer := range tokens[i].States {
+			for k := range embedderWidth {
+				tokens[i].States[layer] = append(tokens[i].States[layer], float32((id+layer)*(k*k+1)%199+layer*i*k%7-102)/2000)
+			}
+		}
+		accumulate(vector, []float32{1}, tokens[i].States[2])
+	}
+	scaleTo(1, vector)
+	return m.Read(text, tokens, vector)
+}
+
+func TestScoresEqualThoseOfTheTrainingCodeInEitherOrder(t *testing.T) {
+	for name, embedder := range map[string]string{"english": english, "multilingual": multilingual} {
+		file, err := os.ReadFile("testdata/" + name + ".jsonl")
+		require.NoError(t, err)
+		require.NotEmpty(t, file)
+		for line := range bytes.Lines(file) {
+			var want struct {
+				Texts    [2]string   `json:"texts"`
+				IDs      [2][]int    `json:"ids"`
+				Pieces   [2][]string `json:"pieces"`
+				Invented [2]float64  `json:"invented"`
+				Gaps     []float32   `json:"gaps"`
+			}
+			require.NoError(t, json.Unmarshal(line, &want))
+			a := readInvented(For(embedder), want.Texts[0], want.IDs[0], want.Pieces[0])
+			b := readInvented(For(embedder), want.Texts[1], want.IDs[1], want.Pieces[1])
+			got, reversed := Compare(a, b), Compare(b, a)
+			// A reading is rounded to 8 bits.
+			assert.InDeltaSlice(t, want.Invented[:], []float64{got.Same, got.Topic}, 0.1, want.Texts)
+			assert.InDeltaSlice(t, want.Gaps, got.Gaps[0], 0.1, want.Texts)
+			assert.InDelta(t, got.Same, reversed.Same, 1e-4)
+		}
+	}
+}
+
+func TestTheWeightsAreSmall(t *testing.T) {
+	assert.Less(t, len(englishWeights)+len(multilingualWeights), 5<<20)
+}
+
+func TestASlipIsInsideALongWord(t *testing.T) {
+	for pair, want := range map[[2]string]bool{
+		{"passport", "pasport"}: true, {"receive", "recieve"}: true,
+		{"silicone", "silicon"}: false, {"ileum", "ilium"}: false, {"form", "from"}: false, {"equal", "equal"}: false,
+	} {
+		assert.Equal(t, want, isSlip([]rune(pair[0]), []rune(pair[1])), pair)
+	}
+}

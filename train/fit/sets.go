@@ -1,0 +1,216 @@
+package main
+
+import (
+	"encoding/json/v2"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/reprise-proxy/reprise/bench/quality/lookalike"
+	"github.com/reprise-proxy/reprise/internal/table"
+	"github.com/reprise-proxy/reprise/train/split"
+)
+
+// orders is how many times traffic is replayed, each time shuffled anew.
+const orders = 2
+
+// role says how a question is counted.
+type role int
+
+const (
+	setup    role = iota // it is stored, and not counted
+	traffic              // it is stored on a miss; wrong hits count per hit
+	cold                 // it is never stored; wrong hits count per question that must miss
+	agreeing             // the same, among neighbours with invented answers that agree
+	twist                // the same, for a scenario's twist
+	edited               // the same, for a generated twist, of which some are harmless
+	roles
+)
+
+// turn is one question. A hit is right if its answer came from the same group,
+// and a question without a group must miss.
+type turn struct {
+	Text   string `json:"text"`
+	Group  string `json:"group"`
+	Answer string `json:"answer"`
+	role   role
+}
+
+// set is a number of series of questions, each put to a cold cache.
+type set struct {
+	name   string
+	series [][]turn
+}
+
+type family struct {
+	Text      string   `json:"text"`
+	Same      []string `json:"same"`
+	Different []string `json:"different"`
+}
+
+// example is a question and an edit of it, from train/examples.py.
+type example struct {
+	Text   string `json:"text"`
+	Edited string `json:"edited"`
+	Same   bool   `json:"same"`
+}
+
+func load[T any](pattern string) (items []T) {
+	paths, err := filepath.Glob(pattern)
+	if check(err); paths == nil {
+		check(fmt.Errorf("no file matches %s; run this from the repository's root, with the public sets in -data", pattern))
+	}
+	for _, path := range paths {
+		file, err := os.Open(path)
+		check(err)
+		for row, err := range table.Rows(file, &table.Shape{}) {
+			check(err)
+			items = append(items, *new(T))
+			check(json.Unmarshal(row.JSON, &items[len(items)-1]))
+		}
+		check(file.Close())
+	}
+	return items
+}
+
+func families(part split.Part) []family {
+	return slices.DeleteFunc(load[family]("train/data/families-*"), func(f family) bool { return split.OfTraining(f.Text) != part })
+}
+
+func trainingSets() []set {
+	return slices.Concat(familySets(families(split.Tuning)), supportSets(split.Training), scenarioSets(), []set{lookalikeSet()})
+}
+
+// familySets asks each family's questions of a cache that holds its first, of
+// one that holds a near miss too, and of one where its rewordings have agreed.
+func familySets(all []family) []set {
+	sets := []set{{name: "families, cold"}, {name: "families, with a rival"}, {name: "families, agreeing"}}
+	for _, f := range all {
+		stored := func(text, group string) turn { return turn{text, group, inventedAnswer(text, group), setup} }
+		asked := func(r role, same []string, different ...string) (turns []turn) {
+			for _, text := range same {
+				turns = append(turns, turn{Text: text, Group: "same", role: r})
+			}
+			for _, text := range different {
+				turns = append(turns, turn{Text: text, role: r})
+			}
+			return turns
+		}
+		first, light, free := stored(f.Text, "same"), stored(f.Same[0], "same"), stored(f.Same[1], "same")
+		sets[0].series = append(sets[0].series, append([]turn{first}, asked(cold, f.Same, f.Different...)...))
+		sets[1].series = append(sets[1].series, append([]turn{first, stored(f.Different[0], "rival")}, asked(cold, f.Same, f.Different[1])...))
+		sets[2].series = append(sets[2].series,
+			append([]turn{first, free}, asked(agreeing, f.Same[:1], f.Different[0])...),
+			append([]turn{first, light}, asked(agreeing, f.Same[1:], f.Different[1])...),
+			append([]turn{first, light, free}, asked(agreeing, nil, f.Different...)...))
+	}
+	return sets
+}
+
+// inventedAnswer repeats its question, as answers do, and agrees with the others of its group.
+func inventedAnswer(question, group string) string {
+	answer := strings.ToLower(strings.TrimRight(question, "?.？。"))
+	for i := range 4*len(strings.Fields(question)) + len(question)/2 {
+		answer += fmt.Sprintf(" %c%c%s", 'a'+i%26, 'a'+i/26, group)
+	}
+	return answer
+}
+
+// scenarioSets replays the businesses that the verifiers were not trained on.
+func scenarioSets() []set {
+	rows := map[string][]turn{}
+	for _, t := range load[turn]("train/data/scenarios-*") {
+		if business, _, _ := strings.Cut(t.Group, "/"); split.Of(business) != split.Training {
+			rows[business] = append(rows[business], t)
+		}
+	}
+	all := set{name: "scenarios"}
+	for _, business := range slices.Sorted(maps.Keys(rows)) {
+		all.series = append(all.series, withTwists(business, rows[business]).series...)
+	}
+	return []set{all}
+}
+
+func lookalikeSet() set {
+	const seed, size = 1000, 24
+	s := set{name: "look-alikes"}
+	for _, family := range lookalike.Generate(seed, size) {
+		var turns []turn
+		for _, q := range family.Questions {
+			turns = append(turns, turn{Text: q.Text, role: agreeing}, turn{q.Text, q.Text, q.Answer, setup})
+		}
+		s.series = append(s.series, turns)
+	}
+	return s
+}
+
+// supportSets leaves out the help desk, whose answers come from a pool and agree
+// more neatly than a model's do.
+func supportSets(part split.Part) []set {
+	inPart := func(name string, turns []turn) set {
+		return withTwists(name, slices.DeleteFunc(turns, func(t turn) bool { return split.Of(t.Group) != part }))
+	}
+	return []set{
+		inPart("support-en", load[turn](filepath.Join(*public, "support-en.jsonl.gz"))),
+		inPart("support-id", load[turn](filepath.Join(*public, "support-id.jsonl.gz"))),
+		inPart("support-ja", load[turn]("bench/quality/data/support-ja.jsonl")),
+	}
+}
+
+// generatedTwists holds, by question, what train/examples.py made of it.
+var generatedTwists = sync.OnceValue(func() map[string]string {
+	twists := map[string]string{}
+	for _, e := range load[example](filepath.Join(*kept, "twists.jsonl")) {
+		twists[e.Text] = e.Edited
+	}
+	return twists
+})
+
+// withTwists makes traffic of the rows. It also asks each topic's twists, whose
+// group has a "#", of caches that hold a few questions of that topic alone.
+func withTwists(name string, rows []turn) set {
+	topics, twists := map[string][]turn{}, map[string][]turn{}
+	for _, t := range rows {
+		if topic, _, isTwist := strings.Cut(t.Group, "#"); isTwist {
+			twists[topic] = append(twists[topic], turn{Text: t.Text, role: twist})
+		} else {
+			topics[topic] = append(topics[topic], t)
+		}
+	}
+	s := shuffled(name, slices.DeleteFunc(rows, func(t turn) bool { return strings.Contains(t.Group, "#") }))
+	random := rand.New(rand.NewPCG(2, 1))
+	for _, topic := range slices.Sorted(maps.Keys(topics)) {
+		for _, size := range []int{3, 5, 9} {
+			turns := slices.Clone(topics[topic])
+			random.Shuffle(len(turns), func(i, j int) { turns[i], turns[j] = turns[j], turns[i] })
+			turns = turns[:min(size, len(turns))]
+			for _, t := range turns {
+				if text := generatedTwists()[t.Text]; text != "" {
+					turns = append(turns, turn{Text: text, role: edited})
+				}
+			}
+			s.series = append(s.series, append(turns, twists[topic]...))
+		}
+	}
+	return s
+}
+
+// shuffled makes traffic of distinct questions, in several orders.
+func shuffled(name string, turns []turn) set {
+	slices.SortStableFunc(turns, func(a, b turn) int { return strings.Compare(a.Text, b.Text) })
+	turns = slices.CompactFunc(turns, func(a, b turn) bool { return a.Text == b.Text })
+	s, random := set{name: name}, rand.New(rand.NewPCG(1, 1))
+	for i := range turns {
+		turns[i].role = traffic
+	}
+	for range orders {
+		random.Shuffle(len(turns), func(i, j int) { turns[i], turns[j] = turns[j], turns[i] })
+		s.series = append(s.series, slices.Clone(turns))
+	}
+	return s
+}
