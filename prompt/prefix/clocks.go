@@ -83,9 +83,9 @@ func (d *draft) seenToChange(z *zone, from, to int) bool {
 	p := d.planner
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	before, seen := p.sightings.Get(place)
+	before, seen := p.sightings.get(place)
 	changes := seen && (before.branches || before.next != stamps)
-	p.sightings.Set(place, sighting{next: stamps, branches: changes})
+	p.sightings.set(place, sighting{next: stamps, branches: changes})
 	return changes
 }
 

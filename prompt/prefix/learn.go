@@ -21,6 +21,25 @@ type sighting struct {
 	branches bool   // different blocks have followed it
 }
 
+// sightings forgets what was not set in its last two generations. A new text sets
+// hundreds, which in a bounded.Table would cost as much as all the rest of its
+// request. The caller holds Planner.mu.
+type sightings struct{ recent, older map[uint64]sighting }
+
+func (s *sightings) get(key uint64) (seen sighting, ok bool) {
+	if seen, ok = s.recent[key]; !ok {
+		seen, ok = s.older[key]
+	}
+	return seen, ok
+}
+
+func (s *sightings) set(key uint64, seen sighting) {
+	if s.recent == nil || len(s.recent) == tableSize/2 {
+		s.recent, s.older = map[uint64]sighting{}, s.recent
+	}
+	s.recent[key] = seen
+}
+
 // decision is the layout chosen when a text was first seen. The text keeps it,
 // as the provider has cached that layout and a conversation will repeat it.
 type decision struct {
@@ -40,9 +59,9 @@ type recurrence struct {
 
 // learn returns the order of the given blocks of a section, and where to cut it.
 func (d *draft) learn(s section, blocks []int) layout {
-	r := recurrence{zone: s.zone, blocks: blocks}
+	r := recurrence{zone: s.zone, blocks: blocks, hashes: make([]uint64, 0, len(blocks))}
 	context := chain(d.context, hashText(string(s.role())))
-	repeats := map[uint64]uint64{} // equal blocks are told apart
+	repeats := make(map[uint64]uint64, len(blocks)) // equal blocks are told apart
 	for _, b := range blocks {
 		hash := chain(context, hashText(s.textOf(b)))
 		r.hashes = append(r.hashes, hash+repeats[hash])
@@ -90,13 +109,14 @@ func (p *Planner) recall(key uint64, r *recurrence, now time.Time) (decision, bo
 	if chosen, ok := p.decisions.Get(key); ok {
 		return chosen, true
 	}
+	r.seen = make([]sighting, 0, len(r.hashes))
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for i, hash := range r.hashes {
-		seen, _ := p.sightings.Get(hash)
+		seen, _ := p.sightings.get(hash)
 		seen.branches = seen.branches || seen.count > 0 && seen.next != r.follower(i)
 		r.seen = append(r.seen, seen)
-		p.sightings.Set(hash, sighting{r.follower(i), now.Unix(), min(seen.count+1, maxCount), seen.branches})
+		p.sightings.set(hash, sighting{r.follower(i), now.Unix(), min(seen.count+1, maxCount), seen.branches})
 	}
 	return decision{}, false
 }

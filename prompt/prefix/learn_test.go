@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/reprise-proxy/reprise/llm/anthropic"
 	"github.com/reprise-proxy/reprise/llm/chat"
@@ -236,4 +237,16 @@ func TestConcurrentRequestsAgreeOnALayout(t *testing.T) {
 	for i, text := range texts {
 		assert.Equal(t, texts[i%4], text)
 	}
+}
+
+func TestADocumentThatWasLeftBeforeItsQuestionsIsNotReadAgain(t *testing.T) {
+	planner, document := NewPlanner(Options{Profile: Generic}), "# Fares\n\n"+strings.Repeat(manual("fare", 3)+"\n\n", 60)
+	plan := func(text string) Plan {
+		return planner.Plan("a", mustParse(t, chat.Format{}, prompt{model: "m", turns: []string{text}}.body(chat.Format{})))
+	}
+	require.NotEmpty(t, plan(join(document, "How is fare 1?")).draft.sections)
+	for _, question := range []string{"How is fare 1?", "How is fare 2?"} {
+		require.Empty(t, plan(join(document, question)).draft.sections)
+	}
+	require.True(t, plan(join("How is fare 3?", document)).Moved, "a question before it still moves")
 }

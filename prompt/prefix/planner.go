@@ -35,7 +35,7 @@ type Planner struct {
 	mu         sync.Mutex // held to read an entry of a table and then write it
 	toolOrders bounded.Table[uint64, uint64]
 	scans      bounded.Table[uint64, class]
-	sightings  bounded.Table[uint64, sighting]
+	sightings  sightings
 	decisions  bounded.Table[uint64, decision]
 	prefixes   bounded.Table[uint64, sentPrefix]
 	reuse      bounded.Table[uint64, reuseCount]
@@ -50,8 +50,8 @@ func NewPlanner(options Options) *Planner {
 	}
 	return &Planner{
 		options: options, toolOrders: newTable[uint64](), scans: newTable[class](),
-		sightings: newTable[sighting](), decisions: newTable[decision](),
-		prefixes: newTable[sentPrefix](), reuse: newTable[reuseCount](), refusals: newTable[bool](),
+		decisions: newTable[decision](),
+		prefixes:  newTable[sentPrefix](), reuse: newTable[reuseCount](), refusals: newTable[bool](),
 		unchanged: newTable[uint64](),
 	}
 }

@@ -84,35 +84,31 @@ type Signs uint8
 
 const (
 	asksForAnswers Signs = 1 << iota
-	taskBesideAnswers
-	taskWithoutAnswers
+	setsTask
+	setsTaskUnlessAnswering
 )
 
 // SignsIn reads some whole lines of instructions.
 func SignsIn(lines string) (signs Signs) {
-	tokens := list.Tag(lines)
-	if words.KindsOf(tokens).Has(helpDesk) {
-		signs = asksForAnswers
+	for piece := range words.Pieces(lines) {
+		tokens := list.Tag(piece)
+		if words.KindsOf(tokens).Has(helpDesk) {
+			signs |= asksForAnswers
+		}
+		find(piece, tokens, func(v verb) bool {
+			if v.instructs(true) {
+				signs |= setsTask
+			} else if v.instructs(false) {
+				signs |= setsTaskUnlessAnswering
+			}
+			return false
+		})
 	}
-	find(lines, tokens, func(v verb) bool {
-		if v.instructs(true) {
-			signs |= taskBesideAnswers
-		}
-		if v.instructs(false) {
-			signs |= taskWithoutAnswers
-		}
-		return false
-	})
 	return signs
 }
 
 // SetTask reports whether InInstructions finds a task in the text with these signs.
-func (s Signs) SetTask() bool {
-	if s&asksForAnswers != 0 {
-		return s&taskBesideAnswers != 0
-	}
-	return s&taskWithoutAnswers != 0
-}
+func (s Signs) SetTask() bool { return s&setsTask != 0 || s == setsTaskUnlessAnswering }
 
 // AsksForAnswers reports whether instructions tell the model to answer questions.
 func AsksForAnswers(instructions string) bool { return list.In(instructions).Has(helpDesk) }
