@@ -143,7 +143,7 @@ func (b *Ballot) reason(served bool) Reason {
 		return Consensus
 	case served:
 		return Rewording
-	case b.contested:
+	case b.contested || b.outvoted:
 		return Contested
 	case b.agreeing > 1:
 		return LowSupport

@@ -72,6 +72,8 @@ type Ballot struct {
 	model            string
 	member, agreeing int
 	contested, near  bool
+	// outvoted says that a question at least as good got a tool call or a refusal.
+	outvoted bool
 }
 
 // LogOdds blends the weights for a lone neighbour with those for one of many.
@@ -85,7 +87,12 @@ func (b *Ballot) LogOdds(w *Weights) (sum float64) {
 	return sum
 }
 
-func (b *Ballot) support() float64 { return sigmoid(b.LogOdds(fitted()[b.model])) }
+func (b *Ballot) support() float64 {
+	if b.outvoted {
+		return 0
+	}
+	return sigmoid(b.LogOdds(fitted()[b.model]))
+}
 
 func sigmoid(x float64) float64 { return 1 / (1 + math.Exp(-x)) }
 
@@ -160,6 +167,7 @@ func (pl *panel) ballot(c int) Ballot {
 			rivals += (1 - agrees) * sigmoid(m.verified.Topic) / (sigmoid(own.Topic) + 0.05)
 			nearRivals += (1 - agrees) * math.Exp((m.verified.Cosine-own.Cosine)*10)
 			b.contested = b.contested || agrees < agreeing && m.verified.Same > own.Same-1 && own.Same > 0
+			b.outvoted = b.outvoted || m.VoteOnly && len(m.Known.answer.words) == 0 && m.verified.Same >= own.Same
 		}
 		// A yes or a no answers the question as it was put, whoever else was told the same.
 		if !pl.consensus || candidate.Known.answer.verdict != "" {

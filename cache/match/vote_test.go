@@ -40,14 +40,17 @@ func TestTighterParametersRefuseTheSameConsensus(t *testing.T) {
 	}
 }
 
-func TestNeighboursWithAnotherAnswerOrNoneVoteAgainst(t *testing.T) {
-	const asked, stored = "How can I cancel my order?", "How do I cancel my order? => Open Orders and press Cancel beside it."
-	require.True(t, ask(t, asked, stored).Serve)
-	q, neighbours := neighboursOf(t, asked, stored+"\nHow to cancel my order\nCan I cancel my order?\nHow would I cancel my order?")
-	for i, n := range neighbours {
-		neighbours[i].VoteOnly = n.Reading != read(t, "How do I cancel my order?")
-	}
-	assert.Less(t, match.Decide(q, neighbours, defaults).Support, ask(t, asked, stored).Support)
+func TestAToolCallForTheSameQuestionOutvotesAnAnswer(t *testing.T) {
+	const asked, answered = "How can I cancel my order?", "What are the steps to cancel my order? => Open Orders and press the button beside it."
+	require.True(t, ask(t, asked, answered).Serve)
+	q, neighbours := neighboursOf(t, asked, answered+"\nHow do I cancel my order?")
+	neighbours[0].VoteOnly = true
+	assert.False(t, match.Decide(q, neighbours, defaults).Serve)
+}
+
+func TestARivalLowersTheSupport(t *testing.T) {
+	const asked, stored = "How can I cancel my order?", "How do I cancel my order? => Open Orders and press the button beside it."
+	assert.Less(t, ask(t, asked, stored+"\nHow do I cancel my order today? => Ring the depot before noon.").Support, ask(t, asked, stored).Support)
 }
 
 func TestOneQuestionStoredManyTimesCountsOnce(t *testing.T) {

@@ -144,6 +144,14 @@ var entryTests = map[string]func(*rig){
 		}
 	},
 
+	"AnEntryThatOnlyVotesKeepsItsPoint": func(r *rig) {
+		vector := cache.Vector{Model: "m", Values: []float32{0.6, -0.8}}
+		Put(r, r, Entry("call", func(e *cache.Entry) { e.ExactOnly = true }))
+		require.NoError(r, r.PutPoint(r.Context(), cache.Point{Key: Key("call"), Vector: vector}))
+		r.reopen(cache.StoreOptions{})
+		require.Equal(r, vector, r.points()[Key("call")].Vector)
+	},
+
 	"PointsCrossesPagesAndStopsWhenAsked": func(r *rig) {
 		var entries []*cache.Entry
 		for i := range 900 {

@@ -82,6 +82,8 @@ func (s *Server) start(settings []string) *Server {
 	opts := server.Options{Version: "test", Logger: slog.New(slog.NewTextHandler(&next.log, nil)), Now: next.Now}
 	if cfg.LocalEmbedder() {
 		opts.Embedder = &server.Embedder{Embedder: next.Embedder, Models: []string{embedderModel}}
+	} else if cfg.ModelDir == "" {
+		cfg.ModelDir = s.t.TempDir() // so that a test does not depend on the models that this machine has
 	}
 	next.Server, err = server.New(cfg, opts)
 	require.NoError(s.t, err)

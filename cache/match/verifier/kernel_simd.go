@@ -25,4 +25,5 @@ func accumulate(dst, x, rows []float32) {
 		s2.Store(out[2*lanes:])
 		s3.Store(out[3*lanes:])
 	}
+	leaveVectors()
 }

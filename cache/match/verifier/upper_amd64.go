@@ -1,0 +1,13 @@
+//go:build goexperiment.simd
+
+package verifier
+
+import "simd/archsimd"
+
+// leaveVectors follows each use of the wide registers. Until their upper halves
+// are cleared, some processors run scalar code many times slower.
+func leaveVectors() {
+	if archsimd.X86.AVX() {
+		archsimd.ClearAVXUpperBits()
+	}
+}
