@@ -66,6 +66,7 @@ func (j *journal) record(r *proxy.Report, differs []string) (paired bool) {
 	if rec.differs = differs; r.NoStore {
 		// The question that it matched would give it away.
 		rec.asked.Question, rec.matched.Question, rec.findings = "", "", PromptFindings{}
+		rec.weighing.Unmatched = nil
 	}
 	var fresh string
 	if paired = r.Verdict != "" && r.HeldBack != nil && r.Fresh != nil && !r.NoStore; paired {

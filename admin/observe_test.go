@@ -90,6 +90,14 @@ func TestOfARequestThatSaysNoStoreNoTextIsKept(t *testing.T) {
 	}
 }
 
+func TestUnmatchedWordsAreKeptUnlessTheRequestSaysNoStore(t *testing.T) {
+	s := start(t)
+	for word, noStore := range map[string]bool{"walrus": true, "otter": false} {
+		s.Admin.Observe(&proxy.Report{Time: s.Now(), NoStore: noStore, Decision: cache.Decision{Outcome: cache.Miss, Match: cache.Match{Unmatched: []string{word}}}})
+		assert.Equal(t, !noStore, strings.Contains(s.shown(), word))
+	}
+}
+
 func TestEraseAndPurgeEmptyTheConsolesBuffers(t *testing.T) {
 	for _, path := range []string{"/erase", "/purge"} {
 		s := start(t, "AUDIT_EVERY=1")
