@@ -83,8 +83,10 @@ func (a *audience) isCommon(e *Entry, question string) bool {
 		return false
 	}
 	own := a.termsOf(e)
-	// toldTo counts the other users whose like answer holds each term.
+	// toldTo counts the other users whose like answer holds each term, and
+	// detailedTo each detail.
 	toldTo, users := map[words.Term]int{}, 1
+	detailedTo := map[string]int{}
 	for _, other := range a.entries {
 		terms := a.termsOf(other)
 		if other == e || float64(2*own.Shared(terms)) < alikeTerms*float64(len(own)+len(terms)) {
@@ -96,20 +98,28 @@ func (a *audience) isCommon(e *Entry, question string) bool {
 		for term := range terms {
 			toldTo[term]++
 		}
+		for detail := range words.Details(other.Text) {
+			detailedTo[detail]++
+		}
+	}
+	for detail := range words.Details(e.Text) {
+		if detailedTo[detail] < fewestUsers-1 {
+			return false
+		}
 	}
 	return users >= fewestUsers && !saysMore(e, words.TermsOf(question), toldTo)
 }
 
-// saysMore reports whether an answer holds a fact that too few were told, a word
-// of its own question that nobody else was, or a sentence mostly of such words.
+// saysMore reports whether an answer holds a word of its own question that
+// too few were told, or a sentence mostly of such words.
 func saysMore(e *Entry, asked words.Terms, toldTo map[words.Term]int) bool {
 	ownQuestion := words.TermsOf(e.Question)
 	for _, terms := range words.TermsBySentence(e.Text) {
 		alone := 0
-		for term, isFact := range terms {
+		for term := range terms {
 			switch {
 			case asked.Has(term):
-			case (isFact || ownQuestion[term]) && toldTo[term] < fewestUsers-1, toldTo[term] == 0 && ownQuestion.Has(term):
+			case ownQuestion[term] && toldTo[term] < fewestUsers-1, toldTo[term] == 0 && ownQuestion.Has(term):
 				return true
 			case toldTo[term] == 0:
 				alone++

@@ -16,6 +16,7 @@ import (
 // The kinds of phrase. words.txt explains each.
 const (
 	greeting words.Kinds = 1 << iota
+	foreign
 	offer
 	subject
 	recall
@@ -24,7 +25,7 @@ const (
 //go:embed words.txt
 var listText string
 
-var list = words.NewList(listText, map[string]words.Kinds{"greeting": greeting, "offer": offer, "subject": subject, "recall": recall})
+var list = words.NewList(listText, map[string]words.Kinds{"greeting": greeting, "foreign": foreign, "offer": offer, "subject": subject, "recall": recall})
 
 // longestTurn is the most bytes of JSON that a greeting takes.
 const longestTurn = 600
@@ -40,6 +41,10 @@ func Without(messages []llm.Message, question string) []llm.Message {
 	if end <= first || first < 0 || end == len(messages)-1 && leansOnThem(question) {
 		return messages
 	}
+	isForeign := func(m llm.Message) bool { return list.In(m.Text()).Has(foreign) }
+	if showsNoLanguage(question) && slices.ContainsFunc(messages[first:end], isForeign) {
+		return messages
+	}
 	return slices.Concat(messages[:first], messages[end:])
 }
 
@@ -51,8 +56,16 @@ func leansOnThem(question string) bool {
 		!slices.ContainsFunc(tokens, func(t words.Token) bool { return t.Shape != words.Mark && t.Kinds == 0 })
 }
 
+// showsNoLanguage finds a few Latin words without grammar, such as "reset
+// password". The model answers those in the greeting's language.
+func showsNoLanguage(question string) bool {
+	const mostWords = 3
+	tokens := slices.DeleteFunc(words.Split(question), func(t words.Token) bool { return t.Shape == words.Mark })
+	return len(tokens) <= mostWords && len(words.TermsOf(question)) == len(tokens)
+}
+
 func isPleasantry(m llm.Message, system []llm.Message) bool {
-	allowed := map[llm.Role]words.Kinds{llm.User: greeting, llm.Assistant: greeting | offer}[m.Role]
+	allowed := map[llm.Role]words.Kinds{llm.User: greeting | foreign, llm.Assistant: greeting | foreign | offer}[m.Role]
 	if allowed == 0 || len(m.Parts) != 1 || m.Parts[0].Kind != llm.Text || len(m.Parts[0].Literal) > longestTurn || gjson.GetBytes(m.Raw, "name").Exists() {
 		return false
 	}

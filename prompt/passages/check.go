@@ -1,6 +1,7 @@
 package passages
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/reprise-proxy/reprise/prompt/words"
@@ -122,7 +123,7 @@ func (l *List) Check(g *Grounds, question, answer string) *Objection {
 		if before[l.digest(i)] {
 			continue
 		}
-		if g.Closed || aboutAll || !g.hasSeen(l.digest(i)) || p.isBinding() {
+		if g.Closed || aboutAll || !g.hasSeen(l.digest(i)) || p.isBinding() || p.announcesChange() || l.extends(i, sources) {
 			return &Objection{New, l.reference(i)}
 		}
 		if relevance == nil {
@@ -136,6 +137,16 @@ func (l *List) Check(g *Grounds, question, answer string) *Objection {
 		}
 	}
 	return nil
+}
+
+// extends reports whether a passage may be a paragraph that was added to a
+// source: it has the source's number, or is a scrap beside it.
+func (l *List) extends(i int, sources []int) bool {
+	p := l.Passages[i]
+	return slices.ContainsFunc(sources, func(at int) bool {
+		source := l.Passages[at]
+		return p.Number > 0 && p.Number == source.Number || (at == i-1 || at == i+1) && len(p.Body) < min(shortBytes, len(source.Body))/2
+	})
 }
 
 // relevance is how many terms an answer's best sources share with the question,

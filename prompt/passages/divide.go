@@ -20,6 +20,11 @@ func divide(text string, lines []span, closed bool) Region {
 		lines = withoutOrders(lines)
 	}
 	blocks := paragraphs(text, lines)
+	if len(blocks) > 0 {
+		if passages := printedList(blocks[0].text); passages != nil && len(blocks) == 1 {
+			return Region{blocks[0].start, blocks[0].end(), passages}
+		}
+	}
 	if !closed {
 		blocks = withoutStrays(blocks)
 	}
@@ -49,11 +54,19 @@ func withoutOrders(lines []span) []span {
 	return lines
 }
 
+// isEndMark finds a line such as "[END CONTEXT 2]".
+func isEndMark(line string) bool {
+	if len(line) > labelBytes || !strings.Contains(line, "END") {
+		return false
+	}
+	return isOnly(strings.Trim(strings.Map(withoutDigits, line), "[]#=* "), retrieved, qualifier)
+}
+
 func paragraphs(text string, lines []span) []span {
 	blocks := make([]span, 0, len(lines)/2+1)
 	open := false
 	for _, line := range lines {
-		if line.text == "" || isRule(line.text) {
+		if line.text == "" || isRule(line.text) || isEndMark(line.text) {
 			open = false
 			continue
 		}

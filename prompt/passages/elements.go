@@ -40,11 +40,11 @@ func findElements(text string) Region {
 	return Region{}
 }
 
-// regionOf reads a row of elements. One that stands alone and has no
-// attributes, such as <context>, holds a row of them, or paragraphs.
+// regionOf reads a row of elements. One that stands alone, as <context> or
+// <documents> does, holds a row of them, or paragraphs.
 func regionOf(text string, first element) Region {
 	row := rowFrom(text, first, len(text))
-	if len(row) == 1 && first.attributes == "" {
+	if len(row) == 1 && (first.attributes == "" || strings.HasSuffix(first.name, "s") || first.name == "context") {
 		child, ok := readElement(text, skipSpace(text, first.from), first.to)
 		if ok {
 			row = rowFrom(text, child, first.to)
@@ -55,7 +55,7 @@ func regionOf(text string, first element) Region {
 	}
 	region := Region{Start: row[0].start, End: row[len(row)-1].end, Passages: make([]Passage, len(row))}
 	for i, e := range row {
-		region.Passages[i] = e.passage(text)
+		region.Passages[i] = e.passage(text, len(row))
 	}
 	return region
 }
@@ -109,7 +109,8 @@ var numberChild = regexp.MustCompile(`^<(?:source_|document_|doc_)?(?:id|index)>
 
 // passage leaves out what changes with the element's place in the list: its
 // number, as in <source id="2">, <doc2> or <source_id>2</source_id>, and its score.
-func (e element) passage(text string) Passage {
+// A number above the count of elements is no place, but the document's own.
+func (e element) passage(text string, count int) Passage {
 	p := Passage{Body: strings.TrimSpace(text[e.from:e.to])}
 	digits := e.name[len(strings.TrimRight(e.name, "0123456789")):]
 	for attribute := range strings.FieldsSeq(e.attributes) {
@@ -130,7 +131,9 @@ func (e element) passage(text string) Passage {
 		}
 	}
 	if number, err := strconv.Atoi(digits); err == nil {
-		p.Number = number + 1
+		if p.Number = number + 1; number > count {
+			p.Heading += digits
+		}
 	}
 	return p
 }

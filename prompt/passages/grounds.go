@@ -4,9 +4,12 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
+
+	"golang.org/x/text/width"
 
 	"github.com/reprise-proxy/reprise/prompt/words"
 )
@@ -61,6 +64,7 @@ type Answer struct {
 func Trace(l *List, question string, answer Answer) *Grounds {
 	g := &Grounds{Passages: make([]Given, len(l.Passages))}
 	sources, traced := l.sourcesOf(answer.Text)
+	speaksTo := l.addMostRelevant(sources, words.TermsOf(question))
 	said := list.Tag(answer.Text)
 	cited, byPlace := citations(said)
 	aboutAll := byPlace || isAboutAll(question)
@@ -73,11 +77,15 @@ func Trace(l *List, question string, answer Answer) *Grounds {
 		}
 		aboutAll = aboutAll || !found
 	}
-	g.Closed = aboutAll || !traced || words.KindsOf(said).Has(unknown)
-	g.Cites = aboutAll || len(cited)+len(answer.Quoted) > 0
+	g.Closed = aboutAll || !traced || !speaksTo || words.KindsOf(said).Has(unknown)
+	// A number, a caveat or a bare "Yes." that no passage holds was worked out from
+	// any of them. A small number may be a citation in a form that is not known.
+	lowest, workedOut := l.lowestUnexplained(said, question)
+	g.Cites = aboutAll || len(cited)+len(answer.Quoted) > 0 || workedOut && lowest <= len(l.Passages)
+	workedOut = workedOut || len(said) > 1 && said[0].Is(verdict) && said[1].EndsSentence() || l.addsCaveat(answer.Text, said, sources)
 	for i, p := range l.Passages {
 		given := Given{Digest: l.digest(i), Number: l.number(i)}
-		given.Source = g.Closed || sources[i] || cited[given.Number] || p.isBinding()
+		given.Source = g.Closed || workedOut || sources[i] || cited[given.Number] || p.isBinding()
 		if !given.Source && len(l.Passages) <= mostSketched {
 			body := words.TermsOf(p.prose())
 			given.Sketch, given.Terms = sketchOf(body), len(body)
@@ -87,7 +95,66 @@ func Trace(l *List, question string, answer Answer) *Grounds {
 	return g
 }
 
-func isAboutAll(question string) bool { return list.In(question).Has(whole) }
+func isAboutAll(question string) bool {
+	tokens := list.Tag(question)
+	cited, byPlace := citations(tokens)
+	return words.KindsOf(tokens).Has(whole) || byPlace || len(cited) > 0
+}
+
+// addMostRelevant adds the passage that shares most with the question, since an
+// answer may retell it in other words. It reports whether any shares a word.
+func (l *List) addMostRelevant(sources map[int]bool, question words.Terms) bool {
+	best, most := 0, 0
+	for i := range l.Passages {
+		if shared := question.Shared(l.termsOf(i)); shared > most || shared == most && sources[i] && !sources[best] {
+			best, most = i, shared
+		}
+	}
+	sources[best] = true
+	return most > 0
+}
+
+// addsCaveat finds a clause after "but" that shares no word with a source.
+func (l *List) addsCaveat(answer string, said []words.Token, sources map[int]bool) bool {
+	for _, sentence := range words.Sentences(said) {
+		at := slices.IndexFunc(sentence, func(t words.Token) bool { return t.Is(contrast) })
+		if at < 0 {
+			continue
+		}
+		terms, shared := words.TermsOf(answer[sentence[at].End:sentence[len(sentence)-1].End]), 0
+		for i, isSource := range sources {
+			if isSource {
+				shared += terms.Shared(l.termsOf(i))
+			}
+		}
+		if len(terms) > 1 && shared == 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// lowestUnexplained returns the lowest number in an answer that neither a passage
+// nor the question holds. One with a point or a comma counts as large.
+func (l *List) lowestUnexplained(answer []words.Token, question string) (lowest int, found bool) {
+	known := words.TermsOf(question)
+	for i := range l.Passages {
+		maps.Copy(known, l.termsOf(i))
+	}
+	lowest = math.MaxInt
+	cited, _ := citations(answer)
+	for i, t := range answer {
+		number, err := strconv.Atoi(width.Narrow.String(t.Text))
+		numbersStep := i+1 < len(answer) && answer[i+1].Text == "." && (i == 0 || answer[i-1].Text == "\n")
+		if t.Shape != words.Number || numbersStep || err == nil && cited[number] || words.TermsOf(t.Text).Shared(known) > 0 {
+			continue
+		}
+		if found = true; err == nil {
+			lowest = min(lowest, number)
+		}
+	}
+	return lowest, found
+}
 
 // sourcesOf takes the passage that shares most with the answer, and then every
 // other that explains something more of it: a fact, or two words. traced
@@ -155,7 +222,7 @@ func citations(answer []words.Token) (numbers map[int]bool, byPlace bool) {
 		case t.Is(retrieved):
 			citing = true
 			byPlace = byPlace || i > 0 && answer[i-1].Is(ordinal) || i+1 < len(answer) && answer[i+1].Is(ordinal)
-		case t.Shape == words.Mark && strings.Contains("[(【（^#", t.Text):
+		case t.Shape == words.Mark && strings.Contains("[(【（［^#", t.Text):
 			citing = true
 		case t.Shape == words.Mark && strings.Contains("¹²³⁴⁵⁶⁷⁸⁹①②③④⑤", t.Text):
 			byPlace = true
@@ -164,7 +231,7 @@ func citations(answer []words.Token) (numbers map[int]bool, byPlace bool) {
 			if i > 0 && answer[i-1].Text == "(" && i+1 < len(answer) && answer[i+1].Shape != words.Mark {
 				continue
 			}
-			for digits := range strings.FieldsFuncSeq(t.Text, func(r rune) bool { return r < '0' || r > '9' }) {
+			for digits := range strings.FieldsFuncSeq(width.Narrow.String(t.Text), func(r rune) bool { return r < '0' || r > '9' }) {
 				number, _ := strconv.Atoi(digits)
 				numbers[number] = true
 			}

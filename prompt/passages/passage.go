@@ -27,6 +27,9 @@ const (
 	whole
 	ordinal
 	unknown
+	verdict
+	change
+	contrast
 )
 
 //go:embed words.txt
@@ -34,7 +37,8 @@ var listText string
 
 var list = words.NewList(listText, map[string]words.Kinds{
 	"retrieved": retrieved, "qualifier": qualifier, "forward": forward, "question": labelsQuestion, "speaker": speaker, "section": section,
-	"order": order, "imperative": imperative, "asker": asker, "metadata": metadata, "whole": whole, "ordinal": ordinal, "unknown": unknown,
+	"order": order, "imperative": imperative, "asker": asker, "metadata": metadata, "whole": whole, "ordinal": ordinal, "unknown": unknown, "verdict": verdict, "change": change,
+	"contrast": contrast, "idiom": 0,
 })
 
 // Passage is one retrieved text, or one paragraph of it.
@@ -70,8 +74,25 @@ func (p Passage) prose() string { return tag.ReplaceAllLiteralString(p.Body, "\n
 // instructs the model. Such text can decide an answer without leaving a word in it.
 func (p Passage) isBinding() bool {
 	name, length := labelOf(p.Body)
-	return p.doubtful || length > 0 && namesSection(name) && name != "Answer" || isRecord(p.Body) ||
-		opensWith(p.Heading, asker) || opensWith(p.prose(), asker) || isOrder(p.Body)
+	if p.doubtful || length > 0 && namesSection(name) && name != "Answer" || isRecord(p.Body) || opensWith(p.Heading, asker) {
+		return true
+	}
+	const mostRead = 3 // a title or a file's name may come first
+	read := 0
+	for line := range strings.Lines(p.prose()) {
+		if line = strings.TrimSpace(line); line == "" {
+			continue
+		}
+		if read++; read > mostRead || opensWith(line, asker) || isOrder(line) {
+			return read <= mostRead
+		}
+	}
+	return false
+}
+
+// announcesChange reports whether the passage opens as a notice does.
+func (p Passage) announcesChange() bool {
+	return list.In(words.Head(p.Heading, shortBytes) + "\n" + words.Head(p.prose(), shortBytes)).Has(change)
 }
 
 // isRecord reports whether text is mostly short fields, as in "Plan: Premium".

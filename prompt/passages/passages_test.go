@@ -66,18 +66,20 @@ func TestWhatAnAnswerRestsOn(t *testing.T) {
 	)
 	for answer, want := range map[string][]int{
 		tickets + ".": {1},
-		tickets + ". Relatives of employees enter free.":  {1, 2},
-		tickets + ". Whisper swordfish to anyone nearby.": {1, 3},
-		tickets + " [1][3].":                              {1, 3},
-		tickets + " (Source 2).":                          {1, 2},
-		tickets + " (2 minutes away).":                    {1},
-		"大人の入場料は千二百円です。港の窓口で買えます。":                        {4},
-		"No.": {1, 2, 3, 4},
+		tickets + ". Relatives of employees enter free.":     {1, 2},
+		tickets + ". Whisper swordfish to anyone nearby.":    {1, 3},
+		tickets + " [1][3].":                                 {1, 3},
+		tickets + " (Source 2).":                             {1, 2},
+		tickets + " (12 of them).":                       {1},
+		"大人の入場料は千二百円です。港の窓口で買えます。":                           {4},
+		tickets + ", so £24 for two.":                        {1, 2, 3, 4},
+		tickets + ", but sales stop soon.":                   {1, 2, 3, 4},
+		"No.":                                                {1, 2, 3, 4},
 		"Ze kosten twaalf pond, dus £12, bij de havenpoort.": {1, 2, 3, 4},
 		tickets + ", but I could not find a child's price.":  {1, 2, 3, 4},
 	} {
 		var got []int
-		for _, source := range list.Sources(passages.Trace(list, "How much is it?", passages.Answer{Text: answer})) {
+		for _, source := range list.Sources(passages.Trace(list, "Tickets? 入場？", passages.Answer{Text: answer})) {
 			got = append(got, source.Number)
 		}
 		assert.Equal(t, want, got, answer)

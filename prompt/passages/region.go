@@ -59,7 +59,14 @@ func Find(text string, asks bool) Region {
 	if len(inside) > 0 && !closed {
 		inside = beforeTemplate(text, inside, asks)
 	}
-	return divide(text, inside, closed)
+	region := divide(text, inside, closed)
+	// A numbered mark after the last passage goes with it.
+	if after := strings.TrimLeft(text[region.End:], "\r\n"); len(region.Passages) > 0 {
+		if line, _, _ := strings.Cut(after, "\n"); isEndMark(line) {
+			region.End = len(text) - len(after) + len(line)
+		}
+	}
+	return region
 }
 
 func isTooLong(text string) bool {
@@ -69,7 +76,7 @@ func isTooLong(text string) bool {
 
 // isRule reports whether a line is one mark repeated, as "-----" is.
 func isRule(line string) bool {
-	return len(line) >= 3 && strings.IndexByte("-=*_~#`\"'", line[0]) >= 0 && strings.Trim(line, line[:1]) == ""
+	return line == "```json" || len(line) >= 3 && strings.IndexByte("-=*_~#`\"'", line[0]) >= 0 && strings.Trim(line, line[:1]) == ""
 }
 
 // leadInBytes is how much of the text before a region may say what it holds.
@@ -89,7 +96,7 @@ func betweenRules(text string, lines []span, asks bool) (inside []span, closed b
 		}
 		var later []int
 		for j := i + 1; j < len(lines); j++ {
-			if lines[j].text == line.text {
+			if lines[j].text == strings.TrimSuffix(line.text, "json") {
 				later = append(later, j)
 			}
 		}
@@ -175,6 +182,11 @@ func beforeTemplate(text string, lines []span, asks bool) []span {
 	if at.start >= lines[0].start && at.start < at.end {
 		lines = lines[:max(slices.IndexFunc(lines, func(l span) bool { return l.end() > at.label }), 0)]
 	}
+	for i, line := range slices.Backward(lines) {
+		if isEndMark(line.text) && !strings.ContainsAny(line.text, "0123456789") {
+			return lines[:i]
+		}
+	}
 	for i, line := range lines {
 		if len(line.text) > labelBytes {
 			continue
@@ -206,7 +218,7 @@ func labelOf(line string) (name string, length int) {
 	if name, _, ok := strings.Cut(opening, "："); ok {
 		return strings.Trim(name, marks), len(name) + len("：")
 	}
-	if name := strings.TrimLeft(opening, marks); len(opening) == len(line) && len(name) < len(line) {
+	if name := strings.TrimLeft(opening, marks); len(opening) == len(line) && (len(name) < len(line) || strings.HasPrefix(line, "START ") || strings.HasPrefix(line, "BEGIN ")) {
 		return strings.TrimRight(name, marks), len(line)
 	}
 	return "", 0

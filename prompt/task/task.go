@@ -174,7 +174,7 @@ func (v verb) instructs(answers bool) bool {
 	case object == reply:
 		return false
 	case v.Is(edit):
-		return object == text && (!answers || v.isOrder()) || object == aspect && !answers
+		return object == text && (!answers || v.isOrder()) || !answers && (object == aspect || v.isOrder() && !v.Is(everyday))
 	case object == text || !answers:
 		return true
 	case v.isBeside(incidental):

@@ -59,6 +59,7 @@ var custom = []rag.Layout{
 	{Name: "examples", User: "Cite the sources. For example:\nSource 1:\nGrass is green.\nQuery: Is it?\nAnswer: Yes [1].\nHere are the sources:\n------\n{passages}\n------\nQuery: {question}\nAnswer: ", Each: "file_path: {file}\n\nSource {n}:\n{text}\n", Between: "\n\n"},
 	{Name: "faq", User: "Context:\n{passages}\n\nQuestion: {question}\nAnswer:", Each: "Question: What of {title}?\nAnswer: {text}", Between: "\n\n"},
 	{Name: "question twice", System: "Context:\n{passages}\n\nQuestion: {question}\nAnswer:", User: "{question}", Each: "{text}", Between: "\n\n"},
+	{Name: "printed documents", User: "Answer from this context:\n[{passages}]\n\nQuestion: {question}", Each: "Document(metadata={'source': '{file}'}, page_content='{text}')", Between: ", "},
 	{Name: "windows", User: "Context:\r\n{passages}\r\n\r\nQuestion: {question}\r\n", Each: "{text}", Between: "\r\n\r\n"},
 	{Name: "indonesian", User: "Jawab berdasarkan konteks berikut.\n\nKonteks:\n{passages}\n\nPertanyaan: {question}\nJawaban:", Each: "{text}", Between: "\n\n"},
 	{Name: "japanese", User: "以下の資料をもとに答えてください。\n\n【参考資料】\n{passages}\n\n質問：{question}", Each: "資料{n}：{text}", Between: "\n"},

@@ -68,10 +68,11 @@ func moments(text string) iter.Seq2[string, string] {
 	}
 }
 
-func holdsDate(text string) bool {
+// holds reports whether one of the moments in a text has that form.
+func holds(text string, form *regexp.Regexp) bool {
 	for piece := range words.Pieces(text) {
 		for moment := range moments(piece) {
-			if nextDate.MatchString(moment) {
+			if form.MatchString(moment) {
 				return true
 			}
 		}
@@ -81,6 +82,7 @@ func holdsDate(text string) bool {
 
 // clause is what has been read of one clause.
 type clause struct {
+	start int
 	// foreign is set by a word that is no part of a clock, as in "the offer ends today".
 	foreign bool
 	// mayName is set where the name of a place may follow.
@@ -102,15 +104,18 @@ func findClocks(text string, tokens []words.Token) []Value {
 		case !slices.ContainsFunc(c.values, func(v Value) bool { return wholeValue.MatchString(v.Text) }):
 		case c.cues.Has(now|scene) || c.standsAlone(text):
 			sure = append(sure, c.values...)
-		case c.cues.Has(label):
+		case c.cues.Has(label) && c.standsApart(text, sure, labelled):
 			labelled = append(labelled, c.values...)
 		}
-		c = clause{}
+		c = clause{start: -1}
 	}
 	from := 0
 	for i, t := range tokens {
 		if t.Start < from {
 			continue
+		}
+		if c.start < 0 {
+			c.start = t.Start
 		}
 		if value := c.valueAt(text, t); value != "" {
 			from = t.Start + len(value)
@@ -136,7 +141,14 @@ func (c *clause) valueAt(text string, t words.Token) string {
 	if c.foreign || c.afterPerson || t.Shape == words.Mark && t.Text != "(" && t.Text != "（" {
 		return ""
 	}
-	return nextValue.FindString(words.Head(text[t.Start:], longestValue))
+	value := nextValue.FindString(words.Head(text[t.Start:], longestValue))
+	// "April" is a name unless a date goes on after it, as in "Mon Apr 5".
+	const nextField = len(", Apr  5")
+	if after := words.Head(text[t.Start+len(value):], nextField); value != "" && len(value) == t.End-t.Start && t.Shape == words.Word &&
+		!wholeValue.MatchString(value) && !strings.ContainsAny(after, "0123456789") {
+		return ""
+	}
+	return value
 }
 
 func (c *clause) zoneAt(text string, t words.Token) string {
@@ -195,6 +207,18 @@ func (c *clause) standsAlone(text string) bool {
 	above := strings.TrimSpace(before)
 	after := strings.TrimSpace(text[c.values[len(c.values)-1].end:])
 	return above == "" || strings.HasSuffix(before, "\n") && !strings.HasSuffix(above, ":") && len(after) <= longestZone
+}
+
+// standsApart reports whether a plain "Date:" starts a text, a paragraph or a
+// sentence, or follows a clock. After other fields it is a record's.
+func (c *clause) standsApart(text string, sure, labelled []Value) bool {
+	const longestZone = 6
+	before := strings.TrimRight(text[:c.start], " \t")
+	above := strings.TrimSpace(before)
+	follows := func(clocks []Value) bool {
+		return len(clocks) > 0 && len(above)-clocks[len(clocks)-1].end <= longestZone
+	}
+	return above == "" || strings.HasSuffix(before, "\n\n") || strings.HasSuffix(above, ".") || strings.HasSuffix(above, "。") || follows(sure) || follows(labelled)
 }
 
 // adjoin reports whether labelled values stand within a line of sure ones, as

@@ -117,8 +117,10 @@ var idValue = regexp.MustCompile(`^(?:[ \t"'*:=：#>\x60]|is\b|は)*([A-Za-z0-9]
 
 func findIDs(text string, tokens []words.Token) (values []Value) {
 	const shortestWithoutDigit, longestID = 16, 160
-	for _, t := range tokens {
-		if !t.Is(requestID) {
+	for i, t := range tokens {
+		// A word before it makes it something else's: "refund request id".
+		qualified := i > 0 && tokens[i-1].Shape == words.Word && !tokens[i-1].Is(glue|now) && strings.Contains(text[t.Start:t.End], " ")
+		if !t.Is(requestID) || qualified {
 			continue
 		}
 		if at := idValue.FindStringSubmatchIndex(words.Head(text[t.End:], longestID)); at != nil {
@@ -135,7 +137,7 @@ func findIDs(text string, tokens []words.Token) (values []Value) {
 // Matter returns the kinds of value that a question asks about. They must not be masked.
 func Matter(question string) (kinds Kinds) {
 	found := dependenceWords.In(question)
-	if found.Has(asksTime) || holdsDate(question) {
+	if found.Has(asksTime) || holds(question, nextDate) {
 		kinds |= Clock
 	}
 	if found.Has(requestID) {
@@ -168,8 +170,8 @@ func followsClock(clock, question, answer, prompt string) bool {
 	if said.Has(tellsTime) || isTimely && (said.Has(relative) || len(answer) < verdictBytes) {
 		return true
 	}
-	// A bare verdict shows no reasons, and any may come from comparing two dates.
-	if len(tokens) > 0 && tokens[0].Is(verdict) && (len(answer) < verdictBytes || holdsDate(prompt)) {
+	// A verdict may come from comparing the clock with a date, and a bare one with any time.
+	if len(tokens) > 0 && tokens[0].Is(verdict) && (holds(prompt, nextDate) || len(answer) < verdictBytes && holds(prompt, nextMoment)) {
 		return true
 	}
 	prompt = strings.ToLower(prompt)
@@ -178,7 +180,7 @@ func followsClock(clock, question, answer, prompt string) bool {
 		case strings.HasPrefix(after, "'s") || strings.HasPrefix(after, "’s"): // "Friday's rate" is any Friday's
 		case isTimely || strings.Contains(clock, moment):
 			return true
-		case (len(answer) < verdictBytes || strings.ContainsAny(moment, "0123456789")) && !strings.Contains(prompt, moment):
+		case !strings.Contains(prompt, moment):
 			return true
 		}
 	}

@@ -52,7 +52,7 @@ func TestOtherDatesAreKept(t *testing.T) {
 		"The offer ends on @.", "Delivery date: @", "Date of birth: @", "Your delivery date is now @.", "The deadline is today, @.",
 		"Last login: @", "Today's offer ends at @.", "We are now open until @.", "The current plan expires @.", "Order 7 was placed at @.",
 		"Today is 2027-01-04. The customer joined on @.", "Now: 2027-01-04 | Renewal: @", "Today is 2027-01-04 and the sale ends @.",
-		"Today is Monday.\n\nOrder 7\nItem: kettle\nDate: @", "Closing time: @", "Hours\nToday: 08:00 to @", "Events:\n@\nA concert in the park.",
+		"Today is Monday.\n\nOrder 7\nItem: kettle\nDate: @", "Closing time: @", "The order:\nDate: @", "<order><date>@</date></order>", "Hours\nToday: 08:00 to @", "Events:\n@\nA concert in the park.",
 	} {
 		for _, layout := range []string{time.DateTime, "15:04", "2 January 2006"} {
 			assert.False(t, masksAlike(template, layout), "%s with %s", template, layout)
@@ -84,7 +84,7 @@ func TestRequestIDs(t *testing.T) {
 	for _, template := range []string{"Request ID: @", "request_id=@ be brief", `{"traceId": "@"}`, "Your correlation id is @.", "<request-id>@</request-id>"} {
 		assert.Equal(t, mask(template, "req_7f3a9"), mask(template, "0b9d6c1e-52aa-4c07-9d3e-1f2a3b4c5d6e"), template)
 	}
-	for _, template := range []string{"Customer ID: @", "Order id @", "Request ID: 1234 for account @", "Now: @"} {
+	for _, template := range []string{"Customer ID: @", "Refund request id: @", "Order id @", "Request ID: 1234 for account @", "Now: @"} {
 		assert.NotEqual(t, mask(template, "2027"), mask(template, "2028"), template)
 	}
 }
@@ -97,6 +97,7 @@ func TestAnswersThatAValueShaped(t *testing.T) {
 	}
 	for question, answer := range map[string]string{
 		"Hello":                      "Good morning! How can I help?",
+		"Thanks":                     "You are most welcome, and do enjoy the rest of your Wednesday!",
 		"Is it lunchtime?":           "No, not for a while.",
 		"And the one after?":         "Tuesday.",
 		"Any news?":                  "Nothing new as of 09:41.",

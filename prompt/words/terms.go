@@ -46,17 +46,34 @@ func TermsOf(text string) Terms {
 	return terms
 }
 
-// TermsBySentence returns the terms of each sentence. A word that opens one,
-// with a comma after it, is taken for a name, as in "Lena, open the app".
+// TermsBySentence returns the terms of each sentence.
 func TermsBySentence(text string) (all []Terms) {
 	for _, s := range Sentences(Split(text)) {
-		terms := TermsOf(text[s[0].Start:s[len(s)-1].End])
-		if opening := hash(stem(s[0].Text)); len(s) > 1 && s[1].Text == "," && terms.Has(opening) {
-			terms[opening] = true
-		}
-		all = append(all, terms)
+		all = append(all, TermsOf(text[s[0].Start:s[len(s)-1].End]))
 	}
 	return all
+}
+
+// Details returns, as they are written, the tokens that may be about one person:
+// numbers, names, parts of links, symbols, and a word that is a clause by
+// itself, as in "Good luck, lena."
+func Details(text string) map[string]bool {
+	details := map[string]bool{}
+	tokens := grammar.Tag(text)
+	pause := func(i int) bool {
+		return i < 0 || i >= len(tokens) || tokens[i].EndsSentence() || tokens[i].Text == ","
+	}
+	for i, t := range tokens {
+		first, _ := utf8.DecodeRuneInString(t.Text)
+		switch {
+		case t.Shape == Number, t.Shape == Mark && unicode.Is(unicode.So, first), t.Shape != Mark && isAddressed(text[t.End:]),
+			t.Shape == Word && t.Text != "i" && i > 0 && isName(tokens[i-1], t),
+			t.Shape == Word && t.Kinds == 0 && pause(i-1) && pause(i+1),
+			t.Shape == Word && strings.HasPrefix(text[t.End:], "@"):
+			details[text[t.Start:t.End]] = true
+		}
+	}
+	return details
 }
 
 // isName finds a capital in mid-sentence, and a part of a link or an address.
