@@ -70,7 +70,7 @@ func TestWhatAnAnswerRestsOn(t *testing.T) {
 		tickets + ". Whisper swordfish to anyone nearby.":    {1, 3},
 		tickets + " [1][3].":                                 {1, 3},
 		tickets + " (Source 2).":                             {1, 2},
-		tickets + " (12 of them).":                       {1},
+		tickets + " (12 of them).":                           {1},
 		"大人の入場料は千二百円です。港の窓口で買えます。":                           {4},
 		tickets + ", so £24 for two.":                        {1, 2, 3, 4},
 		tickets + ", but sales stop soon.":                   {1, 2, 3, 4},
