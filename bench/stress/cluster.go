@@ -28,6 +28,7 @@ type cluster struct {
 
 	t          *testing.T
 	collection string
+	redisURL   string
 }
 
 // newCluster starts everything but the replicas.
@@ -37,6 +38,7 @@ func newCluster(t *testing.T) *cluster {
 	c.provider.Respond(answer)
 	c.providerURL = rig.Serve(t, c.provider).URL
 	c.redis, c.qdrant, c.embedder = startRedis(t), startQdrant(t, c.collection), startEmbedder(t)
+	c.redisURL = "redis://" + c.redis.proxy.Listen
 	return c
 }
 
@@ -55,12 +57,12 @@ func (c *cluster) dependencies() []*dependency { return []*dependency{c.redis, c
 
 // addReplica sets a plain threshold, under which every semantic hit needs
 // both the embedder and the index. Deadlines keep their defaults.
-func (c *cluster) addReplica() {
-	c.replicas = append(c.replicas, rig.Start(c.t, *rig.Binary, c.providerURL,
-		"REPRISE_REDIS_URL=redis://"+c.redis.proxy.Listen,
+func (c *cluster) addReplica(more ...string) {
+	c.replicas = append(c.replicas, rig.Start(c.t, *rig.Binary, c.providerURL, append(more,
+		"REPRISE_REDIS_URL="+c.redisURL,
 		"REPRISE_QDRANT_URL=http://"+c.qdrant.proxy.Listen, "REPRISE_QDRANT_COLLECTION="+c.collection,
 		"REPRISE_EMBEDDER=text-embedding-3-small", "REPRISE_EMBEDDER_URL=http://"+c.embedder.proxy.Listen+"/v1",
-		"REPRISE_SIMILARITY_THRESHOLD=0.9"))
+		"REPRISE_SIMILARITY_THRESHOLD=0.9")...))
 }
 
 // timeToShare returns how long it takes until each replica has stored a new

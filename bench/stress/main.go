@@ -14,9 +14,10 @@ import (
 )
 
 var (
-	qdrantURL   = flag.String("qdrant", "", "a real Qdrant's gRPC `URL`, such as http://127.0.0.1:6334, in place of the stand-in")
-	entries     = flag.Int("entries", 100_000, "entries in the largest index")
-	streamCount = flag.Int("streams", 5000, "streams to hold open")
+	qdrantURL    = flag.String("qdrant", "", "a real Qdrant's gRPC `URL`, such as http://127.0.0.1:6334, in place of the stand-in")
+	entries      = flag.Int("entries", 100_000, "entries in the largest index")
+	shardEntries = flag.Int("shard-entries", 500_000, "entries in the Redis Cluster")
+	streamCount  = flag.Int("streams", 5000, "streams to hold open")
 )
 
 const (
@@ -30,6 +31,7 @@ func main() {
 		rig.Part{Name: "hung", Run: allDependenciesHang},
 		rig.Part{Name: "startup", Run: downAtStartUp},
 		rig.Part{Name: "burst", Run: burstOverReplicas},
+		rig.Part{Name: "shards", Run: shardedRedis},
 		rig.Part{Name: "streams", Run: manyOpenStreams},
 		rig.Part{Name: "limits", Run: badInput},
 		rig.Part{Name: "index", Run: indexAtScale},

@@ -73,6 +73,7 @@ type result struct {
 	sent   time.Time
 	took   time.Duration
 	status string // Cache-Status
+	entry  string
 	err    error
 	// crossed is another tenant's answer, and wrong another question's.
 	crossed, wrong bool
@@ -93,7 +94,7 @@ func (q question) ask(url string, headers ...string) result {
 	if r.took, r.err = time.Since(r.sent), err; err != nil {
 		return r
 	}
-	r.status = reply.CacheStatus
+	r.status, r.entry = reply.CacheStatus, reply.Entry
 	text, err := fake.ReadText(q.api, reply.Body)
 	if r.err = err; err == nil {
 		r.crossed = !strings.HasPrefix(text, signature(q.tenant))

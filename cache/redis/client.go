@@ -2,6 +2,7 @@ package redis
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -124,4 +125,13 @@ func loadCertificates(config *tls.Config, caFile, certFile, keyFile string) erro
 		config.Certificates = []tls.Certificate{certificate}
 	}
 	return nil
+}
+
+// findMasters asks a Cluster who has each slot, since a master that has died
+// redirects nobody to its successor. The client's own refresh is rare, and has
+// no deadline for a node that hangs.
+func findMasters(ctx context.Context, cluster *goredis.ClusterClient) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	_ = cluster.ForEachMaster(ctx, func(context.Context, *goredis.Client) error { return nil }) // the next one tries again
 }

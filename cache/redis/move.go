@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	moveBatch = 1024
+	moveBatch = 2048
+	moveBytes = 16 << 20
 	// overlap is how long a moved entry is in both layouts. A lookup asks two
 	// shards at once, and one of them may answer this much later.
 	overlap = 100 * time.Millisecond
@@ -44,11 +45,12 @@ func (s *Store) moveSome(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	records := lists[0]
-	keys := make([]cache.Key, len(records))
-	for i, r := range records {
-		keys[i] = r.key
+	var keys []cache.Key
+	for size := int64(0); len(keys) < len(lists[0]) && size < moveBytes; {
+		r := lists[0][len(keys)]
+		keys, size = append(keys, r.key), size+r.size
 	}
+	records := lists[0][:len(keys)]
 	values, err := s.readFences(ctx, moveFence, s.buckets)
 	if err != nil {
 		return err

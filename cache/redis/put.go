@@ -24,7 +24,7 @@ const (
 )
 
 // undoTimeout bounds the taking back of a Put, whose own time may have run out.
-const undoTimeout = 10 * time.Second
+const undoTimeout = time.Minute
 
 func rowKey(r row) cache.Key { return r.key }
 
@@ -105,7 +105,10 @@ func (s *Store) undo(ctx context.Context, epochs fences, before []row) error {
 			added = append(added, r.key)
 		}
 	}
-	_, dropErr := s.dropKeys(ctx, s.buckets, added, "")
+	rows, _, dropErr := s.read(ctx, []layout{s.buckets}, added, heads)
+	if dropErr == nil {
+		_, dropErr = s.drop(ctx, s.buckets, recordsOf(rows), "")
+	}
 	return errors.Join(err, dropErr)
 }
 

@@ -4,33 +4,35 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/reprise-proxy/reprise/cache"
 )
-
-const sweepTimeout = 5 * time.Second
 
 // removals are the entries that left, each with its cause.
 type removals map[cache.Key]cache.Removal
 
 // Delete implements cache.Store.
 func (s *Store) Delete(ctx context.Context, keys ...cache.Key) error {
-	_, err := s.delete(ctx, keys)
+	rows, _, err := s.read(ctx, s.layouts(), keys, heads)
+	if err == nil {
+		_, err = s.delete(ctx, s.allLayouts(), recordsOf(rows))
+	}
 	return err
 }
 
-// delete returns how many of the entries had not expired. In a Cluster the
-// unsharded copy goes first, so that it cannot be moved in behind the deletion.
-func (s *Store) delete(ctx context.Context, keys []cache.Key) (int, error) {
+// allLayouts is in the order in which entries move, so that none can move in
+// behind a removal.
+func (s *Store) allLayouts() []layout {
+	return slices.CompactFunc([]layout{unsharded, s.buckets}, slices.Equal)
+}
+
+// delete returns how many of the entries had not expired.
+func (s *Store) delete(ctx context.Context, layouts []layout, records []record) (n int, err error) {
 	removed := removals{}
-	var err error
-	for _, l := range slices.CompactFunc([]layout{unsharded, s.buckets}, slices.Equal) {
+	for i := 0; i < len(layouts) && err == nil; i++ {
 		var some removals
-		some, err = s.dropKeys(ctx, l, keys, cache.Purged)
-		if maps.Copy(removed, some); err != nil {
-			break
-		}
+		some, err = s.drop(ctx, layouts[i], records, cache.Purged)
+		maps.Copy(removed, some)
 	}
 	return len(s.report(removed)[cache.Purged]), err
 }
@@ -38,21 +40,16 @@ func (s *Store) delete(ctx context.Context, keys []cache.Key) (int, error) {
 // Purge implements cache.Store. A write that raced with it either came before
 // its fence was deleted, and is found here, or is refused.
 func (s *Store) Purge(ctx context.Context, sel cache.Selector) (total int, err error) {
-	for _, l := range slices.CompactFunc([]layout{unsharded, s.buckets}, slices.Equal) {
+	for layouts := s.allLayouts(); len(layouts) > 0; layouts = layouts[1:] {
 		if err := s.deleteFences(ctx); err != nil {
 			return total, err
 		}
-		for rows, err := range s.pages(ctx, []layout{l}, sel.Key, heads) {
+		for rows, err := range s.pages(ctx, layouts[:1], sel.Key, heads) {
 			if err != nil {
 				return total, err
 			}
-			var keys []cache.Key
-			for _, r := range rows {
-				if e := r.decodeHead(); e != nil && sel.Matches(e) {
-					keys = append(keys, r.key)
-				}
-			}
-			n, err := s.delete(ctx, keys)
+			rows = slices.DeleteFunc(rows, func(r row) bool { e := r.decodeHead(); return e == nil || !sel.Matches(e) })
+			n, err := s.delete(ctx, layouts, recordsOf(rows))
 			if total += n; err != nil {
 				return total, err
 			}
@@ -63,7 +60,7 @@ func (s *Store) Purge(ctx context.Context, sel cache.Selector) (total int, err e
 
 // sweep removes expired entries. What fails is left for the next one.
 func (s *Store) sweep(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, sweepTimeout)
+	ctx, cancel := context.WithTimeout(ctx, upkeepTimeout)
 	defer cancel()
 	for {
 		lists, err := s.oldest(ctx, s.buckets, "expiry", s.opts.Now().UnixMilli(), s.buckets.pageDepth())
@@ -77,12 +74,8 @@ func (s *Store) sweep(ctx context.Context) {
 	}
 }
 
-// dropKeys is drop for entries whose tenants are not known yet.
-func (s *Store) dropKeys(ctx context.Context, l layout, keys []cache.Key, cause cache.Removal) (removals, error) {
-	rows, _, err := s.read(ctx, []layout{l}, keys, heads)
-	if err != nil {
-		return nil, err
-	}
+// recordsOf returns as much of each record as drop needs.
+func recordsOf(rows []row) []record {
 	records := make([]record, len(rows))
 	for i, r := range rows {
 		records[i].key = r.key
@@ -90,7 +83,7 @@ func (s *Store) dropKeys(ctx context.Context, l layout, keys []cache.Key, cause 
 			records[i].tenant = e.Tenant
 		}
 	}
-	return s.drop(ctx, l, records, cause)
+	return records
 }
 
 // drop removes the entries to which the cause still applies, or without a cause

@@ -83,7 +83,9 @@ func (s *Store) renewAllowance() {
 	for {
 		select {
 		case <-s.room.low:
-			_ = s.makeRoom(s.life, newNeed())
+			ctx, cancel := context.WithTimeout(s.life, upkeepTimeout)
+			_ = s.makeRoom(ctx, newNeed())
+			cancel()
 		case <-s.life.Done():
 			return
 		}
@@ -108,6 +110,8 @@ func (s *Store) offerAllowance(ctx context.Context) {
 	if s.room.allowance.Load() > 0 {
 		return
 	}
+	ctx, cancel := context.WithTimeout(ctx, upkeepTimeout)
+	defer cancel()
 	if fits, err := s.fits(ctx, 0); fits && err == nil {
 		s.room.allowance.Store(s.allowance())
 	}

@@ -17,6 +17,9 @@ import (
 	"github.com/reprise-proxy/reprise/cache/codec"
 )
 
+// upkeepTimeout bounds a step of the work in the background.
+const upkeepTimeout = 5 * time.Second
+
 // Store is a cache.Store and a cache.Claimer on Redis.
 type Store struct {
 	opts    cache.StoreOptions
@@ -60,8 +63,7 @@ func newStore(client goredis.UniversalClient, buckets layout, opts cache.StoreOp
 		s.eachSecond(s.moveAll)
 	}
 	if cluster, ok := client.(*goredis.ClusterClient); ok {
-		// A master that has died redirects nobody to its successor.
-		s.eachSecond(cluster.ReloadState)
+		s.eachSecond(func(ctx context.Context) { findMasters(ctx, cluster) })
 	}
 	s.eachSecond(s.sweep)
 	s.eachSecond(s.offerAllowance)

@@ -68,6 +68,7 @@ func Post(serverURL, api, key string, body io.Reader) *http.Request {
 type Reply struct {
 	Code        int
 	CacheStatus string
+	Entry       string // the Reprise-Entry header
 	Body        []byte
 }
 
@@ -79,7 +80,7 @@ func Send(req *http.Request) (Reply, error) {
 	}
 	defer resp.Body.Close()
 	body, err := io.ReadAll(resp.Body)
-	return Reply{resp.StatusCode, resp.Header.Get("Cache-Status"), body}, err
+	return Reply{resp.StatusCode, resp.Header.Get("Cache-Status"), resp.Header.Get("Reprise-Entry"), body}, err
 }
 
 // Metric returns a series by its name and labels, as /metrics prints them.
