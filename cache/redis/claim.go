@@ -20,6 +20,7 @@ func (s *Store) Claim(ctx context.Context, key cache.Key, ttl time.Duration) (re
 	name, token := b.key("claim:"+key.String()), rand.Text()
 	replies, err := s.send(ctx, command("SET", name, token, "NX", "PX", milliseconds(min(ttl, lease))), command("GET", name), command("EXISTS", b.entry(key)))
 	if err != nil {
+		go s.abandon(name, token)
 		return nil, false, err
 	}
 	// A command may be sent twice, so a claim that finds its own token holds.
@@ -33,6 +34,13 @@ func (s *Store) Claim(ctx context.Context, key cache.Key, ttl time.Duration) (re
 		stop()
 		s.run(ctx, releaseScript, name, token)
 	}, stored, nil
+}
+
+// abandon frees a claim that may have been taken although its reply was lost.
+func (s *Store) abandon(name, token string) {
+	ctx, cancel := context.WithTimeout(s.life, lease)
+	defer cancel()
+	s.run(ctx, releaseScript, name, token)
 }
 
 // renew extends a lease until ctx ends. One that is lost costs a second fetch.
