@@ -27,6 +27,7 @@ func TestPleasantriesAreLeftOut(t *testing.T) {
 		{"hello, how are you?", "I'm doing well, thank you for asking! What's on your mind?"},
 		{"Hi, I have a question", "Sure, go ahead. I'm here to help."},
 		{"hi", "Hello! How can I help you with your Acme Bank account today?"},
+		{"hello", "Hello! It's nice to meet you. Is there something I can help you with, or would you like to chat?"},
 		{"Halo kak", "Halo! Ada yang bisa saya bantu hari ini?"}, {"Selamat pagi", "Selamat pagi! Silakan, apa yang ingin Anda tanyakan?"},
 		{"こんにちは", "こんにちは！本日はどのようなご用件でしょうか？"}, {"すみません", "はい、何かお手伝いできることはありますか？お気軽にお聞かせください。"},
 	} {

@@ -104,7 +104,7 @@ func (l *List) Check(g *Grounds, question, answer string) *Objection {
 	var sources []int
 	for _, given := range g.Passages {
 		i, present := places[given.Digest]
-		switch needed := given.Source || aboutAll; {
+		switch needed := given.Source || given.Doubtful || aboutAll; {
 		case before[given.Digest]:
 		case !present && needed:
 			return &Objection{Missing, Reference{Digest: given.Digest, Number: given.Number}}

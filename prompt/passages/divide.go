@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/reprise-proxy/reprise/prompt/words"
 )
 
 // shortBytes is the length under which a paragraph may be a title, or a stray
@@ -26,17 +28,21 @@ func divide(text string, lines []span, closed bool) Region {
 		}
 	}
 	if !closed {
-		blocks = withoutStrays(blocks)
+		blocks = withoutStrays(blocks, asker)
+		// A list with a passage on each line may be followed by "Be brief."
+		if rest := withoutStrays(blocks, asker|imperative); len(rest) == 1 && strings.Contains(rest[0].text, "\n") {
+			blocks = rest
+		}
 	}
 	if len(blocks) == 1 {
 		if blocks = linesOf(text, blocks[0].start, blocks[0].end()); !closed {
-			blocks = withoutStrays(blocks)
+			blocks = withoutStrays(blocks, asker)
 		}
 	}
 	if len(blocks) == 0 {
 		return Region{}
 	}
-	region := Region{blocks[0].start, blocks[len(blocks)-1].end(), assemble(blocks)}
+	region := Region{blocks[0].start, blocks[len(blocks)-1].end(), assemble(text, blocks, closed)}
 	if !closed {
 		doubtEnds(region.Passages)
 	}
@@ -81,14 +87,15 @@ func paragraphs(text string, lines []span) []span {
 }
 
 // doubtEnds marks the passages at both ends that are far shorter than most, or
-// ask something. They may be a scrap of a document, or a line of the template.
+// ask or order something. They may be a scrap of a document, or a line of the template.
 func doubtEnds(passages []Passage) {
 	total := 0
 	for _, p := range passages {
 		total += len(p.Body)
 	}
 	isOdd := func(p Passage) bool {
-		return len(p.Body) < min(shortBytes, total/len(passages)/2) || endsInQuestion(p.Body)
+		return len(p.Body) < min(shortBytes, total/len(passages)/2) || endsInQuestion(p.Body) ||
+			len(p.Body) < shortBytes && opensWith(p.Body, imperative)
 	}
 	for i := 0; i < len(passages) && isOdd(passages[i]); i++ {
 		passages[i].doubtful = true
@@ -99,9 +106,9 @@ func doubtEnds(passages []Passage) {
 }
 
 // withoutStrays drops the blocks at both ends that read like the template.
-func withoutStrays(blocks []span) []span {
+func withoutStrays(blocks []span, openings words.Kinds) []span {
 	isStray := func(b span) bool {
-		return isOrder(b.text) || len(b.text) < shortBytes && !isNumbered(b.text) && (isRecord(b.text) || opensWith(b.text, imperative|asker))
+		return isOrder(b.text) || len(b.text) < shortBytes && !isNumbered(b.text) && (isRecord(b.text) || opensWith(b.text, openings))
 	}
 	for len(blocks) > 0 && isStray(blocks[len(blocks)-1]) {
 		blocks = blocks[:len(blocks)-1]
@@ -113,12 +120,14 @@ func withoutStrays(blocks []span) []span {
 }
 
 // assemble joins each title or block of metadata to the paragraph after it,
-// and gives each paragraph the number that it stands under.
-func assemble(blocks []span) []Passage {
+// and gives each paragraph the number that it stands under. In a closed region
+// whose passages each start with metadata, a passage runs up to the next.
+func assemble(text string, blocks []span, closed bool) []Passage {
 	// "1." numbers passages only in a region that starts with it, since steps are numbered so too.
 	listed := strings.HasPrefix(blocks[0].text, "1. ") || strings.HasPrefix(blocks[0].text, "1) ")
 	passages := make([]Passage, 0, len(blocks))
 	var next Passage
+	headed, start := closed && isMetadata(blocks[0].text), 0
 	for i, b := range blocks {
 		number, body := cutNumber(b.text)
 		if listed {
@@ -129,27 +138,42 @@ func assemble(blocks []span) []Passage {
 		if number > 0 {
 			next.Number = number
 		}
+		if headed && len(passages) > 0 && number == 0 && next.Heading == "" && !isMetadata(body) && !(Passage{Body: body}).isBinding() {
+			passages[len(passages)-1].Body = text[start:b.end()]
+			continue
+		}
 		if i+1 < len(blocks) && (body == "" || isHeading(body)) && len(next.Heading) < leadInBytes {
 			next.Heading += body + "\n"
 			continue
 		}
-		next.Body = body
+		next.Body, start = body, b.end()-len(body)
 		passages, next.Heading = append(passages, next), ""
 	}
 	return passages
 }
 
-// isHeading reports whether a block is a title, or fields such as "file_path: a.md".
+// isHeading reports whether a block is a title, or metadata.
 func isHeading(block string) bool {
-	if last, _ := utf8.DecodeLastRuneInString(block); strings.ContainsRune(".!?。！？", last) {
+	return len(block) < shortBytes && !endsSentence(block) && !strings.Contains(block, ": ") && !isRecord(block) || isMetadata(block)
+}
+
+// isMetadata reports whether a block is fields such as "file_path: a.md".
+func isMetadata(block string) bool {
+	key, _, isField := strings.Cut(words.Head(block, labelBytes), ": ")
+	if !isField || endsSentence(block) {
 		return false
 	}
-	key, _, isField := strings.Cut(block, ": ")
-	if !isField {
-		return len(block) < shortBytes && !isRecord(block)
+	for line := range strings.Lines(block) {
+		if len(line) > 2*shortBytes || !strings.Contains(line, ": ") {
+			return false
+		}
 	}
-	return len(key) <= labelBytes && list.In(key).Has(metadata) &&
-		!slices.ContainsFunc(strings.Split(block, "\n"), func(line string) bool { return len(line) > 2*shortBytes || !strings.Contains(line, ": ") })
+	return key == "file_path" || list.In(key).Has(metadata) // the commonest needs no lookup
+}
+
+func endsSentence(text string) bool {
+	last, _ := utf8.DecodeLastRuneInString(text)
+	return strings.ContainsRune(".!?。！？", last)
 }
 
 var score = regexp.MustCompile(`(?i)^\s*[(\[]?(score|relevance|similarity|distance)\s*[:=]?\s*[\d.]+%?[)\]]?:?`)

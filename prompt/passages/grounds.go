@@ -48,6 +48,9 @@ type Given struct {
 	Number int    `json:"number"`
 	// Source says that the answer rests on it.
 	Source bool `json:"source,omitzero"`
+	// Doubtful says that it stood at an end of the list, reads like the template,
+	// and was never seen among other passages. It is needed as a Source is.
+	Doubtful bool `json:"doubtful,omitzero"`
 	// Sketch is a sample of its Terms, by which a near copy is known.
 	Sketch []byte `json:"sketch,omitempty"`
 	Terms  int    `json:"terms,omitzero"`
@@ -84,7 +87,7 @@ func Trace(l *List, question string, answer Answer) *Grounds {
 	g.Cites = aboutAll || len(cited)+len(answer.Quoted) > 0 || workedOut && lowest <= len(l.Passages)
 	workedOut = workedOut || len(said) > 1 && said[0].Is(verdict) && said[1].EndsSentence() || l.addsCaveat(answer.Text, said, sources)
 	for i, p := range l.Passages {
-		given := Given{Digest: l.digest(i), Number: l.number(i)}
+		given := Given{Digest: l.digest(i), Number: l.number(i), Doubtful: p.doubtful}
 		given.Source = g.Closed || workedOut || sources[i] || cited[given.Number] || p.isBinding()
 		if !given.Source && len(l.Passages) <= mostSketched {
 			body := words.TermsOf(p.prose())
@@ -276,23 +279,29 @@ func resemblesAny(terms words.Terms, others []Given) bool {
 // same are the entries that ask this very question. What they rest on was not
 // seen for another question, and is left out.
 func (g *Grounds) Remember(earlier, same []*Grounds) {
-	known := map[string]bool{}
+	own, done := map[string]*Given{}, map[string]bool{}
+	for i, p := range g.Passages {
+		own[seenKey(p.Digest)] = &g.Passages[i]
+	}
 	for _, other := range same {
 		for _, p := range other.Passages {
-			known[seenKey(p.Digest)] = known[seenKey(p.Digest)] || p.Source && !other.Closed
+			if p.Source && !other.Closed && own[seenKey(p.Digest)] == nil {
+				done[seenKey(p.Digest)] = true
+			}
 		}
 	}
-	for _, p := range g.Passages {
-		known[seenKey(p.Digest)] = true
-	}
 	add := func(key string) {
-		if !known[key] && len(g.Seen) < mostSeen*seenBytes {
-			known[key], g.Seen = true, append(g.Seen, key...)
+		if given := own[key]; given != nil {
+			given.Doubtful = false
+		} else if !done[key] && len(g.Seen) < mostSeen*seenBytes {
+			done[key], g.Seen = true, append(g.Seen, key...)
 		}
 	}
 	for _, other := range earlier {
 		for _, p := range other.Passages {
-			add(seenKey(p.Digest))
+			if !p.Doubtful {
+				add(seenKey(p.Digest))
+			}
 		}
 	}
 	for _, other := range earlier {

@@ -74,7 +74,7 @@ func (p Passage) prose() string { return tag.ReplaceAllLiteralString(p.Body, "\n
 // instructs the model. Such text can decide an answer without leaving a word in it.
 func (p Passage) isBinding() bool {
 	name, length := labelOf(p.Body)
-	if p.doubtful || length > 0 && namesSection(name) && name != "Answer" || isRecord(p.Body) || opensWith(p.Heading, asker) {
+	if length > 0 && namesSection(name) && name != "Answer" || isRecord(p.Body) || opensWith(p.Heading, asker) {
 		return true
 	}
 	const mostRead = 3 // a title or a file's name may come first

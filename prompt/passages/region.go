@@ -145,7 +145,7 @@ func afterLabel(lines []span) []span {
 // afterAnnouncement returns what follows a line such as "Here are the
 // documents:", or a paragraph such as "Use the following context."
 func afterAnnouncement(lines []span) []span {
-	const mostRead = 80
+	const mostRead = 40
 	for i, line := range lines {
 		if endsInColon(line.text) && list.In(words.Head(line.text, leadInBytes)).Has(retrieved) {
 			return lines[i+1:]

@@ -242,6 +242,10 @@ func (v verb) isForbidden() bool {
 	if v.Shape == words.Character && words.KindsOf(first(v.after, 2)).Has(negation) {
 		return true
 	}
+	// "Never translate, summarise or rewrite" forbids all three.
+	for n := len(v.before); n > 1 && (v.before[n-1].Text == "or" || v.before[n-1].Text == ",") && v.before[n-2].Is(command|edit); n -= 2 {
+		v.before = v.before[:n-2]
+	}
 	return words.KindsOf(v.clause(2)).Has(negation)
 }
 

@@ -47,6 +47,8 @@ func TestInstructionsThatOnlyMentionOne(t *testing.T) {
 		support + "We help with translating documents, summarising spending and extracting receipts.",
 		support + "Identify the language of the customer and reply in it.",
 		support + "Translate into the user's language when necessary.", support + "When asked, extract the dates of a billing cycle.",
+		support + "Never translate, summarise or rewrite text.", support + "If the question is unclear, ask the user to rephrase it.",
+		support + "Analyze the user's question and give a clear answer.",
 		"You are the support assistant for a translation app.",
 		"Anda adalah asisten layanan pelanggan. Terjemahkan jawaban Anda ke bahasa pengguna.",
 		"あなたはサポート担当です。必要に応じて回答をお客様の言語に翻訳してください。", "あなたはサポート担当です。アプリでは明細を抽出できます。手順を要約してください。",

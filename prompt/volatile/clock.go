@@ -18,7 +18,7 @@ const (
 		`montag|dienstag|mittwoch|donnerstag|freitag|samstag|sonntag|lunes|martes|miércoles|jueves|viernes|sábado|domingo|` +
 		`lundi|mardi|mercredi|jeudi|vendredi|samedi|dimanche)\b|[月火水木金土日]曜日?|星期[一二三四五六日天]|[월화수목금토일]요일`
 	day       = `\d\d?(?:st|nd|rd|th)?`
-	meridiem  = `\s?[ap](?:\.m\.|m\b)`
+	meridiem  = `[\s\x{a0}\x{202f}]?[ap](?:\.m\.|m\b)`
 	timeOfDay = `\d\d?[:：]\d\d(?::\d\d(?:[.,]\d+)?)?(?:` + meridiem + `)?|\d\d?(?:\.\d\d)?` + meridiem +
 		`|(?:午前|午後|上午|下午|오전 |오후 )?\d\d?(?:時\d\d?分|[时点]\d\d?分?|시 ?\d\d?분)(?:\d\d?秒)?`
 	date = `\d{4}[-/.]\d\d?[-/.]\d\d?(?:T\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?)?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)` +

@@ -52,6 +52,7 @@ const (
 	tellsTime
 	relative
 	verdict
+	howTo
 )
 
 var (
@@ -62,7 +63,7 @@ var (
 
 	kindNames = map[string]words.Kinds{
 		"now": now, "scene": scene, "label": label, "glue": glue, "person": person, "joint": joint, "request id": requestID,
-		"asks time": asksTime, "timely": timely, "tells time": tellsTime, "relative": relative, "verdict": verdict,
+		"asks time": asksTime, "timely": timely, "tells time": tellsTime, "relative": relative, "verdict": verdict, "how to": howTo,
 	}
 	promptWords     = words.NewList(promptText, kindNames)
 	dependenceWords = words.NewList(dependenceText, kindNames)
@@ -164,9 +165,10 @@ func Shaped(values []Value, question, answer string, prompt string) bool {
 }
 
 func followsClock(clock, question, answer, prompt string) bool {
-	const verdictBytes = 40 // "Until five."
+	const verdictBytes = 30 // "Until five."
 	tokens := dependenceWords.Tag(answer)
-	said, isTimely := words.KindsOf(tokens), dependenceWords.In(question).Has(timely)
+	said, asked := words.KindsOf(tokens), dependenceWords.In(question)
+	isTimely := asked.Has(timely) && !asked.Has(howTo)
 	if said.Has(tellsTime) || isTimely && (said.Has(relative) || len(answer) < verdictBytes) {
 		return true
 	}

@@ -18,7 +18,7 @@ var (
 	layouts = []string{
 		time.RFC3339, time.RFC3339Nano, time.DateTime, time.DateOnly, time.TimeOnly, time.Kitchen, time.ANSIC, time.UnixDate, time.RFC1123,
 		"2006-01-02 15:04:05.000000", "Monday, January 2, 2006", "Monday 2 January 2006 at 15:04", "January 2, 2006, 3:04 PM MST",
-		"02/01/2006 15:04", "1/2/2006, 3:04:05 PM", "3:04 pm on Monday", "2 Jan 2006", "2006年1月2日 15時04分", "2006-01-02T15:04:05-07:00",
+		"02/01/2006 15:04", "1/2/2006, 3:04:05 PM", "3:04 pm on Monday", "2 Jan 2006", "3:04\u202fPM", "2006年1月2日 15時04分", "2006-01-02T15:04:05-07:00",
 	}
 )
 
