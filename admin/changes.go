@@ -79,6 +79,11 @@ func changesOf(c *cache.Cache, q *cache.Query, f, earlier *fingerprint) (changes
 // changeOfMessage asks the cache whether a clock or an id is what differs.
 func changeOfMessage(c *cache.Cache, q *cache.Query, f, earlier *fingerprint) change {
 	ch := change{place: place{aspect: aspect{kind: kindMessage}}, value: sketch(0, f.partition[:]), before: sketch(0, earlier.partition[:])}
+	// Looking for dates is slow in a long text that is full of figures.
+	const longestMessage = 8 << 10
+	if slices.ContainsFunc(q.Request.Messages, func(m llm.Message) bool { return m.Role == llm.User && len(m.Raw) > longestMessage }) {
+		return ch
+	}
 	for _, kind := range []volatile.Kinds{volatile.Clock, volatile.RequestID} {
 		scope := q.Scope
 		scope.Ignore = new(*q.Scope.Ignore | ch.kinds | kind)
