@@ -38,3 +38,8 @@ func (q *Query) endBudget(d Decision) Decision {
 func (c *Cache) write(ctx context.Context, fn func(context.Context) error) error {
 	return c.writeBreaker.DoFor(ctx, writeRoundTrips*c.opts.StoreTimeout, fn)
 }
+
+// reachStore makes first contact, which takes a few round trips to connect.
+func (c *Cache) reachStore() error {
+	return c.storeBreaker.DoFor(c.ctx, 5*c.opts.StoreTimeout, c.storeBreaker.Probe)
+}

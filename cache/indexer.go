@@ -216,7 +216,7 @@ func (x *indexer) forget(keys []Key) {
 
 // keepUp makes first contact with the dependencies, then removes dead points.
 func (x *indexer) keepUp() {
-	_ = x.storeBreaker.Do(x.ctx, x.storeBreaker.Probe) // Health shows the result
+	_ = x.reachStore() // Health shows the result
 	if x.opts.Embedder == nil {
 		close(x.ready)
 		return

@@ -28,7 +28,7 @@ func (x *indexer) rebuildOnRequest() {
 	ready := sync.OnceFunc(func() { close(x.ready) })
 	defer ready()
 	_ = x.indexBreaker.Do(x.ctx, x.indexBreaker.Probe) // Health shows the result
-	if x.opts.SharedIndex || len(x.rebuilds) == 0 || x.storeBreaker.Do(x.ctx, x.storeBreaker.Probe) != nil {
+	if x.opts.SharedIndex || len(x.rebuilds) == 0 || x.reachStore() != nil {
 		ready()
 	}
 	for {

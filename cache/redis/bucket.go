@@ -36,6 +36,9 @@ func (l layout) of(key cache.Key) bucket { return l[l.index(key)] }
 
 // group returns the buckets that have any of the items, and the items of each.
 func group[T any](l layout, items []T, key func(T) cache.Key) (buckets []bucket, groups [][]T) {
+	if len(l) == 1 && len(items) > 0 {
+		return l, [][]T{items}
+	}
 	place := map[bucket]int{}
 	for _, item := range items {
 		b := l.of(key(item))

@@ -135,3 +135,32 @@ func findMasters(ctx context.Context, cluster *goredis.ClusterClient) {
 	defer cancel()
 	_ = cluster.ForEachMaster(ctx, func(context.Context, *goredis.Client) error { return nil }) // the next one tries again
 }
+
+// warmUp opens some connections to each master, and loads the scripts of a
+// request. With a distant server, its deadline has no time for either. Whatever
+// fails here is done when it is first needed.
+func warmUp(ctx context.Context, client goredis.UniversalClient) {
+	const connections = 8
+	ctx, cancel := context.WithTimeout(ctx, upkeepTimeout)
+	defer cancel()
+	warm := func(ctx context.Context, node *goredis.Client) error {
+		var opening sync.WaitGroup
+		for range connections {
+			opening.Go(func() {
+				_, _ = node.Pipelined(ctx, func(pipe goredis.Pipeliner) error {
+					pipe.ScriptLoad(ctx, readSource)
+					pipe.ScriptLoad(ctx, ledgerSource+putSource)
+					return nil
+				})
+			})
+		}
+		opening.Wait()
+		return nil
+	}
+	switch client := client.(type) {
+	case *goredis.ClusterClient:
+		_ = client.ForEachMaster(ctx, warm)
+	case *goredis.Client:
+		_ = warm(ctx, client)
+	}
+}

@@ -116,6 +116,11 @@ func (s *Store) exchange(caller context.Context, calls []call) []*goredis.Cmd {
 	defer cancel()
 
 	replies := make([]*goredis.Cmd, len(calls))
+	if len(calls) == 1 && calls[0].script != nil { // as for a hit, where a pipeline would only add work
+		if replies[0] = calls[0].script.EvalSha(ctx, s.client, calls[0].keys, calls[0].args...); replies[0].Err() == nil {
+			return replies
+		}
+	}
 	for {
 		pipe, moving := s.client.Pipeline(), false
 		for i, c := range calls {

@@ -68,6 +68,7 @@ func newStore(client goredis.UniversalClient, buckets layout, opts cache.StoreOp
 	s.eachSecond(s.sweep)
 	s.eachSecond(s.offerAllowance)
 	s.workers.Go(s.renewAllowance)
+	go warmUp(s.life, client) // it ends when the client is closed
 	return s
 }
 

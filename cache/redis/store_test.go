@@ -188,7 +188,14 @@ func (c *commandCounter) ProcessPipelineHook(next goredis.ProcessPipelineHook) g
 	}
 }
 
-func (c *commandCounter) ProcessHook(next goredis.ProcessHook) goredis.ProcessHook { return next }
+func (c *commandCounter) ProcessHook(next goredis.ProcessHook) goredis.ProcessHook {
+	return func(ctx context.Context, cmd goredis.Cmder) error {
+		if ctx.Value(c) != nil && cmd.Name() != "hello" {
+			c.count.Add(1)
+		}
+		return next(ctx, cmd)
+	}
+}
 
 func TestAHitIsOneRoundTrip(t *testing.T) {
 	s := open(t, testenv.Redis(t))
