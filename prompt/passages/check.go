@@ -1,6 +1,7 @@
 package passages
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -14,6 +15,7 @@ type List struct {
 
 	digests []string
 	terms   []words.Terms
+	shared  words.Terms
 }
 
 // NewList returns the list of those passages.
@@ -30,9 +32,27 @@ func (l *List) digest(i int) string {
 
 func (l *List) termsOf(i int) words.Terms {
 	if l.terms[i] == nil {
-		l.terms[i] = words.TermsOf(l.Passages[i].Heading + "\n" + l.Passages[i].prose())
+		l.terms[i] = words.TermsOf(l.Passages[i].prose())
+		for term, isFact := range words.TermsOf(l.Passages[i].Heading) {
+			if !l.inEveryHeading().Has(term) {
+				l.terms[i][term] = l.terms[i][term] || isFact
+			}
+		}
 	}
 	return l.terms[i]
+}
+
+// inEveryHeading returns the terms that tell no passage from another, such as
+// those of "file_path: /srv/help/".
+func (l *List) inEveryHeading() words.Terms {
+	if l.shared == nil && len(l.Passages) > 1 {
+		l.shared = words.TermsOf(l.Passages[0].Heading)
+		for _, p := range l.Passages[1:] {
+			terms := words.TermsOf(p.Heading)
+			maps.DeleteFunc(l.shared, func(term words.Term, _ bool) bool { return !terms.Has(term) })
+		}
+	}
+	return l.shared
 }
 
 // number is what an answer would cite the passage by.
