@@ -20,6 +20,8 @@ const (
 	fewestUsers = 3
 	// alikeTerms is the share of terms from which two answers may be the same one.
 	alikeTerms = 0.3
+	// copiedTerms is the share from which they are one text with a few words filled in.
+	copiedTerms = 0.8
 )
 
 func askerDigest(identity string) string { return Digest("asker", identity).String()[:32] }
@@ -86,11 +88,15 @@ func (a *audience) isCommon(e *Entry, question string) bool {
 	// toldTo counts the other users whose like answer holds each term, and
 	// detailedTo each detail.
 	toldTo, users := map[words.Term]int{}, 1
-	detailedTo := map[string]int{}
+	detailedTo, copies := map[string]int{}, 1
 	for _, other := range a.entries {
 		terms := a.termsOf(other)
-		if other == e || float64(2*own.Shared(terms)) < alikeTerms*float64(len(own)+len(terms)) {
+		alike := float64(2*own.Shared(terms)) / float64(max(len(own)+len(terms), 1))
+		if other == e || alike < alikeTerms {
 			continue
+		}
+		if alike >= copiedTerms {
+			copies++
 		}
 		if users < fewestUsers && match.Agreement(e.Text, other.Text) >= 0.5 {
 			users++
@@ -107,12 +113,13 @@ func (a *audience) isCommon(e *Entry, question string) bool {
 			return false
 		}
 	}
-	return users >= fewestUsers && !saysMore(e, words.TermsOf(question), toldTo)
+	return users >= fewestUsers && !saysMore(e, words.TermsOf(question), toldTo, copies >= fewestUsers)
 }
 
 // saysMore reports whether an answer holds a word of its own question that
-// too few were told, or a sentence mostly of such words.
-func saysMore(e *Entry, asked words.Terms, toldTo map[words.Term]int) bool {
+// too few were told, or a sentence mostly of words that nobody else was. Where
+// others were given a copy of it, one such word is too many.
+func saysMore(e *Entry, asked words.Terms, toldTo map[words.Term]int, copied bool) bool {
 	ownQuestion := words.TermsOf(e.Question)
 	for _, terms := range words.TermsBySentence(e.Text) {
 		alone := 0
@@ -125,7 +132,7 @@ func saysMore(e *Entry, asked words.Terms, toldTo map[words.Term]int) bool {
 				alone++
 			}
 		}
-		if 2*alone > len(terms) {
+		if 2*alone > len(terms) || copied && alone > 0 {
 			return true
 		}
 	}

@@ -194,9 +194,9 @@ func TestOneAccountCannotMakeAnAnswerCommon(t *testing.T) {
 
 func TestAnAnswerThatNamesItsAskerIsNotCommon(t *testing.T) {
 	forEachWidget(t, func(t *testing.T, w widget) {
-		for i, form := range []string{"Hi %s! " + pinAnswer, "%s, insert your card at any cash machine, choose PIN Services, and enter four new digits."} {
+		for i, form := range []string{"Hi %s! " + pinAnswer, pinAnswer + " Then restart your %s phone.", "%s, insert your card at any cash machine, choose PIN Services, and enter four new digits."} {
 			system := fmt.Sprint(supportPrompt, i)
-			for n, name := range []string{"Nico", "Lena", "Tom", "Nico", "Orla"} {
+			for n, name := range []string{"Nico", "lena", "tom", "Nico", "orla"} {
 				answer := fmt.Sprintf(form, name)
 				assert.Equal(t, answer, w.as(fmt.Sprint("u", n)).say(answer, system, pinQuestion).Text())
 			}

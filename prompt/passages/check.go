@@ -160,12 +160,12 @@ func (l *List) Check(g *Grounds, question, answer string) *Objection {
 }
 
 // extends reports whether a passage may be a paragraph that was added to a
-// source: it has the source's number, or is a scrap beside it.
+// source: it has the source's number, or is a mere scrap.
 func (l *List) extends(i int, sources []int) bool {
 	p := l.Passages[i]
 	return slices.ContainsFunc(sources, func(at int) bool {
 		source := l.Passages[at]
-		return p.Number > 0 && p.Number == source.Number || (at == i-1 || at == i+1) && len(p.Body) < min(shortBytes, len(source.Body))/2
+		return p.Number > 0 && p.Number == source.Number || len(p.Body) < min(shortBytes, len(source.Body))/2
 	})
 }
 
