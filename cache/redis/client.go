@@ -21,7 +21,7 @@ import (
 const (
 	// A dial goes on after its caller has left, and Close may wait for it.
 	dialTimeout = 2 * time.Second
-	// replyTimeout bounds a call whose context has no deadline, such as an import.
+	// replyTimeout bounds a large call whose context has no deadline, such as an import.
 	replyTimeout = time.Minute
 )
 

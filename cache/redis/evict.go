@@ -158,7 +158,7 @@ func (p *plan) first(ctx context.Context, set string, maxScore int64) *record {
 // oldest returns the first count records of a sorted set in each bucket.
 func (s *Store) oldest(ctx context.Context, l layout, set string, maxScore int64, count int) ([][]record, error) {
 	lists, err := s.lists(ctx, l, func(_ int, b bucket) call {
-		return call{script: oldestScript, keys: b.ledger(b.key(set)), args: []any{maxScore, count}, optional: true}
+		return call{script: oldestScript, keys: b.ledger(b.key(set)), args: []any{maxScore, count}, optional: true, large: count > pageSize}
 	})
 	records := make([][]record, len(lists))
 	for i, list := range lists {

@@ -121,7 +121,7 @@ func (s *Store) write(ctx context.Context, values fences, rows []row, mode write
 	}
 	buckets, groups := group(s.buckets, rows, rowKey)
 	replies, err := s.sendEach(ctx, buckets, func(i int, b bucket) call {
-		c := call{script: putScript, keys: b.ledger(b.key(fence)), args: []any{values[b], string(mode), s.opts.Now().UnixMilli()}}
+		c := call{script: putScript, keys: b.ledger(b.key(fence)), args: []any{values[b], string(mode), s.opts.Now().UnixMilli()}, large: true}
 		for _, r := range groups[i] {
 			e := r.decodeHead()
 			created := binary.BigEndian.AppendUint64(nil, uint64(codec.Nanos(e.Created))^1<<63)

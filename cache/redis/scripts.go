@@ -9,8 +9,6 @@ import (
 	"time"
 
 	goredis "github.com/redis/go-redis/v9"
-
-	"github.com/reprise-proxy/reprise/internal/breaker"
 )
 
 var (
@@ -59,6 +57,8 @@ type call struct {
 	args   []any
 	// optional gives an empty list in place of waiting for a slot that is moving.
 	optional bool
+	// large says that the work has no small bound, as for an import.
+	large bool
 }
 
 func command(args ...any) call { return call{args: args} }
@@ -108,57 +108,75 @@ func (s *Store) send(ctx context.Context, calls ...call) (replies []*goredis.Cmd
 // exchange repeats a call whose script the server has lost, or whose keys are
 // on their way to another shard.
 func (s *Store) exchange(caller context.Context, calls []call) []*goredis.Cmd {
-	deadline, ok := caller.Deadline()
-	if !ok {
-		deadline = time.Now().Add(replyTimeout)
-	}
-	ctx, cancel := context.WithDeadline(context.WithoutCancel(caller), deadline.Add(grace))
-	defer cancel()
-
-	replies := make([]*goredis.Cmd, len(calls))
-	if len(calls) == 1 && calls[0].script != nil { // as for a hit, where a pipeline would only add work
-		if replies[0] = calls[0].script.EvalSha(ctx, s.client, calls[0].keys, calls[0].args...); replies[0].Err() == nil {
-			return replies
-		}
-	}
+	replies, began := make([]*goredis.Cmd, len(calls)), time.Now()
 	for {
-		pipe, moving := s.client.Pipeline(), false
-		for i, c := range calls {
+		var pending []int
+		moving := false
+		for i, reply := range replies {
 			switch {
-			case replies[i] == nil:
-			case goredis.HasErrorPrefix(replies[i].Err(), "NOSCRIPT"):
-				replies[i] = c.script.Eval(ctx, pipe, c.keys, c.args...)
-				continue
-			case !goredis.HasErrorPrefix(replies[i].Err(), "TRYAGAIN"):
-				continue
-			case c.optional:
+			case reply == nil || goredis.HasErrorPrefix(reply.Err(), "NOSCRIPT"):
+				pending = append(pending, i)
+			case !goredis.HasErrorPrefix(reply.Err(), "TRYAGAIN"):
+			case calls[i].optional:
 				replies[i] = goredis.NewCmdResult([]any{}, nil)
-				continue
-			case caller.Err() != nil || time.Now().After(deadline):
-				continue
-			default:
-				moving = true
-			}
-			if c.script == nil {
-				replies[i] = pipe.Do(ctx, c.args...)
-			} else {
-				replies[i] = c.script.EvalSha(ctx, pipe, c.keys, c.args...)
+			case caller.Err() == nil && time.Since(began) < replyTimeout:
+				pending, moving = append(pending, i), true
 			}
 		}
-		if pipe.Len() == 0 {
+		if pending == nil {
 			return replies
 		}
 		if moving {
-			breaker.Sleep(ctx, movingPause)
+			time.Sleep(movingPause)
 		}
-		sent, err := pipe.Exec(ctx)
-		for _, cmd := range sent {
-			// One that was never answered may not have been given the error.
-			if reply := cmd.(*goredis.Cmd); reply.Err() == nil && reply.Val() == nil {
-				reply.SetErr(err)
-			}
+		s.attempt(caller, calls, pending, replies)
+	}
+}
+
+// attempt sends the pending calls once, and replaces their replies.
+func (s *Store) attempt(caller context.Context, calls []call, pending []int, replies []*goredis.Cmd) {
+	deadline, ok := caller.Deadline()
+	if !ok {
+		// A small call does not wait long for a master that is gone without a word.
+		if deadline = time.Now().Add(upkeepTimeout); calls[0].large {
+			deadline = time.Now().Add(replyTimeout)
 		}
 	}
+	ctx, cancel := context.WithDeadline(context.WithoutCancel(caller), deadline.Add(grace))
+	defer cancel()
+	if len(pending) == 1 { // as for a hit, where a pipeline would only add work
+		i := pending[0]
+		replies[i] = calls[i].sendTo(ctx, s.client, replies[i])
+		return
+	}
+	pipe := s.client.Pipeline()
+	for _, i := range pending {
+		replies[i] = calls[i].sendTo(ctx, pipe, replies[i])
+	}
+	_, err := pipe.Exec(ctx)
+	for _, i := range pending {
+		// One that was never answered may not have been given the error.
+		if replies[i].Err() == nil && replies[i].Val() == nil {
+			replies[i].SetErr(err)
+		}
+	}
+}
+
+// sender is a client or a pipeline.
+type sender interface {
+	goredis.Scripter
+	Do(ctx context.Context, args ...any) *goredis.Cmd
+}
+
+// sendTo sends a script's source if the last reply, which may be nil, asks for it.
+func (c call) sendTo(ctx context.Context, to sender, last *goredis.Cmd) *goredis.Cmd {
+	switch {
+	case c.script == nil:
+		return to.Do(ctx, c.args...)
+	case last != nil && goredis.HasErrorPrefix(last.Err(), "NOSCRIPT"):
+		return c.script.Eval(ctx, to, c.keys, c.args...)
+	}
+	return c.script.EvalSha(ctx, to, c.keys, c.args...)
 }
 
 // sendEach makes one call for each bucket.

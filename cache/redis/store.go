@@ -158,6 +158,7 @@ func (s *Store) read(ctx context.Context, layouts []layout, keys []cache.Key, wh
 	}
 	lists, err := s.lists(ctx, buckets, func(i int, b bucket) call {
 		c := call{script: readScript, keys: []string{b.key(epochFence), b.key("age"), b.key("queue")}, args: []any{what.payloadField, what.vectorField}}
+		c.large = what != heads && len(keys) > 1
 		for _, position := range groups[i] {
 			c.keys = append(c.keys, b.entry(keys[position]))
 		}

@@ -265,3 +265,11 @@ func BenchmarkStore(b *testing.B) {
 		}
 	})
 }
+
+func TestAPurgeGivesUpOnAServerThatNeverAnswers(t *testing.T) {
+	t.Parallel()
+	s := open(t, testenv.Redis(t))
+	mustDo(t, s, "CLIENT", "PAUSE", (replyTimeout * 3 / 4).Milliseconds())
+	_, err := s.Purge(t.Context(), cache.Selector{})
+	require.Error(t, err)
+}
