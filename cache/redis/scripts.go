@@ -116,7 +116,7 @@ func (s *Store) exchange(caller context.Context, calls []call) []*goredis.Cmd {
 			switch {
 			case reply == nil || goredis.HasErrorPrefix(reply.Err(), "NOSCRIPT"):
 				pending = append(pending, i)
-			case !goredis.HasErrorPrefix(reply.Err(), "TRYAGAIN"):
+			case !isMoving(reply.Err()):
 			case calls[i].optional:
 				replies[i] = goredis.NewCmdResult([]any{}, nil)
 			case caller.Err() == nil && time.Since(began) < replyTimeout:
@@ -131,6 +131,12 @@ func (s *Store) exchange(caller context.Context, calls []call) []*goredis.Cmd {
 		}
 		s.attempt(caller, calls, pending, replies)
 	}
+}
+
+// isMoving finds the replies about a slot that is changing shards. The client
+// follows a few redirections, and returns the last.
+func isMoving(err error) bool {
+	return goredis.HasErrorPrefix(err, "TRYAGAIN") || goredis.HasErrorPrefix(err, "ASK ") || goredis.HasErrorPrefix(err, "MOVED ")
 }
 
 // attempt sends the pending calls once, and replaces their replies.
