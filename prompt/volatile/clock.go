@@ -48,9 +48,11 @@ var (
 const longestValue = 48
 
 // moments yields each date, time, weekday and year in a text, with the text
-// after it. It tries only where one can start, since the pattern is slow.
+// after it. The pattern is slow, so it is tried only where one can start, and
+// only near the ends of a long text.
 func moments(text string) iter.Seq2[string, string] {
 	return func(yield func(string, string) bool) {
+		text := ends(text)
 		tokens, from := words.Split(text), 0
 		for i, t := range tokens {
 			rest := words.Head(text[t.Start:], longestValue)
@@ -68,13 +70,19 @@ func moments(text string) iter.Seq2[string, string] {
 	}
 }
 
+func ends(text string) string {
+	const endBytes = 3 << 10
+	if len(text) <= 2*endBytes {
+		return text
+	}
+	return text[:endBytes] + "\n" + text[len(text)-endBytes:]
+}
+
 // holds reports whether one of the moments in a text has that form.
 func holds(text string, form *regexp.Regexp) bool {
-	for piece := range words.Pieces(text) {
-		for moment := range moments(piece) {
-			if form.MatchString(moment) {
-				return true
-			}
+	for moment := range moments(text) {
+		if form.MatchString(moment) {
+			return true
 		}
 	}
 	return false

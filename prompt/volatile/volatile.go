@@ -137,7 +137,7 @@ func findIDs(text string, tokens []words.Token) (values []Value) {
 
 // Matter returns the kinds of value that a question asks about. They must not be masked.
 func Matter(question string) (kinds Kinds) {
-	found := dependenceWords.In(question)
+	found := dependenceWords.In(ends(question))
 	if found.Has(asksTime) || holds(question, nextDate) {
 		kinds |= Clock
 	}
@@ -157,7 +157,9 @@ func Shaped(values []Value, question, answer string, prompt string) bool {
 	for _, v := range values {
 		if v.Kind == Clock {
 			clocks = append(clocks, strings.ToLower(v.Text))
-		} else if strings.Contains(lower, strings.ToLower(words.Head(v.Text, idPrefix))) {
+		}
+		if v.Kind == RequestID && strings.Contains(lower, strings.ToLower(words.Head(v.Text, idPrefix))) ||
+			strings.ContainsAny(v.Text, ":-/") && strings.Contains(answer, v.Text) {
 			return true
 		}
 	}
