@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -28,6 +29,7 @@ type cluster struct {
 
 	t          *testing.T
 	collection string
+	sessionDB  string
 	redisURL   string
 }
 
@@ -38,6 +40,7 @@ func newCluster(t *testing.T) *cluster {
 	c.provider.Respond(answer)
 	c.providerURL = rig.Serve(t, c.provider).URL
 	c.redis, c.qdrant, c.embedder = startRedis(t), startQdrant(t, c.collection), startEmbedder(t)
+	c.sessionDB = "sqlite:" + filepath.Join(t.TempDir(), "sessions.db")
 	c.redisURL = "redis://" + c.redis.proxy.Listen
 	return c
 }
@@ -59,7 +62,7 @@ func (c *cluster) dependencies() []*dependency { return []*dependency{c.redis, c
 // both the embedder and the index. Deadlines keep their defaults.
 func (c *cluster) addReplica(more ...string) {
 	c.replicas = append(c.replicas, rig.Start(c.t, *rig.Binary, c.providerURL, append(more,
-		"REPRISE_REDIS_URL="+c.redisURL,
+		"REPRISE_REDIS_URL="+c.redisURL, "REPRISE_SESSION_DB="+c.sessionDB,
 		"REPRISE_QDRANT_URL=http://"+c.qdrant.proxy.Listen, "REPRISE_QDRANT_COLLECTION="+c.collection,
 		"REPRISE_EMBEDDER=text-embedding-3-small", "REPRISE_EMBEDDER_URL=http://"+c.embedder.proxy.Listen+"/v1",
 		"REPRISE_SIMILARITY_THRESHOLD=0.9")...))
