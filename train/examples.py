@@ -37,6 +37,8 @@ def single_edits() -> Iterator[sets.Row]:
         harmful = [edits.substitute("different", text, lang, rng) for _ in range(DRAWS)]
         for same, texts in ((True, [row["same"][0], *harmless]), (False, row["different"] + harmful)):
             yield from ({"text": text, "edited": edited, "same": same} for edited in dict.fromkeys(texts))
+    for family in edits.from_templates():
+        yield from ({"text": family.same[0], "edited": edited, "same": False} for edited in family.different)
 
 
 def main() -> None:

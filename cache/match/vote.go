@@ -19,7 +19,6 @@ const (
 	termSame      // the verifier's log-odds that the candidate asks the same
 	termTopic     // its log-odds that the candidate gets the same answer
 	termCosine    // the candidate's similarity
-	termHarmless  // 1 if only harmless edits part the two
 	termRivals    // the rivals, each weighted by the verifier against the candidate
 	termNearRival // the same, weighted by similarity
 	termUncovered // the gaps of the question's words that no ally has
@@ -135,7 +134,11 @@ func (m Memo) newPanel(q *Question, neighbours []Neighbour, consensus bool) *pan
 		next := member{Neighbour: n, index: i}
 		next.repeat = slices.ContainsFunc(entries, func(k *Known) bool { return k.question.words == n.Known.question.words })
 		if i < MaxVerified && verifier.Comparable(q.reading, n.Reading) && verifier.Cosine(q.reading, n.Reading) >= nearEnough {
-			next.verified = m.compare(q.reading, n.Reading)
+			next.verified = new(*m.compare(q.reading, n.Reading))
+			// Edits that are known to be harmless settle a doubt, but not a refusal.
+			if v := next.verified; v.Same > refused && harmfulWords(q, n.Known.question) == nil {
+				v.Same, v.Topic = max(v.Same, surest), max(v.Topic, surest)
+			}
 		}
 		pl.members, entries = append(pl.members, next), append(entries, n.Known)
 	}
@@ -187,20 +190,22 @@ func (pl *panel) ballot(c int) Ballot {
 		termAllies:  math.Log1p(agreement),
 		termVouched: math.Log1p(vouched), termNarrower: math.Inf(1),
 	}
-	if harmfulWords(pl.asked, candidate.Known.question) == nil {
-		b.Terms[termHarmless] = 1
-	}
 	pl.weighWords(&b, allies)
 	return b
 }
 
+// surest is the most log-odds that a judgement of the verifier counts for, and
+// refused those from which it is a refusal and no longer a doubt.
+const surest, refused = 6, -2
+
 // bounded keeps one sure judgement from outweighing all else.
-func bounded(logOdds float64) float64 { return min(max(logOdds, -6), 6) / 2 }
+func bounded(logOdds float64) float64 { return min(max(logOdds, -surest), surest) / 2 }
 
 // weighWords sets the terms that compare the question's words with those of the
 // allies, of which the candidate is the first.
 func (pl *panel) weighWords(b *Ballot, allies []member) {
-	const leastForEdit, mostUnanswered = 1.5, 0.35
+	const leastForEdit, mostUnanswered, rareTokens = 1.5, 0.35, 3
+	rare := false
 	raise := func(term int, value float64) { b.Terms[term] = max(b.Terms[term], value) }
 	asked, candidate := pl.asked, allies[0]
 	uncovered := slices.Clone(candidate.verified.Gaps[0])
@@ -225,10 +230,12 @@ func (pl *panel) weighWords(b *Ballot, allies []member) {
 		key := keyOf(w.word)
 		if !slices.ContainsFunc(allies, func(m member) bool { return m.Known.answer.words.has(key) || m.Known.question.vocabulary.has(key) }) {
 			raise(termUnanswered, math.Log1p(w.gap))
+			// An English word of many tokens is too rare for the verifier to tell what it adds.
+			rare = rare || asked.language == english && w.tokens >= rareTokens
 		}
 	}
 	// A word that matters, and that no ally knows, may make a special case.
-	if b.Terms[termUnanswered] > mostUnanswered {
+	if rare || b.Terms[termUnanswered] > mostUnanswered {
 		b.Warmth, b.agreeing, b.near = 0, 1, true
 	}
 	for _, w := range byWord(candidate.Reading, candidate.verified.Gaps[1]) {
@@ -249,8 +256,9 @@ func total(gaps []float32) (sum float64) {
 
 // wordGap is how much it matters that the other question lacks a word.
 type wordGap struct {
-	word string
-	gap  float64
+	word   string
+	gap    float64
+	tokens int
 }
 
 // byWord adds up the gaps of each word's tokens.
@@ -258,8 +266,9 @@ func byWord(r *verifier.Reading, gaps []float32) (words []wordGap) {
 	for i, word := range r.Words() {
 		if n := len(words); n > 0 && words[n-1].word == word {
 			words[n-1].gap += float64(gaps[i])
+			words[n-1].tokens++
 		} else if strings.ContainsFunc(word, func(r rune) bool { return !isStop(r) }) {
-			words = append(words, wordGap{word, float64(gaps[i])})
+			words = append(words, wordGap{word, float64(gaps[i]), 1})
 		}
 	}
 	return words
