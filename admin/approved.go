@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/reprise-proxy/reprise/cache"
+	"github.com/reprise-proxy/reprise/cache/match"
 	"github.com/reprise-proxy/reprise/internal/bounded"
 	"github.com/reprise-proxy/reprise/proxy"
 )
@@ -117,7 +118,7 @@ func (s *Server) approved(r *http.Request, in ApprovedQuery) (out ApprovedAnswer
 		return nil
 	})
 	err = cmp.Or(err, s.cache.Scan(r.Context(), cache.Selector{Model: cache.WordingFormat}, func(e *cache.Entry) error {
-		if a := byEntry[cache.RowOf(e)]; a != nil && e.Format == cache.WordingFormat {
+		if a := byEntry[cache.RowOf(e)]; a != nil && e.Format == cache.WordingFormat && cache.FitOf(e) >= match.SureFit {
 			add(a, e)
 		}
 		return nil

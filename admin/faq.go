@@ -70,7 +70,12 @@ func (s *Server) faqEntries(ctx context.Context, in FAQRequest) (faq cache.FAQ, 
 		entries = append(entries, s.faqEntry(faq, row.Question, row.Answer))
 	}
 	result.Skipped, result.Tenant = len(in.Rows)-len(rows), faq.Tenant
-	return faq, entries, result, nil
+	// A row keeps its age, by which the FAQ knows what was learned beside it.
+	return faq, entries, result, s.besideStored(ctx, entries, func(e, old *cache.Entry) {
+		if old != nil {
+			e.Created = old.Created
+		}
+	})
 }
 
 // faqEntry counts the answer's tokens. A hit adds those of its own prompt.

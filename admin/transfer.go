@@ -100,7 +100,7 @@ func checkBody(e *cache.Entry) error {
 			return errors.New(`"body" is damaged, or does not say what "text" says; correct answers in the console`)
 		}
 	case e.Format == cache.FAQFormat, e.Format == cache.WordingFormat:
-		if e.Partition != cache.FAQOf(e).Partition() || strings.TrimSpace(e.Text) == "" {
+		if e.Partition != cache.FAQOf(e).Partition() || e.Format == cache.FAQFormat && strings.TrimSpace(e.Text) == "" {
 			return errors.New(`the row has no "text", or is not in the FAQ of its tenant and namespace`)
 		}
 	case e.Format == "embeddings":

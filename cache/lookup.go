@@ -19,7 +19,7 @@ func (c *Cache) lookup(ctx context.Context, q *Query, p Policy) Decision {
 	d := c.LookupExact(ctx, q, p)
 	if d.Approved == nil {
 		if m := c.matchFAQ(ctx, q, p.Limits, d.Own != nil); m.Serve {
-			d = c.offer(c.miss(p), m.Candidate.served(), Approved, p)
+			d = c.offer(c.miss(p), m.Candidate.served(c.opts.Now()), Approved, p)
 			d.Match, d.Reason = m, cmp.Or(d.Reason, m.Reason)
 		}
 	}

@@ -67,7 +67,7 @@ func (c *Cache) Save(ctx context.Context, q *Query, answer *llm.Answer, ttl time
 	}); err != nil {
 		return nil, err
 	}
-	c.learnWording(ctx, q, answer)
+	c.learnWording(ctx, q, answer, ttl)
 	if !searchable {
 		return e, nil
 	}

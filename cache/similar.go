@@ -219,7 +219,12 @@ func (c *Cache) decide(ctx context.Context, q *Query, found []Neighbour, limits 
 	}
 	// Entries that are too old for this client still have their say, so that
 	// a limit never removes the neighbour that would have objected.
-	m := q.subject.choose(nearby, neighbours, params.Floor, func() match.Decision { return match.Decide(question, neighbours, params) })
+	m := q.subject.choose(nearby, neighbours, params.Floor, func() match.Decision {
+		if q.subject.faq {
+			return c.decideInFAQ(ctx, question, nearby, neighbours, params)
+		}
+		return match.Decide(question, neighbours, params)
+	})
 	m.strict = level > 0
 	if m.Serve && !limits.Allow(m.Candidate, c.opts.Now()) {
 		m.Serve, m.Reason = false, TooOld

@@ -18,7 +18,7 @@ export const entryTitle = (entry) => h("a", { class: "plain text", href: `#entri
 
 /** @param {API.EntryView} entry */
 function item(entry) {
-  const details = dotted(entry.pinned && "approved", entry.exact_only && "exact only", entry.model, date(entry.created), ...entry.tags);
+  const details = dotted(entry.pinned && "approved", entry.api === "faq_wording" && "learned by an FAQ", entry.exact_only && "exact only", entry.model, date(entry.created), ...entry.tags);
   return h("li", "stack tight", entryTitle(entry), h("p", "brief", entry.answer), h("p", "small", details));
 }
 

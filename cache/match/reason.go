@@ -8,6 +8,8 @@ const (
 	SameWords Reason = "same_words"
 	Rewording Reason = "rewording"
 	Consensus Reason = "consensus"
+	// SameSubject serves only an FAQ's answers.
+	SameSubject Reason = "same_subject"
 )
 
 // The reasons of the guards.
@@ -34,6 +36,7 @@ var explanations = map[Reason]string{
 	SameWords:     "Both questions have the same words in the same order.",
 	Rewording:     "The question rewords the stored one.",
 	Consensus:     "Several nearby questions were given the same answer.",
+	SameSubject:   "The question is on the subject of an approved answer.",
 	ExactOnly:     "The question's exact form matters, or it has no words to compare.",
 	OtherLanguage: "The stored question is in another language.",
 	Literal:       "A number, symbol, identifier or quotation differs.",

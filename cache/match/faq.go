@@ -1,0 +1,141 @@
+package match
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/reprise-proxy/reprise/cache/match/verifier"
+)
+
+// Claim says how a neighbour in an FAQ stands to an approved answer.
+type Claim struct {
+	Answer string
+	// Weight is how sure it is that Answer fits the neighbour's question: 1 for a
+	// row that an operator wrote, and else the Fit of the provider's answer.
+	Weight  float64
+	Written bool
+	Created time.Time
+}
+
+// SureFit is the Fit from which a question counts as a wording of an answer.
+const SureFit = 0.8
+
+// The constants of an FAQ's vote. They were chosen on the topics of the English
+// support set that are not sealed.
+const (
+	// Fit is one half where two answers overlap by evenFit.
+	evenFit, fitWidth = 0.45, 0.06
+	// A neighbour's vote grows e times with each 1/sharpness of similarity.
+	sharpness = 30
+	// faqCut is the share of the votes that an answer needs.
+	faqCut = 0.8
+	// doubted is the verifier's log-odds below which a neighbour cannot be served.
+	doubted = -1
+	// loneCut is the subjectScore that a row needs without other wordings.
+	loneCut = 8.0
+)
+
+// Fit says, from 0 to 1, how sure it is that two answers answer one question.
+func Fit(a, b string) float64 {
+	x, y := newSketch(a), newSketch(b)
+	overlap, _ := x.overlap(&y)
+	return sigmoid((overlap - evenFit) / fitWidth)
+}
+
+// DecideFAQ is Decide among an FAQ's rows and the questions that it has learned
+// from. Beyond what Decide serves of the rows, it serves an answer that is on the
+// question's subject, since an operator wrote it for all who ask about that.
+// readAnswer may return nil.
+func DecideFAQ(q *Question, neighbours []Neighbour, claims []Claim, p Params, readAnswer func(string) *verifier.Reading) Decision {
+	var rows []Neighbour
+	var places []int
+	for i, n := range neighbours {
+		if claims[i].Written || claims[i].Weight >= SureFit && n.Known.question.words == q.words {
+			rows, places = append(rows, n), append(places, i)
+		}
+	}
+	memo := Memo{}
+	d := memo.Decide(q, rows, p)
+	if d.Candidate >= 0 {
+		d.Candidate = places[d.Candidate]
+	}
+	if d.Serve || q.reading == nil || p.Plain || p.Cut > defaultCut || p.Lone > defaultCut {
+		return d
+	}
+	members := slices.DeleteFunc(memo.newPanel(q, neighbours, false).members, func(m member) bool { return m.verified == nil })
+	for _, m := range members {
+		claim := claims[m.index]
+		if claim.Weight < 0.5 || m.Similarity < p.Floor || m.verified.Same < doubted || objection(q, m.Neighbour) != "" {
+			continue
+		}
+		t := count(q, members, claims, claim.Answer)
+		if t.twisted {
+			continue
+		}
+		if t.wordings > 1 && t.share > faqCut || claim.Written && subjectScore(q, m, claim.Answer, t.bestRival, readAnswer) > loneCut {
+			return Decision{Serve: true, Candidate: m.index, Similarity: m.Similarity, Support: t.share, Agreeing: t.wordings, Reason: SameSubject}
+		}
+	}
+	return d
+}
+
+// tally is the vote of an FAQ's neighbours on one answer.
+type tally struct {
+	share    float64
+	wordings int
+	// bestRival is the similarity of the nearest question that the answer does not fit.
+	bestRival float64
+	// twisted says that the question looks like one of the answer's wordings, and
+	// that the verifier finds it to ask something else.
+	twisted bool
+}
+
+func count(q *Question, members []member, claims []Claim, answer string) tally {
+	// As much as one neighbour at this similarity votes for no answer.
+	abstention := 0.62
+	if q.language != english {
+		abstention = 0.8
+	}
+	var approved time.Time
+	for _, m := range members {
+		if c := claims[m.index]; c.Written && c.Answer == answer && (approved.IsZero() || c.Created.Before(approved)) {
+			approved = c.Created
+		}
+	}
+	t, all := tally{bestRival: 0.4}, 1.0
+	for _, m := range members {
+		c, vote := claims[m.index], math.Exp(sharpness*(m.verified.Cosine-abstention))
+		if !c.Written && c.Weight < 0.5 && c.Created.Before(approved) {
+			continue // the provider's answer to it was never compared with this one
+		}
+		if all += vote; c.Answer == answer {
+			t.share += vote * c.Weight
+		}
+		if c.Answer != answer || c.Weight < 0.5 {
+			t.bestRival = max(t.bestRival, m.verified.Cosine)
+			continue
+		}
+		t.wordings++
+		t.twisted = t.twisted || m.verified.Same < 0 && 2*q.keys.shared(m.Known.question.keys) > max(len(q.keys), len(m.Known.question.keys))
+	}
+	t.share /= all
+	return t
+}
+
+// subjectScore grows with how near the question is to a row's own, how much
+// nearer than to any rival, and how well the row's answer speaks to it. Outside
+// English the embedder puts other subjects too near for this.
+func subjectScore(q *Question, row member, text string, bestRival float64, readAnswer func(string) *verifier.Reading) float64 {
+	const leastCosine = 0.62
+	if q.language != english || row.verified.Cosine < leastCosine {
+		return 0
+	}
+	answer := readAnswer(text)
+	if !verifier.Comparable(q.reading, answer) {
+		return 0
+	}
+	cosine := row.verified.Cosine
+	return 8*cosine + 6*verifier.Cosine(q.reading, answer) - 3.9*verifier.Cosine(row.Reading, answer) +
+		2.3*min(cosine-bestRival, 0.4) + 0.3*bounded(row.verified.Same)
+}
