@@ -33,7 +33,7 @@ const (
 	// doubted is the verifier's log-odds below which a neighbour cannot be served.
 	doubted = -1
 	// loneCut is the subjectScore that a row needs without other wordings.
-	loneCut = 8.0
+	loneCut = 8.1
 )
 
 // Fit says, from 0 to 1, how sure it is that two answers answer one question.
@@ -86,8 +86,8 @@ type tally struct {
 	wordings int
 	// bestRival is the similarity of the nearest question that the answer does not fit.
 	bestRival float64
-	// twisted says that the question looks like one of the answer's wordings, and
-	// that the verifier finds it to ask something else.
+	// twisted says that the question is within one word of a row with this answer,
+	// and that the verifier finds it to ask something else.
 	twisted bool
 }
 
@@ -117,7 +117,9 @@ func count(q *Question, members []member, claims []Claim, answer string) tally {
 			continue
 		}
 		t.wordings++
-		t.twisted = t.twisted || m.verified.Same < 0 && 2*q.keys.shared(m.Known.question.keys) > max(len(q.keys), len(m.Known.question.keys))
+		keys := m.Known.question.keys
+		shared := q.keys.shared(keys)
+		t.twisted = t.twisted || c.Written && m.verified.Same < 0 && shared > 0 && max(len(q.keys), len(keys))-shared <= 1
 	}
 	t.share /= all
 	return t
