@@ -222,7 +222,7 @@ func TestWarmingAgainUpdatesAnFAQAndCanDropWhatIsGone(t *testing.T) {
 func TestAMissThatAgreesTeachesAWordingUntilItsAskerIsErased(t *testing.T) {
 	eachDeployment(t, func(t *testing.T, operator, s server) {
 		operator.loadFAQ(admin.FAQRequest{}, askFee, rightFee)
-		const agreeing, other = "What is the fee that I pay for delivery of my box?", "Is the delivery van very big?"
+		const agreeing, other = "How much is the fee that I pay for my delivery?", "How big is the delivery van?"
 		as := func(user, question string, headers ...string) *servertest.Reply {
 			return s.Post(fake.Chat, chat("", question, `"user":"`+user+`"`), headers...)
 		}
