@@ -5,6 +5,7 @@ package demo
 import (
 	"bytes"
 	"context"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 	"os"
 	"sync/atomic"
 
+	"github.com/reprise-proxy/reprise/admin"
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/config"
 	"github.com/reprise-proxy/reprise/internal/fake"
@@ -20,6 +22,8 @@ import (
 	"github.com/reprise-proxy/reprise/proxy"
 	"github.com/reprise-proxy/reprise/server"
 )
+
+const apiKey = "demo"
 
 // Run plays the sample. It takes only the models' folder from the settings,
 // and touches no stored data. The embedder may be nil for the local one.
@@ -56,15 +60,52 @@ func Run(ctx context.Context, out io.Writer, modelDir string, embedder *server.E
 		fmt.Fprintf(out, "The embedder did not load, so few rewordings will hit: %v\n\n", err)
 	}
 
-	for _, step := range sample {
-		answer.Store(step.answer)
-		fmt.Fprintln(out, step.question)
-		body := fake.Body(fake.Chat, "gpt-4o", false, systemPrompt, step.question)
-		running.Proxy.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(ctx, http.MethodPost, fake.Path(fake.Chat), bytes.NewReader(body)))
+	asked := 0
+	for _, part := range sample {
+		fmt.Fprintf(out, "== %s\n", part.title)
+		if err := approve(ctx, running, part.faq); err != nil {
+			return err
+		}
+		for _, step := range part.steps {
+			answer.Store(step.answer)
+			fmt.Fprintln(out, step.question)
+			system := systemPrompt
+			for _, passage := range step.passages {
+				fmt.Fprintln(out, "  passage ", passage)
+				system += "\n<document>" + passage + "</document>"
+			}
+			body := fake.Body(fake.Chat, "gpt-5.4-mini", false, system, step.question)
+			req := httptest.NewRequestWithContext(ctx, http.MethodPost, fake.Path(fake.Chat), bytes.NewReader(body))
+			req.Header.Set("Authorization", "Bearer "+apiKey)
+			running.Proxy.ServeHTTP(httptest.NewRecorder(), req)
+			asked++
+		}
+		fmt.Fprintln(out)
 	}
-	saved := running.Metrics.Ledger.Statement().Saved
-	fmt.Fprintf(out, "\n%d questions, %d calls to the provider, %d tokens saved.\n",
-		len(sample), provider.Calls(), saved[metrics.Cause(cache.Exact)].Tokens+saved[metrics.Cause(cache.Semantic)].Tokens)
+	var tokens int64
+	for cause, saved := range running.Metrics.Ledger.Statement().Saved {
+		if cause != metrics.SavedProviderCache {
+			tokens += saved.Tokens
+		}
+	}
+	fmt.Fprintf(out, "%d questions, %d calls to the provider, %d tokens saved.\n", asked, provider.Calls(), tokens)
+	return nil
+}
+
+// approve loads an FAQ as `reprise warm` does.
+func approve(ctx context.Context, running *server.Server, rows []admin.FAQRow) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	body, err := json.Marshal(admin.FAQRequest{APIKey: apiKey, Rows: rows})
+	if err != nil {
+		return err
+	}
+	reply := httptest.NewRecorder()
+	running.AdminHandler().ServeHTTP(reply, httptest.NewRequestWithContext(ctx, http.MethodPost, "http://127.0.0.1/api/v1/faq", bytes.NewReader(body)))
+	if reply.Code != http.StatusOK {
+		return fmt.Errorf("load the FAQ: %s", reply.Body)
+	}
 	return nil
 }
 
@@ -76,6 +117,8 @@ func describe(out io.Writer, r *proxy.Report) {
 	switch {
 	case r.Outcome == cache.Exact:
 		fmt.Fprintln(out, "  hit      The same request again.")
+	case r.Outcome == cache.Approved:
+		fmt.Fprintf(out, "  approved The FAQ answers: %q\n", m.Candidate.Text)
 	case r.Outcome == cache.Semantic:
 		fmt.Fprintf(out, "  hit      %q at %.2f. %s\n", m.Candidate.Question, m.Similarity, m.Reason.Advice().Explanation)
 	case m.Candidate != nil && m.Similarity >= nearEnoughToMention:
