@@ -21,7 +21,7 @@ func (p *Proxy) forward(w *client, r *request, shared *sharedCall, planned plan,
 		out = unreadReply(resp, header, nil)
 		out.refusesKey = refusesCredential(resp)
 	case strings.HasPrefix(contentType, streamType) || (conv.request.Stream && !strings.Contains(contentType, "json")):
-		events := shared.publish(resp, askedUsage || conv.request.WantsUsage)
+		events := shared.publish(resp, askedUsage || conv.request.WantsUsage, r.arrived)
 		if d.Store {
 			header.Set(entryHeader, q.Key.String())
 		}

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"sync/atomic"
+	"time"
 
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/llm"
@@ -43,6 +44,8 @@ func streamOf(r *request, req *llm.Request, d cache.Decision) *streamShape {
 type liveStream struct {
 	header   http.Header
 	hasUsage bool
+	// asked is when the leader's request arrived.
+	asked time.Time
 	// first is nil once the stream is longer than maxBacklog.
 	first atomic.Pointer[chunk]
 
@@ -63,11 +66,11 @@ type chunk struct {
 func newChunk() *chunk { return &chunk{ready: make(chan struct{})} }
 
 // publish lets equal requests follow the stream, as it is read from the result.
-func (s *sharedCall) publish(resp *http.Response, hasUsage bool) io.Reader {
+func (s *sharedCall) publish(resp *http.Response, hasUsage bool, asked time.Time) io.Reader {
 	if s.leads == nil {
 		return resp.Body
 	}
-	live := &liveStream{header: resp.Header, hasUsage: hasUsage, source: resp.Body, last: newChunk()}
+	live := &liveStream{header: resp.Header, hasUsage: hasUsage, asked: asked, source: resp.Body, last: newChunk()}
 	live.first.Store(live.last)
 	s.leads.live = live
 	close(s.leads.streaming)
@@ -108,7 +111,7 @@ func (l *liveStream) open(ctx context.Context, wantsUsage bool) *liveReader {
 	if first == nil || (wantsUsage && !l.hasUsage) {
 		return nil
 	}
-	return &liveReader{ctx: ctx, header: l.header, hasUsage: l.hasUsage, at: first}
+	return &liveReader{ctx: ctx, header: l.header, hasUsage: l.hasUsage, asked: l.asked, at: first}
 }
 
 // liveReader is one follower's place in a liveStream.
@@ -116,6 +119,7 @@ type liveReader struct {
 	ctx      context.Context
 	header   http.Header
 	hasUsage bool
+	asked    time.Time
 	at       *chunk
 	offset   int
 }
@@ -152,6 +156,8 @@ func (p *Proxy) follow(w *client, r *request, conv *conversation, q *cache.Query
 	}
 	out, d := p.relayStream(w, header, live, opts), cache.Decision{Outcome: cache.Collapsed}
 	if out.answer != nil {
+		// The leader has the same credential, but may finish after this client's next request.
+		p.trust.Accept(r.Context(), r.credential(), live.asked)
 		d.Worth = out.answer.Usage
 		if own != nil {
 			out = p.keepFollowed(r, conv, q, own, out)

@@ -126,27 +126,43 @@ func TestACredentialIsNeverCheckedAtAnUpstreamThatItMayNotBelongTo(t *testing.T)
 
 func TestRequestControls(t *testing.T) {
 	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
+		ask := func(text string, headers ...string) *servertest.Reply {
+			t.Helper()
+			request := body(api, "", text)
+			if api == fake.Responses { // under no-store, only a response that nobody will fetch can be a hit
+				request = with(t, request, "store", "false")
+			}
+			return s.Post(api, request, headers...)
+		}
 		const onlyIfCached = "Cache-Control: only-if-cached"
-		require.Equal(t, http.StatusGatewayTimeout, s.Ask(api, question, onlyIfCached).Status)
+		require.Equal(t, http.StatusGatewayTimeout, ask(question, onlyIfCached).Status)
 		require.Zero(t, s.Provider.Calls())
-		s.Ask(api, question, noStore).Is("miss")
-		s.Ask(api, question, "Reprise-TTL: 0").Is("miss")
-		s.Ask(api, question, "Reprise-TTL: 600").Is("miss")
-		s.Ask(api, question, noStore).Is("exact")
-		s.Ask(api, rewording, onlyIfCached).Is("semantic")
-		s.Ask(api, rewording, noStore, "Reprise-Threshold: 0.999").Is("miss")
-		s.Ask(api, "Bake rye bread", noStore, "Reprise-Threshold: 0").Is("miss")
-		s.Ask(api, question, "Cache-Control: No-Cache, no-store").Is("pass")
+		ask(question, noStore).Is("miss")
+		ask(question, "Reprise-TTL: 0").Is("miss")
+		ask(question, "Reprise-TTL: 600").Is("miss")
+		ask(question, noStore).Is("exact")
+		ask(rewording, onlyIfCached).Is("semantic")
+		ask(rewording, noStore, "Reprise-Threshold: 0.999").Is("miss")
+		ask("Bake rye bread", noStore, "Reprise-Threshold: 0").Is("miss")
+		ask(question, "Cache-Control: No-Cache, no-store").Is("pass")
 
 		s.Advance(100 * time.Second)
-		require.Regexp(t, "^1[0-2][0-9]$", s.Ask(api, question, "Cache-Control: max-age=200").Is("exact").Header.Get("Age"))
-		s.Ask(api, question, "Cache-Control: no-store, max-age=50").Is("miss")
-		s.Ask(api, rewording, "Cache-Control: no-store, max-age=50").Is("miss")
-		s.Ask(api, question, "Cache-Control: no-store, min-fresh=550").Is("miss")
+		require.Regexp(t, "^1[0-2][0-9]$", ask(question, "Cache-Control: max-age=200").Is("exact").Header.Get("Age"))
+		ask(question, "Cache-Control: no-store, max-age=50").Is("miss")
+		ask(rewording, "Cache-Control: no-store, max-age=50").Is("miss")
+		ask(question, "Cache-Control: no-store, min-fresh=550").Is("miss")
 		s.Advance(600 * time.Second)
-		s.Ask(api, question, "Cache-Control: max-stale").Is("exact")
-		s.Ask(api, question, "Cache-Control: max-stale=10").Is("miss")
+		ask(question, "Cache-Control: max-stale").Is("exact")
+		ask(question, "Cache-Control: max-stale=10").Is("miss")
 	}, loose)
+}
+
+func TestNoStoreResponseThatMayBeFetchedIsForwarded(t *testing.T) {
+	s := servertest.Start(t)
+	s.Ask(fake.Responses, question).Is("miss")
+	s.Ask(fake.Responses, question, noStore)
+	require.Equal(t, 2, s.Provider.Calls())
+	s.Ask(fake.Responses, question).Is("exact")
 }
 
 func TestNoRepriseHeaderGoesUpstreamAndNoSecretToTheLog(t *testing.T) {
