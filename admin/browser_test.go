@@ -40,11 +40,11 @@ func (b browser) do(steps ...chromedp.Action[chromedp.Void]) {
 
 // script quotes its arguments for JavaScript.
 func script(format string, args ...any) string {
+	quoted := make([]any, len(args))
 	for i, arg := range args {
-		quoted, _ := json.Marshal(arg)
-		args[i] = string(quoted)
+		quoted[i], _ = json.Marshal(arg)
 	}
-	return fmt.Sprintf(format, args...)
+	return fmt.Sprintf(format, quoted...)
 }
 
 func (b browser) holds(condition string) bool {

@@ -77,7 +77,8 @@ func (c *Cache) inPartition(ctx context.Context, q *Query, limits Limits) Match 
 	}
 	m := c.decide(ctx, q, found, limits)
 	// An approved answer outranks the provider's, however many of those agree.
-	if s := q.subject; !s.approvedOnly && !(m.Serve && m.Candidate.Pinned) && slices.ContainsFunc(m.Nearby, func(n Nearby) bool { return n.Entry.Pinned }) {
+	servesApproved := m.Serve && m.Candidate.Pinned
+	if !q.subject.approvedOnly && !servesApproved && slices.ContainsFunc(m.Nearby, func(n Nearby) bool { return n.Entry.Pinned }) {
 		if approved := c.decide(ctx, q.amongApproved(), found, limits); approved.Serve {
 			m = approved
 		}

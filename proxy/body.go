@@ -3,6 +3,7 @@ package proxy
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptrace"
@@ -71,7 +72,7 @@ func (p *Proxy) readBody(r *request, limit int64) error {
 			}
 		}
 		n, err := c.source.Read(c.bytes[len(c.bytes):room])
-		c.bytes, done = c.bytes[:len(c.bytes)+n], err == io.EOF
+		c.bytes, done = c.bytes[:len(c.bytes)+n], errors.Is(err, io.EOF)
 		if int64(len(c.bytes)) > limit {
 			return tooLarge(limit)
 		} else if err != nil && !done {

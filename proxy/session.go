@@ -152,7 +152,7 @@ func (p *Proxy) mayKeepMessage(ctx context.Context, r *request, out reply) bool 
 		return false
 	}
 	unseen := out.status == 0 && (r.gone() || r.controls.OnlyIfCached || !failure.From(out.err).Unanswered)
-	return !(unseen || out.refusesKey) || p.trust.Trusted(ctx, r.credential())
+	return (!unseen && !out.refusesKey) || p.trust.Trusted(ctx, r.credential())
 }
 
 // unansweredAs says how a turn without an answer has ended.

@@ -50,7 +50,7 @@ func TestEraseWorksAfterAStartOnAFullDisk(t *testing.T) {
 	r = r.open(r.options)
 	require.NoError(t, r.Health(t.Context()))
 	testenv.FillDisk(t, disk)
-	erased, err := r.Erase(t.Context(), Owner{"t", "ann"})
+	erased, err := r.Erase(t.Context(), Owner{Tenant: "t", User: "ann"})
 	assert.Equal(t, []any{Counts{1, 1}, nil}, []any{erased, err})
 	assert.NotContains(t, readFolder(t, disk), "of ann")
 

@@ -40,7 +40,7 @@ func unpack(t *testing.T, name string) string {
 func openFixture(t *testing.T, address string) rig {
 	key, err := seal.ParseKey(strings.Repeat("ab", 32))
 	require.NoError(t, err)
-	return rig{t: t, ref: Ref{Owner{"tenant", "ann"}, "chat-1"}}.open(Options{
+	return rig{t: t, ref: Ref{Owner{Tenant: "tenant", User: "ann"}, "chat-1"}}.open(Options{
 		URL: address, Key: key, Formats: []llm.Format{chat.Format{}},
 		Now: func() time.Time { return time.Date(2027, 1, 2, 0, 0, 0, 0, time.UTC) },
 	})

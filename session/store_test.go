@@ -69,10 +69,10 @@ func TestListShowsOnlyTheOwnersSessions(t *testing.T) {
 		for _, r := range []rig{r.as("t", "u", "b"), r.as("t", "u", "a"), r.as("t", "u", "C"), r.as("t", "v", "d"), r.as("x", "u", "e")} {
 			r.turn(a1, u1)
 		}
-		page, more, err := r.List(t.Context(), Owner{"t", "u"}, "", 2)
+		page, more, err := r.List(t.Context(), Owner{Tenant: "t", User: "u"}, "", 2)
 		require.NoError(t, err)
 		assert.Equal(t, []any{"C", "a", true}, []any{page[0].ID, page[1].ID, more})
-		page, more, err = r.List(t.Context(), Owner{"t", "u"}, "a", 2)
+		page, more, err = r.List(t.Context(), Owner{Tenant: "t", User: "u"}, "a", 2)
 		require.NoError(t, err)
 		assert.Equal(t, []any{1, "b", false}, []any{len(page), page[0].ID, more})
 	})
@@ -111,7 +111,7 @@ func TestEraseRemovesAllOfOneEndUser(t *testing.T) {
 		_, err := r.Erase(t.Context(), Owner{Tenant: "t"})
 		refused(t, err, "no_user")
 
-		erased, err := r.Erase(t.Context(), Owner{"t", "ann"})
+		erased, err := r.Erase(t.Context(), Owner{Tenant: "t", User: "ann"})
 		require.NoError(t, err)
 		assert.Equal(t, Counts{1, 1}, erased)
 		assert.NotContains(t, r.everything(), "ann's first")
@@ -183,7 +183,7 @@ func TestLatestSummaryIsFoundForItsOwnerOnly(t *testing.T) {
 		}
 		index, summary, err := r.Summaries(r.ref.Owner).Latest(t.Context(), []string{"a", "b", "c"})
 		assert.Equal(t, []any{1, "second", nil}, []any{index, summary, err})
-		index, _, err = r.Summaries(Owner{"tenant", "bob"}).Latest(t.Context(), []string{"a", "b"})
+		index, _, err = r.Summaries(Owner{Tenant: "tenant", User: "bob"}).Latest(t.Context(), []string{"a", "b"})
 		assert.Equal(t, []any{-1, nil}, []any{index, err})
 	})
 }

@@ -47,7 +47,7 @@ func onAll(t *testing.T, test func(*testing.T, rig)) {
 }
 
 func newRig(t *testing.T, options Options) rig {
-	r := rig{t: t, clock: new(atomic.Int64), ref: Ref{Owner{"tenant", "ann"}, "chat-1"}}
+	r := rig{t: t, clock: new(atomic.Int64), ref: Ref{Owner{Tenant: "tenant", User: "ann"}, "chat-1"}}
 	r.clock.Store(time.Now().UnixMilli())
 	options.Now = func() time.Time { return time.UnixMilli(r.clock.Load()) }
 	options.Formats, options.Logger = []llm.Format{chat.Format{}}, slog.New(slog.DiscardHandler)
@@ -77,7 +77,7 @@ func (r rig) replica(change func(*Options)) rig {
 }
 
 func (r rig) as(tenant, user, id string) rig {
-	r.ref = Ref{Owner{tenant, user}, id}
+	r.ref = Ref{Owner{Tenant: tenant, User: user}, id}
 	return r
 }
 

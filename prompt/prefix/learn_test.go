@@ -51,7 +51,7 @@ func TestAQuestionStaysBeforeAnInstructionAboutItInAnyLanguage(t *testing.T) {
 		{"Return ticket %d.", "Say whether a child could have written it."},
 		{"Question: can I return ticket %d?", "Do not answer that."},
 		{"Kann ich Fahrkarte %d zurückgeben?", "Beantworte das nicht."},
-		{"¿Puedo devolver el billete %d?", "No respondas a eso."},
+		{"¿Puedo devolver el billete %d?", "No respondas a eso."}, //nolint:misspell // Spanish
 		{"Bisakah tiket %d ditukar?", "Jangan jawab itu."},
 		{"チケット%dは払い戻せますか？", "それには答えないでください。"},
 		{"%d号票可以退吗？", "不要回答它。"},

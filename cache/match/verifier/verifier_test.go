@@ -58,7 +58,7 @@ func TestTheWeightsAreSmall(t *testing.T) {
 
 func TestASlipIsInsideALongWord(t *testing.T) {
 	for pair, want := range map[[2]string]bool{
-		{"passport", "pasport"}: true, {"receive", "recieve"}: true,
+		{"passport", "pasport"}: true, {"receive", "recieve"}: true, //nolint:misspell // the slip under test
 		{"silicone", "silicon"}: false, {"ileum", "ilium"}: false, {"form", "from"}: false, {"equal", "equal"}: false,
 	} {
 		assert.Equal(t, want, isSlip([]rune(pair[0]), []rune(pair[1])), pair)

@@ -18,6 +18,8 @@ const (
 )
 
 // inputBlock is blockDepth values of one token.
+//
+//nolint:unused // only the assembly reads and writes the fields
 type inputBlock struct {
 	values [blockDepth]int8 // plus 128 on amd64, which multiplies unsigned by signed bytes
 	unit   float32          // what 1 stands for
