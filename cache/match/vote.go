@@ -205,6 +205,7 @@ func bounded(logOdds float64) float64 { return min(max(logOdds, -surest), surest
 // allies, of which the candidate is the first.
 func (pl *panel) weighWords(b *Ballot, allies []member) {
 	const leastForEdit, mostUnanswered, rareTokens = 1.5, 0.35, 3
+	const veryNear = 0.88
 	rare := false
 	raise := func(term int, value float64) { b.Terms[term] = max(b.Terms[term], value) }
 	asked, candidate := pl.asked, allies[0]
@@ -217,7 +218,7 @@ func (pl *panel) weighWords(b *Ballot, allies []member) {
 		}
 		// An edit that the verifier doubts is the point of the question, and no
 		// number of allies outweighs it.
-		if v.Same < leastForEdit && asked.isEditOf(m.Known.question) {
+		if v.Same < leastForEdit && asked.isEditOf(m.Known.question) || v.Same < 2*refused && v.Cosine > veryNear {
 			b.Warmth, b.agreeing, b.near = 0, 1, true
 		}
 		b.Terms[termNarrower] = min(b.Terms[termNarrower], math.Log1p(total(v.Gaps[1])))

@@ -10,11 +10,11 @@ import (
 
 // rounds is how often the data is replayed with the weights so far. A hit stores
 // nothing, so what a cache holds depends on them.
-const rounds = 2
+const rounds = 3
 
 // maxWrong is the risk that the default cut allows on the fitting data. It is
 // below the product's targets, since other data fares worse.
-var maxWrong = [roles]float64{traffic: 0.008, cold: 0.0045, agreeing: 0.01, twist: 0.025, edited: 0.06}
+var maxWrong = [roles]float64{traffic: 0.012, cold: 0.0045, agreeing: 0.01, twist: 0.025, edited: 0.06}
 
 var models = []string{embed.English, embed.Multilingual}
 

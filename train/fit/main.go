@@ -20,7 +20,6 @@ import (
 	"github.com/reprise-proxy/reprise/cache/embed"
 	"github.com/reprise-proxy/reprise/cache/match"
 	"github.com/reprise-proxy/reprise/cache/match/readings"
-	"github.com/reprise-proxy/reprise/train/split"
 )
 
 var (
@@ -39,7 +38,6 @@ func main() {
 	sets := trainingSets()
 	weights := fit(r, sets)
 	report(r, sets, weights)
-	report(r, supportSets(split.Tuning), weights)
 
 	text, err := json.Marshal(weights, json.Deterministic(true), jsontext.Multiline(true))
 	check(err)

@@ -17,7 +17,7 @@ import (
 )
 
 // orders is how many times traffic is replayed, each time shuffled anew.
-const orders = 2
+const orders = 3
 
 // role says how a question is counted.
 type role int
@@ -83,7 +83,7 @@ func families(part split.Part) []family {
 }
 
 func trainingSets() []set {
-	return slices.Concat(familySets(families(split.Tuning)), supportSets(split.Training), scenarioSets(), []set{lookalikeSet()})
+	return slices.Concat(familySets(families(split.Tuning)), supportSets(), scenarioSets(), []set{lookalikeSet()})
 }
 
 // familySets asks each family's questions of a cache that holds its first, of
@@ -149,16 +149,18 @@ func lookalikeSet() set {
 	return s
 }
 
-// supportSets leaves out the help desk, whose answers come from a pool and agree
+// supportSets replays the training and tuning topics together, since topics that
+// are easy to confuse fall in different parts. It leaves out the help desk,
+// whose answers come from a pool and agree
 // more neatly than a model's do.
-func supportSets(part split.Part) []set {
-	inPart := func(name string, turns []turn) set {
-		return withTwists(name, slices.DeleteFunc(turns, func(t turn) bool { return split.Of(t.Group) != part }))
+func supportSets() []set {
+	open := func(name string, turns []turn) set {
+		return withTwists(name, slices.DeleteFunc(turns, func(t turn) bool { return split.Of(t.Group) == split.Sealed }))
 	}
 	return []set{
-		inPart("support-en", load[turn](filepath.Join(*public, "support-en.jsonl.gz"))),
-		inPart("support-id", load[turn](filepath.Join(*public, "support-id.jsonl.gz"))),
-		inPart("support-ja", load[turn]("bench/quality/data/support-ja.jsonl")),
+		open("support-en", load[turn](filepath.Join(*public, "support-en.jsonl.gz"))),
+		open("support-id", load[turn](filepath.Join(*public, "support-id.jsonl.gz"))),
+		open("support-ja", load[turn]("bench/quality/data/support-ja.jsonl")),
 	}
 }
 
