@@ -32,6 +32,7 @@ fuzz:
 lint:
 	go vet ./...
 	golangci-lint run
+	shellcheck examples/*.sh
 
 bench: build
 	CGO_ENABLED=0 go run ./bench/speed -data '$(DATA)' $(ARGS)

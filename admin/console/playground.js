@@ -5,7 +5,7 @@ import { entryTitle } from "./entries.js";
 import { dotted } from "./format.js";
 
 const paths = { "/v1/chat/completions": "Chat Completions", "/v1/responses": "Responses", "/v1/messages": "Anthropic Messages" };
-const example = { model: "gpt-4o-mini", messages: [{ role: "user", content: "How do I reset my password?" }] };
+const example = { model: "gpt-5.4-mini", messages: [{ role: "user", content: "How do I reset my password?" }] };
 
 /** @type {Record<string, string>} */
 const verdicts = { exact: "Would be an exact hit", semantic: "Would be a semantic hit", approved: "Would get an approved answer", miss: "Would miss", pass: "Would be passed to the provider" };

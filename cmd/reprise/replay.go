@@ -39,7 +39,7 @@ Any row may add "time", so that entries expire, and "tenant".`,
 			return printResult(cmd, savings)
 		},
 	}
-	cmd.Flags().StringVar(&opts.Model, "model", "gpt-4o-mini", "the model of rows that name none")
+	cmd.Flags().StringVar(&opts.Model, "model", "gpt-5.4-mini", "the model of rows that name none")
 	cmd.Flags().BoolVar(&opts.CallEmbedder, "call-embedder", false, "use the remote embedder that the settings name, and not the local one")
 	return addJSONFlag(cmd)
 }
