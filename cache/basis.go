@@ -60,7 +60,7 @@ func (s *subject) refuse(e *Entry, others *audience) refusal {
 	case grounds == nil:
 		return refusal{reason: PassageMissing}
 	default:
-		if objection := s.passages.Check(grounds, s.text, e.Text); objection != nil {
+		if objection := s.passages.Check(grounds, s.text, e.Question, e.Text); objection != nil {
 			return refusal{faultReasons[objection.Fault], objection}
 		}
 	}

@@ -50,11 +50,13 @@ func oneForEachUser(nearby []Nearby, asker string) []Nearby {
 // audience is the other named end users who asked nearly the same question.
 type audience struct {
 	entries []*Entry
-	terms   map[*Entry]words.Terms
+	// around are all the nearby entries, whatever they asked.
+	around []Nearby
+	terms  map[*Entry]words.Terms
 }
 
 func newAudience(nearby []Nearby, asker string, floor float64) *audience {
-	a := &audience{terms: map[*Entry]words.Terms{}}
+	a := &audience{around: nearby, terms: map[*Entry]words.Terms{}}
 	for _, n := range nearby {
 		e := n.Entry
 		if n.Similarity >= floor && e.User != "" && e.Basis.Asker != asker && !e.ExactOnly &&
@@ -113,7 +115,19 @@ func (a *audience) isCommon(e *Entry, question string) bool {
 			return false
 		}
 	}
-	return users >= fewestUsers && !saysMore(e, words.TermsOf(question), toldTo, copies >= fewestUsers)
+	asked := words.TermsOf(question)
+	return users >= fewestUsers && !saysMore(e, asked, toldTo, copies >= fewestUsers) && !a.hasOwnWord(e, asked)
+}
+
+// hasOwnWord reports whether an answer ends a short clause with a word that no other
+// end user around was told. That is how a name in lower case stands.
+func (a *audience) hasOwnWord(e *Entry, asked words.Terms) bool {
+	for term := range words.Addressees(e.Text) {
+		if !asked.Has(term) && !slices.ContainsFunc(a.around, func(n Nearby) bool { return n.Entry.User != e.User && a.termsOf(n.Entry).Has(term) }) {
+			return true
+		}
+	}
+	return false
 }
 
 // saysMore reports whether an answer holds a word of its own question that

@@ -27,7 +27,7 @@ func (c *Cache) taskOf(q *Query, prompt template.Prompt) string {
 			return sentence
 		}
 	}
-	return ""
+	return prompt.Examples()
 }
 
 // taskIn reads long instructions in stretches of lines, and remembers each. So

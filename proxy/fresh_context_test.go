@@ -36,6 +36,9 @@ func TestContextThatIsNoPassageSeparates(t *testing.T) {
 		{"bullets under a heading", "Context:\n{x}\n\n- Guitars with their case\n\n{rest}", "Accepted:", "Refused:", returnsQuestion, "Yes, guitars with their case."},
 		{"item moves to another heading", "Context:\n{x}\n\n{rest}", "Returnable:\n- Guitars\n- Drums\n\nFinal sale:\n- Reeds", "Returnable:\n- Drums\n\nFinal sale:\n- Guitars\n- Reeds", returnsQuestion, "Yes, guitars are returnable."},
 		{"end of a long passage", "Context:\n" + planText + strings.Repeat(" Terms apply to all members.", 400) + " {x}\n\n{rest}", "Valid.", "Void.", planQuestion, planAnswer},
+		{"repeated line", "Context:\nCharged £14.50 for the Studio plan.\n\n{x}\n\n{rest}", "Charged £14.50 for the Studio plan.", "", "Was I charged twice?", "Yes, you were charged £14.50 for the Studio plan twice."},
+		{"line said once", "Context:\nCharged £14.50 for the Studio plan.\n\n{x}\n\n{rest}", "", "Charged £14.50 for the Studio plan.", "What was I charged?", "You were charged £14.50 for the Studio plan."},
+		{"events in order", "Context:\n{x}\n\n{rest}", "The subscription was cancelled.\n\nThe subscription was renewed.", "The subscription was renewed.\n\nThe subscription was cancelled.", "Is my subscription active?", "Yes, the subscription was renewed."},
 		{"total over passages", "Context:\nInvoice for strings: £10.\n\n{x}\n\n{rest}", "Rosin, unpaid, five pounds.", "", "What do I owe?", "With the invoice for strings at £10, you owe £15."},
 	}
 	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
@@ -100,14 +103,17 @@ func TestOtherDatesAreNoClock(t *testing.T) {
 // The task stands in the user's messages, not in the system prompt.
 func TestTasksOutsideTheSystemPromptMatchOnlyExactly(t *testing.T) {
 	cases := map[string][]string{
-		"before the text":  {"Translate into French: %s"},
-		"after the text":   {"%s\n\nTranslate that into French."},
-		"in french":        {"%s in French"},
-		"how do you say":   {"How do you say this in French? %s"},
-		"an earlier turn":  {"Translate my next messages into French.", "Of course.", "%s"},
-		"asked for":        {"I need a translation.", "Please send the text.", "%s"},
-		"with passages":    {"Context:\n" + planText + "\n\n" + giftText + "\n\nTranslate the question into French.\nQuestion: %s"},
-		"query for search": {"Context:\n" + planText + "\n\n" + giftText + "\n\nQuestion: %s\nFrench translation:"},
+		"before the text":         {"Translate into French: %s"},
+		"after the text":          {"%s\n\nTranslate that into French."},
+		"in french":               {"%s in French"},
+		"how do you say":          {"How do you say this in French? %s"},
+		"an earlier turn":         {"Translate my next messages into French.", "Of course.", "%s"},
+		"translated examples":     {"Where is the station?", "Où est la gare ?", "I like tea.", "J'aime le thé.", "%s"},
+		"labelled examples":       {"I love it!", "positive", "It broke in a day.", "negative", "%s"},
+		"examples in one message": {"cat -> chat\ndog -> chien\n%s ->"},
+		"asked for":               {"I need a translation.", "Please send the text.", "%s"},
+		"with passages":           {"Context:\n" + planText + "\n\n" + giftText + "\n\nTranslate the question into French.\nQuestion: %s"},
+		"query for search":        {"Context:\n" + planText + "\n\n" + giftText + "\n\nQuestion: %s\nFrench translation:"},
 	}
 	eachAPI(t, func(t *testing.T, s *servertest.Server, api string) {
 		for name, turns := range cases {

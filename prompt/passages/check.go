@@ -116,9 +116,20 @@ func (l *List) Sources(g *Grounds) (sources []Reference) {
 }
 
 // Check returns why a stored answer may not be served to a question with these
-// passages, or nil if it may.
-func (l *List) Check(g *Grounds, question, answer string) *Objection {
+// passages, or nil if it may. askedBefore is the question that it was given to.
+func (l *List) Check(g *Grounds, question, askedBefore, answer string) *Objection {
 	aboutAll, places := isAboutAll(question), l.places()
+	// Another wording pushes passages out for others. One that has gone although
+	// the words are the same, or whose place stays empty, was withheld or deleted.
+	withheld := len(l.Passages) < len(g.Passages) || strings.EqualFold(question, askedBefore)
+	surplus := map[string]int{}
+	for i := range l.Passages {
+		surplus[l.digest(i)]++
+	}
+	for _, given := range g.Passages {
+		surplus[given.Digest]--
+	}
+	lastOrdered := -1
 	before := make(map[string]bool, len(g.Passages))
 	var dropped []Given
 	var sources []int
@@ -126,12 +137,16 @@ func (l *List) Check(g *Grounds, question, answer string) *Objection {
 		i, present := places[given.Digest]
 		switch needed := given.Source || given.Doubtful || aboutAll; {
 		case before[given.Digest]:
-		case !present && needed:
+		case surplus[given.Digest] < 0 && needed, !present && g.Unexplained && (withheld || !given.Familiar):
 			return &Objection{Missing, Reference{Digest: given.Digest, Number: given.Number}}
+		case surplus[given.Digest] > 0 && needed:
+			return &Objection{New, l.reference(i)}
 		case !present:
 			dropped = append(dropped, given)
-		case needed && (g.Cites || aboutAll) && l.number(i) != given.Number:
+		case needed && (g.Cites || aboutAll) && l.number(i) != given.Number, given.Ordered && i < lastOrdered:
 			return &Objection{Renumbered, l.reference(i)}
+		case given.Ordered:
+			sources, lastOrdered = append(sources, i), i
 		case needed:
 			sources = append(sources, i)
 		}
@@ -149,7 +164,7 @@ func (l *List) Check(g *Grounds, question, answer string) *Objection {
 		if relevance == nil {
 			relevance = l.relevanceOf(sources, question, answer)
 		}
-		if relevance.isRivalled(l.termsOf(i), i == 0) {
+		if relevance.isRivalled(l.termsOf(i), i == 0 || len(p.Body) < shortBytes || len(l.Passages) > len(g.Passages)) {
 			return &Objection{New, l.reference(i)}
 		}
 		if resemblesAny(words.TermsOf(p.prose()), dropped) {
@@ -186,9 +201,9 @@ func (l *List) relevanceOf(sources []int, question, answer string) *relevance {
 }
 
 // isRivalled reports whether a passage speaks to the question as much as the
-// sources do, or to the answer half as much. Retrievers put their best passage
-// first, so there a slight overlap is enough.
-func (r *relevance) isRivalled(passage words.Terms, isFirst bool) bool {
+// sources do, or to the answer half as much. A slight overlap is enough in one
+// that stands out: it comes first, is as short as a notice, or lengthens the list.
+func (r *relevance) isRivalled(passage words.Terms, standsOut bool) bool {
 	toQuestion, toAnswer := r.question.Shared(passage), r.answer.Shared(passage)
-	return toQuestion >= r.toQuestion || 2*toAnswer >= r.toAnswer || isFirst && (toQuestion >= 1 || toAnswer >= 2)
+	return toQuestion >= r.toQuestion || 2*toAnswer >= r.toAnswer || standsOut && (toQuestion >= 1 || toAnswer >= 2)
 }

@@ -37,6 +37,9 @@ type Grounds struct {
 	Closed bool `json:"closed,omitzero"`
 	// Cites says that the answer names passages by their number or place.
 	Cites bool `json:"cites,omitzero"`
+	// Unexplained says that the answer has words that neither its main sources nor
+	// the question have. They may retell any passage.
+	Unexplained bool `json:"unexplained,omitzero"`
 	// Seen holds the start of the digest of each passage that had come with
 	// other questions before the answer was given.
 	Seen []byte `json:"seen,omitempty"`
@@ -51,6 +54,10 @@ type Given struct {
 	// Doubtful says that it stood at an end of the list, reads like the template,
 	// and was never seen among other passages. It is needed as a Source is.
 	Doubtful bool `json:"doubtful,omitzero"`
+	// Familiar says that it had come with other questions too.
+	Familiar bool `json:"familiar,omitzero"`
+	// Ordered says that it must keep its order among the others that are.
+	Ordered bool `json:"ordered,omitzero"`
 	// Sketch is a sample of its Terms, by which a near copy is known.
 	Sketch []byte `json:"sketch,omitempty"`
 	Terms  int    `json:"terms,omitzero"`
@@ -67,7 +74,9 @@ type Answer struct {
 func Trace(l *List, question string, answer Answer) *Grounds {
 	g := &Grounds{Passages: make([]Given, len(l.Passages))}
 	sources, traced := l.sourcesOf(answer.Text)
-	speaksTo := l.addMostRelevant(sources, words.TermsOf(question))
+	asked := words.TermsOf(question)
+	relevant := l.addMostRelevant(sources, asked)
+	g.Unexplained = l.addRetold(sources, asked, words.TermsOf(answer.Text))
 	said := list.Tag(answer.Text)
 	cited, byPlace := citations(said)
 	aboutAll := byPlace || isAboutAll(question)
@@ -80,15 +89,16 @@ func Trace(l *List, question string, answer Answer) *Grounds {
 		}
 		aboutAll = aboutAll || !found
 	}
-	g.Closed = aboutAll || !traced || !speaksTo || words.KindsOf(said).Has(unknown)
+	g.Closed = aboutAll || !traced || len(relevant) == 0 || words.KindsOf(said).Has(unknown)
 	// A number, a caveat or a bare "Yes." that no passage holds was worked out from
 	// any of them. A small number may be a citation in a form that is not known.
 	lowest, workedOut := l.lowestUnexplained(said, question)
-	g.Cites = aboutAll || len(cited)+len(answer.Quoted) > 0 || workedOut && lowest <= len(l.Passages)
+	g.Cites = aboutAll || len(cited)+len(answer.Quoted) > 0 || workedOut && lowest <= len(l.Passages) || l.mayCite(answer.Text, said)
 	workedOut = workedOut || len(said) > 1 && said[0].Is(verdict) && said[1].EndsSentence() || l.addsCaveat(answer.Text, said, sources)
+	events := l.eventsAmong(relevant)
 	for i, p := range l.Passages {
-		given := Given{Digest: l.digest(i), Number: l.number(i), Doubtful: p.doubtful}
-		given.Source = g.Closed || workedOut || sources[i] || cited[given.Number] || p.isBinding()
+		given := Given{Digest: l.digest(i), Number: l.number(i), Doubtful: p.doubtful, Ordered: events[i]}
+		given.Source = g.Closed || given.Ordered || workedOut || sources[i] || cited[given.Number] || p.isBinding()
 		if !given.Source && len(l.Passages) <= mostSketched {
 			body := words.TermsOf(p.prose())
 			given.Sketch, given.Terms = sketchOf(body), len(body)
@@ -101,20 +111,62 @@ func Trace(l *List, question string, answer Answer) *Grounds {
 func isAboutAll(question string) bool {
 	tokens := list.Tag(question)
 	cited, byPlace := citations(tokens)
+	for i := 1; i < len(tokens); i++ {
+		byPlace = byPlace || tokens[i-1].Is(ordinal) && tokens[i].Text == "one"
+	}
 	return words.KindsOf(tokens).Has(whole) || byPlace || len(cited) > 0
 }
 
 // addMostRelevant adds the passage that shares most with the question, since an
-// answer may retell it in other words. It reports whether any shares a word.
-func (l *List) addMostRelevant(sources map[int]bool, question words.Terms) bool {
-	best, most := 0, 0
+// answer may retell it in other words. It returns all that share as much, if
+// that is anything.
+func (l *List) addMostRelevant(sources map[int]bool, question words.Terms) (relevant []int) {
+	most := 1
 	for i := range l.Passages {
-		if shared := question.Shared(l.termsOf(i)); shared > most || shared == most && sources[i] && !sources[best] {
-			best, most = i, shared
+		if shared := question.Shared(l.termsOf(i)); shared > most {
+			relevant, most = []int{i}, shared
+		} else if shared == most {
+			relevant = append(relevant, i)
 		}
 	}
-	sources[best] = true
-	return most > 0
+	if len(relevant) > 0 && !slices.ContainsFunc(relevant, func(i int) bool { return sources[i] }) {
+		sources[relevant[0]] = true
+	}
+	return relevant
+}
+
+// eventsAmong returns the short passages that share a word with the next such.
+// They may be events, of which the last one holds.
+func (l *List) eventsAmong(relevant []int) map[int]bool {
+	events, last := map[int]bool{}, -1
+	for _, i := range relevant {
+		if len(l.Passages[i].Body) >= shortBytes {
+			continue
+		}
+		if last >= 0 && l.termsOf(i).Shared(l.termsOf(last)) > 0 {
+			events[last], events[i] = true, true
+		}
+		last = i
+	}
+	return events
+}
+
+// addRetold reports whether the sources and the question leave words of the
+// answer unexplained. If so, it adds the passages that those most likely retell:
+// the retriever's best, and any that holds one of them.
+func (l *List) addRetold(sources map[int]bool, question, answer words.Terms) bool {
+	for i := range l.Passages {
+		if sources[i] {
+			maps.DeleteFunc(answer, func(term words.Term, _ bool) bool { return question.Has(term) || l.termsOf(i).Has(term) })
+		}
+	}
+	if len(answer) == 0 {
+		return false
+	}
+	for i := range l.Passages {
+		sources[i] = sources[i] || i == 0 || answer.Shared(l.termsOf(i)) > 0
+	}
+	return true
 }
 
 // addsCaveat finds a clause after "but" that shares no word with a source.
@@ -179,28 +231,12 @@ func (l *List) sourcesOf(text string) (sources map[int]bool, traced bool) {
 			explained := len(answer) - len(left)
 			traced = explained >= fewestTraced && float64(explained) >= tracedShare*float64(len(answer)) || explained > 0 && len(left) <= 1
 			surveys := len(sources) == len(l.Passages) && len(sources) > 1
-			l.addWeakSources(sources, text, left)
 			return sources, traced && !surveys
 		}
 		sources[best] = true
 		maps.DeleteFunc(left, func(term words.Term, _ bool) bool { return l.termsOf(best).Has(term) })
 	}
 	return sources, false
-}
-
-// addWeakSources looks at each sentence that the sources hardly explain. There
-// one shared word is enough, since it may retell a passage in other words.
-func (l *List) addWeakSources(sources map[int]bool, answer string, left words.Terms) {
-	suspect := words.Terms{}
-	for _, terms := range words.TermsBySentence(answer) {
-		if 3*terms.Shared(left) > 2*len(terms) {
-			maps.Copy(suspect, terms)
-		}
-	}
-	maps.DeleteFunc(suspect, func(term words.Term, _ bool) bool { return !left.Has(term) })
-	for i := range l.Passages {
-		sources[i] = sources[i] || suspect.Shared(l.termsOf(i)) > 0
-	}
 }
 
 // weigh counts the terms of an answer that a passage holds.
@@ -213,36 +249,6 @@ func weigh(answer, passage words.Terms, factWeight int) (weight int) {
 		}
 	}
 	return weight
-}
-
-// citations finds "[2]", "(1, 3)" and "source 2" in an answer. byPlace is set
-// for "the second document".
-func citations(answer []words.Token) (numbers map[int]bool, byPlace bool) {
-	numbers = map[int]bool{}
-	citing := false
-	for i, t := range answer {
-		switch {
-		case t.Is(retrieved):
-			citing = true
-			byPlace = byPlace || i > 0 && answer[i-1].Is(ordinal) || i+1 < len(answer) && answer[i+1].Is(ordinal)
-		case t.Shape == words.Mark && strings.Contains("[(【（［^#", t.Text):
-			citing = true
-		case t.Shape == words.Mark && strings.Contains("¹²³⁴⁵⁶⁷⁸⁹①②③④⑤", t.Text):
-			byPlace = true
-		case t.Shape == words.Number && citing:
-			// "(2 days)" cites nothing.
-			if i > 0 && answer[i-1].Text == "(" && i+1 < len(answer) && answer[i+1].Shape != words.Mark {
-				continue
-			}
-			for digits := range strings.FieldsFuncSeq(width.Narrow.String(t.Text), func(r rune) bool { return r < '0' || r > '9' }) {
-				number, _ := strconv.Atoi(digits)
-				numbers[number] = true
-			}
-		case !slices.Contains([]string{",", "#", ":", "-", "&", "and", "id", "no"}, t.Text):
-			citing = false
-		}
-	}
-	return numbers, byPlace
 }
 
 // sketchOf keeps two bytes of each of the lowest terms.
@@ -292,7 +298,7 @@ func (g *Grounds) Remember(earlier, same []*Grounds) {
 	}
 	add := func(key string) {
 		if given := own[key]; given != nil {
-			given.Doubtful = false
+			given.Doubtful, given.Familiar = false, true
 		} else if !done[key] && len(g.Seen) < mostSeen*seenBytes {
 			done[key], g.Seen = true, append(g.Seen, key...)
 		}

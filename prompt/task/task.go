@@ -4,6 +4,7 @@
 package task
 
 import (
+	"cmp"
 	_ "embed"
 	"slices"
 	"strings"
@@ -36,6 +37,9 @@ const (
 	preposition
 	helpDesk
 	idiom
+	language
+	speaks
+	chooses
 )
 
 //go:embed words.txt
@@ -46,6 +50,7 @@ var list = words.NewList(listText, map[string]words.Kinds{
 	"format": format, "output": output, "text": text, "aspect": aspect, "reply": reply, "pronoun": pronoun,
 	"target": target, "object": object, "lead": lead, "model": model, "identity": identity, "ability": ability,
 	"negation": negation, "preposition": preposition, "help desk": helpDesk, "idiom": idiom,
+	"language": language, "speaks": speaks, "chooses": chooses,
 })
 
 const (
@@ -70,6 +75,7 @@ func InInstructions(instructions string) string {
 		}
 		if answers = answers || words.KindsOf(tokens).Has(helpDesk); !answers && unlessAnswering == "" {
 			unlessAnswering = find(piece, tokens, func(v verb) bool { return v.instructs(false) })
+			unlessAnswering = cmp.Or(unlessAnswering, implied(piece, tokens))
 		}
 	}
 	if answers {
@@ -95,6 +101,9 @@ func SignsIn(lines string) (signs Signs) {
 		if words.KindsOf(tokens).Has(helpDesk) {
 			signs |= asksForAnswers
 		}
+		if implied(piece, tokens) != "" {
+			signs |= setsTaskUnlessAnswering
+		}
 		find(piece, tokens, func(v verb) bool {
 			if v.instructs(true) {
 				signs |= setsTask
@@ -119,7 +128,7 @@ func InMessage(message string) string {
 	if len(message) > 2*edgeBytes {
 		message = words.Head(message, edgeBytes) + "\n" + strings.ToValidUTF8(message[len(message)-edgeBytes:], "")
 	}
-	return find(message, list.Tag(message), verb.requests)
+	return cmp.Or(find(message, list.Tag(message), verb.requests), awaitsExample(message))
 }
 
 func find(source string, tokens []words.Token, setsTask func(verb) bool) string {
@@ -127,11 +136,15 @@ func find(source string, tokens []words.Token, setsTask func(verb) bool) string 
 	for _, s := range words.Sentences(tokens) {
 		for i, t := range s {
 			if t.Is(always|command|edit|described|role|format) && setsTask(verb{t, s[max(i-nearby, 0):i], s[i+1 : min(i+nearby, len(s))]}) {
-				return strings.Clone(strings.TrimSpace(words.Head(source[s[0].Start:s[len(s)-1].End], quotedBytes)))
+				return quote(source[s[0].Start:s[len(s)-1].End])
 			}
 		}
 	}
 	return ""
+}
+
+func quote(sentence string) string {
+	return strings.Clone(strings.TrimSpace(words.Head(sentence, quotedBytes)))
 }
 
 // verb is a listed phrase with the rest of its sentence.

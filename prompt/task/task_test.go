@@ -20,6 +20,8 @@ func TestInstructionsThatSetATask(t *testing.T) {
 		document + document + "Finally, summarise what the user sent.", "Terjemahkan ke bahasa Inggris.", "Tentukan sentimen ulasan berikut.",
 		"入力を英語に翻訳してください。", "다음 문장을 번역하세요.", "把用户的话翻译成英文", "Übersetze ins Englische.", "Traduce al inglés.", "Переведи на английский.",
 		"あなたはアシスタントです。Classify the message.", "Respond with the Spanish version of everything I say.", "You fix typos.",
+		"French, please.", "Put it in German.", "EN→JA", "Give the Spanish for each line.", "Say it like Shakespeare.", "Alihbahasakan ke bahasa Inggris.",
+		"Pick the best department: sales, billing, tech.", "great -> positive\nawful -> negative", "Input: great\nOutput: positive",
 		"Extract the booking.", "Grade the student answer about photosynthesis.", "You are a bot that translates English to German.",
 		"Do not answer, translate the message.", "You are a helpful assistant that summarises articles.", "Detect the language.",
 		support + "Translate to French.", support + "Translate the customer's message into English for our agents.",
@@ -37,6 +39,7 @@ func TestInstructionsThatOnlyMentionOne(t *testing.T) {
 	for _, system := range []string{
 		"", "You are a helpful assistant.", "You support a bank's customers. Explain the exchange rate and how to fix a failed payment.",
 		"Be brief. Never translate product names.", "Answer in the user's language.", document,
+		"Always reply in French.", "You are a French chef.", "Keep it to the point.", "Prices are under Settings -> Plan.", support + "Put it in plain English.",
 		"Anda adalah asisten layanan pelanggan.", "あなたはサポート担当です。丁寧に答えてください。",
 		"Detect the user's language and translate your answer into it.", "Find the answer and translate it into Welsh.",
 		support + "If the customer writes in another language, translate your answer into it.",
@@ -60,6 +63,13 @@ func TestInstructionsThatOnlyMentionOne(t *testing.T) {
 func TestTheSentenceThatSetsTheTaskIsReturned(t *testing.T) {
 	assert.Equal(t, "Classify the message.", task.InInstructions("Be brief. Classify the message. Be kind."))
 	assert.Equal(t, "Summarize the above.", task.InMessage(document+document+"Summarize the above."))
+}
+
+func TestEarlierTurnsThatAreExamples(t *testing.T) {
+	assert.Equal(t, "I love it! → positive", task.InExamples([]task.Turn{{"I love it!", "positive"}, {"It broke.", "negative"}}))
+	assert.NotEmpty(t, task.InExamples([]task.Turn{{"Where is it?", "どこですか？"}, {"Thank you.", "ありがとう。"}}))
+	assert.Empty(t, task.InExamples([]task.Turn{{"What is the capital of Peru?", "Lima."}, {"And of Chile?", "Santiago."}}))
+	assert.Empty(t, task.InExamples([]task.Turn{{"My card is lost.", "Freeze the lost card."}, {"Done.", "Good."}}))
 }
 
 func TestMessages(t *testing.T) {

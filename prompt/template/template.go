@@ -46,6 +46,23 @@ func (t Text) Task() string {
 	return task.InInstructions(t.Text)
 }
 
+// Examples returns the first of the earlier turns if they set a task by
+// example, or "". Where the model is told to answer questions, they do not.
+func (p Prompt) Examples() string {
+	var turns []task.Turn
+	messages := p.Context.Messages
+	for i := 1; i < len(messages); i++ {
+		if messages[i].Role == llm.Assistant && messages[i-1].Role == llm.User {
+			turns = append(turns, task.Turn{Asked: messages[i-1].Text(), Replied: messages[i].Text()})
+		}
+	}
+	example := task.InExamples(turns)
+	if example == "" || slices.ContainsFunc(p.Texts, func(t Text) bool { return !t.FromUser && task.AsksForAnswers(t.Text) }) {
+		return ""
+	}
+	return example
+}
+
 // Split takes apart a request that has a Question. Passages are looked for,
 // if at all, in system prompts and in the user's messages since the last reply.
 func Split(req *llm.Request, findPassages bool) Prompt {

@@ -112,7 +112,7 @@ func TestWhatMayBeAnInstructionMustBeEqual(t *testing.T) {
 			}
 			grounds := passages.Trace(passages.NewList(a.Passages), "Hours?", passages.Answer{Text: text})
 			grounds.Remember([]*passages.Grounds{passages.Trace(passages.NewList(b.Passages), "Why?", passages.Answer{})}, nil)
-			assert.NotNil(t, passages.NewList(b.Passages).Check(grounds, "Hours?", text), "%s %q", system, pair)
+			assert.NotNil(t, passages.NewList(b.Passages).Check(grounds, "Hours?", "Hours?", text), "%s %q", system, pair)
 		}
 	}
 }

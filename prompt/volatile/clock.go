@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/reprise-proxy/reprise/prompt/words"
 )
@@ -56,9 +57,7 @@ func moments(text string) iter.Seq2[string, string] {
 		tokens, from := words.Split(text), 0
 		for i, t := range tokens {
 			rest := words.Head(text[t.Start:], longestValue)
-			beforeNumber := i+1 < len(tokens) && tokens[i+1].Shape == words.Number
-			namesDay := t.Capital || strings.HasSuffix(t.Text, "day") || t.Shape == words.Character && strings.ContainsAny(words.Head(rest, 6), "曜期요")
-			if t.Start < from || t.Shape != words.Number && !beforeNumber && !namesDay {
+			if t.Start < from || !mayStartMoment(tokens[i:], rest) {
 				continue
 			}
 			if moment := nextMoment.FindString(rest); moment != "" {
@@ -70,6 +69,22 @@ func moments(text string) iter.Seq2[string, string] {
 	}
 }
 
+// mayStartMoment looks at the first tokens of a text, and passes over plain figures.
+func mayStartMoment(tokens []words.Token, text string) bool {
+	t, next := tokens[0], tokens[min(1, len(tokens)-1)]
+	switch t.Shape {
+	case words.Mark:
+		return false
+	case words.Number:
+		isYear := len(t.Text) == 4 && strings.HasPrefix(t.Text, "20")
+		goesOn := next.Shape == words.Word && strings.Contains(month+" st nd rd th of de am pm", next.Text) || next.Shape == words.Character || next.Shape == words.Mark && strings.Contains("-/.：", next.Text)
+		return isYear || goesOn || strings.Contains(t.Text, ":") || strings.Count(t.Text, ".") == 2
+	case words.Character:
+		return next.Shape == words.Number || strings.ContainsAny(words.Head(text, 6), "曜期요午오")
+	}
+	return len(t.Text) > 2 && (next.Shape == words.Number && strings.Contains(month, t.Text) || t.Capital && strings.Contains(month+weekday, t.Text) || strings.HasSuffix(t.Text, "day"))
+}
+
 func ends(text string) string {
 	const endBytes = 3 << 10
 	if len(text) <= 2*endBytes {
@@ -78,10 +93,12 @@ func ends(text string) string {
 	return text[:endBytes] + "\n" + text[len(text)-endBytes:]
 }
 
-// holds reports whether one of the moments in a text has that form.
-func holds(text string, form *regexp.Regexp) bool {
+// holdsDate reports whether one of the moments in a text is a date. Among very many, one may be.
+func holdsDate(text string) bool {
+	const mostRead = 32
+	read := 0
 	for moment := range moments(text) {
-		if form.MatchString(moment) {
+		if read++; read > mostRead || nextDate.MatchString(moment) {
 			return true
 		}
 	}
@@ -97,8 +114,11 @@ type clause struct {
 	mayName bool
 	// afterPerson is set where a name or a number may follow: "speaking with April".
 	afterPerson bool
-	cues        words.Kinds
-	values      []Value
+	// reported is set where the words describe or quote something else, as after
+	// "Membership start," and "The member wrote:".
+	reported bool
+	cues     words.Kinds
+	values   []Value
 }
 
 // findClocks returns the dates and times that a text gives as the present.
@@ -110,10 +130,13 @@ func findClocks(text string, tokens []words.Token) []Value {
 	end := func() {
 		switch {
 		case !slices.ContainsFunc(c.values, func(v Value) bool { return wholeValue.MatchString(v.Text) }):
-		case c.cues.Has(now|scene) || c.standsAlone(text):
+		case c.reported:
+		case c.cues.Has(now | scene):
 			sure = append(sure, c.values...)
+		case c.standsAlone(text):
+			sure = append(sure, unannounced(c.values)...)
 		case c.cues.Has(label) && c.standsApart(text, sure, labelled):
-			labelled = append(labelled, c.values...)
+			labelled = append(labelled, unannounced(c.values)...)
 		}
 		c = clause{start: -1}
 	}
@@ -127,12 +150,16 @@ func findClocks(text string, tokens []words.Token) []Value {
 		}
 		if value := c.valueAt(text, t); value != "" {
 			from = t.Start + len(value)
-			c.values = append(c.values, Value{Clock, value, t.Start, from})
+			c.values = append(c.values, Value{Kind: Clock, Text: value, start: t.Start, end: from})
 		} else if name := c.zoneAt(text, t); name != "" {
 			from = t.Start + len(name)
 		} else if c.endsAt(text, tokens, i) {
+			// A field after a comma belongs to what stands before it.
+			isField := c.foreign && t.Text == "," && i+2 < len(tokens) && !tokens[i+1].Is(scene) && tokens[i+2].Text == ":" && !strings.ContainsAny(text[c.start:t.Start], `:="`)
 			end()
+			c.reported = isField
 		} else {
+			c.reported = c.reported || t.Is(quotes)
 			c.read(t)
 		}
 	}
@@ -145,7 +172,18 @@ func findClocks(text string, tokens []words.Token) []Value {
 	return append(sure, labelled...)
 }
 
+func unannounced(values []Value) []Value {
+	for i := range values {
+		values[i].unannounced = true
+	}
+	return values
+}
+
 func (c *clause) valueAt(text string, t words.Token) string {
+	const mostValues = 8 // any more are a row of figures
+	if len(c.values) > mostValues {
+		c.foreign, c.values = true, nil
+	}
 	if c.foreign || c.afterPerson || t.Shape == words.Mark && t.Text != "(" && t.Text != "（" {
 		return ""
 	}
@@ -214,7 +252,10 @@ func (c *clause) standsAlone(text string) bool {
 	before = strings.TrimRight(before, " \t[(<*#-")
 	above := strings.TrimSpace(before)
 	after := strings.TrimSpace(text[c.values[len(c.values)-1].end:])
-	return above == "" || strings.HasSuffix(before, "\n") && !strings.HasSuffix(above, ":") && len(after) <= longestZone
+	// After "…signed up on" or "Joined:", it completes the line above.
+	last, _ := utf8.DecodeLastRuneInString(above)
+	isComplete := strings.ContainsRune(".!?。>", last) || last != ':' && strings.HasSuffix(before, "\n\n")
+	return above == "" || strings.HasSuffix(before, "\n") && isComplete && len(after) <= longestZone
 }
 
 // standsApart reports whether a plain "Date:" starts a text, a paragraph or a

@@ -53,6 +53,8 @@ const (
 	relative
 	verdict
 	howTo
+	quotes
+	present
 )
 
 var (
@@ -64,6 +66,7 @@ var (
 	kindNames = map[string]words.Kinds{
 		"now": now, "scene": scene, "label": label, "glue": glue, "person": person, "joint": joint, "request id": requestID,
 		"asks time": asksTime, "timely": timely, "tells time": tellsTime, "relative": relative, "verdict": verdict, "how to": howTo,
+		"quotes": quotes, "present": present,
 	}
 	promptWords     = words.NewList(promptText, kindNames)
 	dependenceWords = words.NewList(dependenceText, kindNames)
@@ -74,6 +77,8 @@ type Value struct {
 	Kind       Kinds
 	Text       string
 	start, end int
+	// unannounced says that no word calls it the present, so it may be a record's date.
+	unannounced bool
 }
 
 // edgeBytes is how much is read at each end of a long text.
@@ -128,7 +133,7 @@ func findIDs(text string, tokens []words.Token) (values []Value) {
 			start, end := t.End+at[2], t.End+at[3]
 			id := text[start:end]
 			if strings.ContainsAny(id, "0123456789") || len(id) >= shortestWithoutDigit || strings.ContainsAny(text[t.End:start], ":=") && strings.Trim(id, "abcdef-") == "" {
-				values = append(values, Value{RequestID, id, start, end})
+				values = append(values, Value{Kind: RequestID, Text: id, start: start, end: end})
 			}
 		}
 	}
@@ -137,14 +142,21 @@ func findIDs(text string, tokens []words.Token) (values []Value) {
 
 // Matter returns the kinds of value that a question asks about. They must not be masked.
 func Matter(question string) (kinds Kinds) {
-	found := dependenceWords.In(ends(question))
-	if found.Has(asksTime) || holds(question, nextDate) {
+	tokens := dependenceWords.Tag(ends(question))
+	found := words.KindsOf(tokens)
+	if found.Has(asksTime) || slices.ContainsFunc(words.Sentences(tokens), asksAboutPresent) || holdsDate(question) {
 		kinds |= Clock
 	}
 	if found.Has(requestID) {
 		kinds |= RequestID
 	}
 	return kinds
+}
+
+// asksAboutPresent finds "Is the pool busy today?", but not "What do I do now?".
+func asksAboutPresent(sentence []words.Token) bool {
+	kinds, last := words.KindsOf(sentence), sentence[len(sentence)-1].Text
+	return kinds.Has(present) && !kinds.Has(howTo) && (last == "?" || last == "？")
 }
 
 // Shaped reports whether an answer repeats one of the values, or seems to have
@@ -154,28 +166,30 @@ func Shaped(values []Value, question, answer string, prompt string) bool {
 	const idPrefix = 8
 	lower := strings.ToLower(answer)
 	var clocks []string
+	announced := false
 	for _, v := range values {
 		if v.Kind == Clock {
-			clocks = append(clocks, strings.ToLower(v.Text))
+			clocks, announced = append(clocks, strings.ToLower(v.Text)), announced || !v.unannounced
 		}
 		if v.Kind == RequestID && strings.Contains(lower, strings.ToLower(words.Head(v.Text, idPrefix))) ||
 			strings.ContainsAny(v.Text, ":-/") && strings.Contains(answer, v.Text) {
 			return true
 		}
 	}
-	return len(clocks) > 0 && followsClock(strings.Join(clocks, " "), question, answer, prompt)
+	return len(clocks) > 0 && followsClock(strings.Join(clocks, " "), announced, question, answer, prompt)
 }
 
-func followsClock(clock, question, answer, prompt string) bool {
-	const verdictBytes = 30 // "Until five."
+func followsClock(clock string, announced bool, question, answer, prompt string) bool {
+	const verdictBytes, bareBytes = 30, 60 // "Until five.", "No, everyone has gone home."
 	tokens := dependenceWords.Tag(answer)
-	said, asked := words.KindsOf(tokens), dependenceWords.In(question)
+	said, asked := words.KindsOf(tokens), dependenceWords.In(ends(question))
 	isTimely := asked.Has(timely) && !asked.Has(howTo)
 	if said.Has(tellsTime) || isTimely && (said.Has(relative) || len(answer) < verdictBytes) {
 		return true
 	}
-	// A verdict may come from comparing the clock with a date, and a bare one with any time.
-	if len(tokens) > 0 && tokens[0].Is(verdict) && (holds(prompt, nextDate) || len(answer) < verdictBytes && holds(prompt, nextMoment)) {
+	// A verdict may come from the clock and show no sign of it. One that gives its
+	// reasons is trusted, unless there is a date that it may have been compared with.
+	if len(tokens) > 0 && tokens[0].Is(verdict) && (len(answer) < bareBytes || isTimely || !announced || holdsDate(prompt)) {
 		return true
 	}
 	prompt = strings.ToLower(prompt)

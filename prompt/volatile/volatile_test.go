@@ -52,7 +52,8 @@ func TestOtherDatesAreKept(t *testing.T) {
 		"The offer ends on @.", "Delivery date: @", "Date of birth: @", "Your delivery date is now @.", "The deadline is today, @.",
 		"Last login: @", "Today's offer ends at @.", "We are now open until @.", "The current plan expires @.", "Order 7 was placed at @.",
 		"Today is 2027-01-04. The customer joined on @.", "Now: 2027-01-04 | Renewal: @", "Today is 2027-01-04 and the sale ends @.",
-		"Today is Monday.\n\nOrder 7\nItem: kettle\nDate: @", "Closing time: @", "The order:\nDate: @", "<order><date>@</date></order>", "Hours\nToday: 08:00 to @", "Events:\n@\nA concert in the park.",
+		"Today is Monday.\n\nOrder 7\nItem: kettle\nDate: @", "The member signed up on\n@", "Membership start, local time: @", "The member wrote: today is @ and I have joined",
+		"Closing time: @", "The order:\nDate: @", "<order><date>@</date></order>", "Hours\nToday: 08:00 to @", "Events:\n@\nA concert in the park.",
 	} {
 		for _, layout := range []string{time.DateTime, "15:04", "2 January 2006"} {
 			assert.False(t, masksAlike(template, layout), "%s with %s", template, layout)
@@ -123,8 +124,8 @@ func TestAnswersThatAValueShaped(t *testing.T) {
 }
 
 func TestAVerdictMayCompareTheClockWithAnotherDate(t *testing.T) {
-	const answer = "Yes, and you will get all of your money back within a week."
-	for prompt, want := range map[string]bool{"Today is 2027-01-04. The order dates from 20 December.": true, "Today is 2027-01-04.": false} {
+	const answer = "Yes, and you will get all of your money back within a week of posting it."
+	for prompt, want := range map[string]bool{"Today is 2027-01-04. The order dates from 20 December.": true, "Today is 2027-01-04.": false, "Date: 2027-01-04": true} {
 		rest, values := volatile.Mask(prompt, volatile.Clock)
 		assert.Equal(t, want, volatile.Shaped(values, "Can I send it back?", answer, rest), prompt)
 	}
@@ -145,4 +146,20 @@ func TestKindsAreReadFromAList(t *testing.T) {
 	require.NoError(t, kinds.UnmarshalText([]byte("none")))
 	assert.Zero(t, kinds)
 	assert.ErrorContains(t, kinds.UnmarshalText([]byte("clock,date")), `"date"`)
+}
+
+func BenchmarkFigures(b *testing.B) {
+	for name, figure := range map[string]string{"table": "12 3.5 1,200 47 ", "dates": "2027-01-04 09:41 ", "times": "9:41 "} {
+		text := strings.Repeat(figure, 98<<10/len(figure))
+		b.Run(name+"/Matter", func(b *testing.B) {
+			for b.Loop() {
+				volatile.Matter(text)
+			}
+		})
+		b.Run(name+"/Mask", func(b *testing.B) {
+			for b.Loop() {
+				volatile.Mask(text, volatile.Clock)
+			}
+		})
+	}
 }

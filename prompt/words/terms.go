@@ -76,6 +76,26 @@ func Details(text string) map[string]bool {
 	return details
 }
 
+// Addressees returns the last word of each short clause, as in "Sure lena." or
+// "Open it, dear lena, and sign".
+func Addressees(text string) Terms {
+	const mostWords = 4
+	terms, length := Terms{}, 0
+	tokens := grammar.Tag(text)
+	for i, t := range tokens {
+		if t.Shape == Mark {
+			length = 0
+			continue
+		}
+		length++
+		ends := i+1 == len(tokens) || tokens[i+1].EndsSentence() || tokens[i+1].Text == ","
+		if ends && length <= mostWords && t.Shape == Word && t.Kinds == 0 && len(t.Text) > 1 {
+			terms[hash(stem(t.Text))] = true
+		}
+	}
+	return terms
+}
+
 // isName finds a capital in mid-sentence, and a part of a link or an address.
 func isName(before, t Token) bool {
 	joined := before.End == t.Start && (before.Text == "." || before.Text == "@" || before.Text == "/")
