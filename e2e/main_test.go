@@ -1,5 +1,5 @@
 // Package e2e drives the built binary with the official SDKs, agent frameworks
-// and coding agents. .ci/clients installs those, and docs/clients.md says how to run it.
+// and coding agents. .ci/clients installs those, and docs/development.md says how to run it.
 package e2e
 
 import (

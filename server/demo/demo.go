@@ -16,6 +16,7 @@ import (
 
 	"github.com/reprise-proxy/reprise/admin"
 	"github.com/reprise-proxy/reprise/cache"
+	"github.com/reprise-proxy/reprise/cache/embed"
 	"github.com/reprise-proxy/reprise/config"
 	"github.com/reprise-proxy/reprise/internal/fake"
 	"github.com/reprise-proxy/reprise/metrics"
@@ -60,8 +61,14 @@ func Run(ctx context.Context, out io.Writer, modelDir string, embedder *server.E
 		fmt.Fprintf(out, "The embedder did not load, so few rewordings will hit: %v\n\n", err)
 	}
 
+	// A question in another language would start a download, and miss meanwhile.
+	englishOnly := embedder == nil && !embed.OnDisk(server.LocalModels(cfg))
 	asked := 0
 	for _, part := range sample {
+		if part.multilingual && englishOnly {
+			fmt.Fprint(out, "(For other languages too, run `reprise models pull` first. It downloads 480 MB.)\n\n")
+			continue
+		}
 		fmt.Fprintf(out, "== %s\n", part.title)
 		if err := approve(ctx, running, part.faq); err != nil {
 			return err

@@ -12,9 +12,10 @@ type step struct {
 
 // part is a run of steps, before which its FAQ is loaded.
 type part struct {
-	title string
-	faq   []admin.FAQRow
-	steps []step
+	title        string
+	multilingual bool
+	faq          []admin.FAQRow
+	steps        []step
 }
 
 const (
@@ -40,7 +41,8 @@ var sample = []part{
 
 		{"Translate into French: the parcel is late", "Le colis est en retard.", nil},
 		{"Translate into French: the package is late", "Le paquet est en retard.", nil},
-
+	}},
+	{title: "The same in Indonesian and Japanese", multilingual: true, steps: []step{
 		{"Bagaimana cara mengubah alamat pengiriman?", "Buka Akun, pilih Alamat, lalu ketuk Ubah.", nil},
 		{"Halo, gimana cara mengubah alamat pengiriman ya?", "Silakan buka Akun, pilih Alamat, kemudian ketuk Ubah.", nil},
 
