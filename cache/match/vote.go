@@ -61,6 +61,19 @@ var fitted = sync.OnceValue(func() (weights map[string]*Weights) {
 	return weights
 })
 
+// Indonesian ends the name of the Weights for that language. Its questions lie
+// further apart than those of the multilingual embedder's other languages.
+const Indonesian = " id"
+
+// WeightsName names the Weights that decide on a question with a reading.
+func (q *Question) WeightsName() string {
+	name := q.reading.Embedder()
+	if q.language == "id" && fitted()[name+Indonesian] != nil {
+		return name + Indonesian
+	}
+	return name
+}
+
 // Ballot is what speaks for and against serving one neighbour.
 type Ballot struct {
 	Neighbour int
@@ -158,7 +171,7 @@ func (pl *panel) ballots() (ballots []Ballot) {
 func (pl *panel) ballot(c int) Ballot {
 	const agreeing = 0.5
 	candidate, own := pl.members[c], pl.members[c].verified
-	b := Ballot{Neighbour: candidate.index, model: pl.asked.reading.Embedder(), member: c, agreeing: 1, near: own.Cosine >= near}
+	b := Ballot{Neighbour: candidate.index, model: pl.asked.WeightsName(), member: c, agreeing: 1, near: own.Cosine >= near}
 	allies := []member{candidate}
 	var rivals, nearRivals, agreement, vouched float64
 	for i, m := range pl.members {

@@ -16,15 +16,18 @@ const rounds = 3
 // below the product's targets, since other data fares worse.
 var maxWrong = [roles]float64{traffic: 0.012, cold: 0.0045, agreeing: 0.01, twist: 0.025, edited: 0.06}
 
-var models = []string{embed.English, embed.Multilingual}
+var models = []string{embed.English, embed.Multilingual, embed.Multilingual + match.Indonesian}
 
-// fit returns each embedder's weights. They start from one fit to all the data,
+// fit returns the weights of each of the models. They start from one fit to all the data,
 // since there is less of it outside English.
 func fit(r *replayer, sets []set) map[string]*match.Weights {
 	const looseRidge, tightRidge = 2, 10
 	// At first, the verifier alone decides.
 	start := &match.Weights{Lone: [match.LoneTerms]float64{-2, 2}, Allied: [match.Terms]float64{-1, 2}}
-	weights := map[string]*match.Weights{embed.English: start, embed.Multilingual: start}
+	weights := map[string]*match.Weights{}
+	for _, model := range models {
+		weights[model] = start
+	}
 	for range rounds {
 		var all []outcome
 		for _, s := range sets {

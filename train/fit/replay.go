@@ -54,7 +54,7 @@ func (r *replayer) play(s set, weights map[string]*match.Weights) (outcomes []ou
 				continue
 			}
 			if t.role != setup {
-				o := r.ask(t, reading, stored, weights[reading.Embedder()])
+				o := r.ask(t, reading, stored, weights)
 				if outcomes = append(outcomes, o); t.role != traffic || o.served(weights) {
 					continue
 				}
@@ -80,7 +80,7 @@ func (r *replayer) read(text string) *verifier.Reading {
 	return r.readings[text]
 }
 
-func (r *replayer) ask(t turn, reading *verifier.Reading, stored []entry, weights *match.Weights) outcome {
+func (r *replayer) ask(t turn, reading *verifier.Reading, stored []entry, all map[string]*match.Weights) outcome {
 	var near []*entry
 	for i := range stored {
 		if e := &stored[i]; verifier.Comparable(reading, e.Reading) {
@@ -88,7 +88,8 @@ func (r *replayer) ask(t turn, reading *verifier.Reading, stored []entry, weight
 		}
 	}
 	slices.SortFunc(near, func(a, b *entry) int { return cmp.Compare(b.Similarity, a.Similarity) })
-	q, o := match.NewQuestion(t.Text).WithReading(reading), outcome{turn: t, model: reading.Embedder()}
+	q := match.NewQuestion(t.Text).WithReading(reading)
+	o, weights := outcome{turn: t, model: q.WeightsName()}, all[q.WeightsName()]
 	var neighbours []match.Neighbour
 	for _, e := range near[:min(len(near), match.MaxNeighbours)] {
 		if neighbours = append(neighbours, e.Neighbour); !o.sameWords && match.DecideByWords(q, e.Known).Serve {
