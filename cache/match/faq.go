@@ -33,7 +33,7 @@ const (
 	// doubted is the verifier's log-odds below which a neighbour cannot be served.
 	doubted = -1
 	// loneCut is the subjectScore that a row needs without other wordings.
-	loneCut = 8.1
+	loneCut = 8.5
 )
 
 // Fit says, from 0 to 1, how sure it is that two answers answer one question.
