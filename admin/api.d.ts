@@ -205,6 +205,7 @@ declare namespace API {
   }
   interface Given {
     digest: string;
+    doubtful?: boolean;
     number: number;
     sketch?: string;
     source?: boolean;
