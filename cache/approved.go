@@ -52,7 +52,7 @@ func (c *Cache) Amend(ctx context.Context, key Key, change func(*Entry) error) (
 	}
 	changed := []*Entry{amended}
 	if amended.Pinned && amended.Text != old.Text {
-		holders, err := c.holdersOf(ctx, old)
+		holders, err := c.holdersOf(ctx, old, amended)
 		if err != nil {
 			return nil, 0, err
 		}
@@ -66,15 +66,16 @@ func (c *Cache) Amend(ctx context.Context, key Key, change func(*Entry) error) (
 }
 
 // holdersOf returns the other entries that hold an entry's answer on the same
-// subject. A bare "Yes." or "No." says nothing of that, so it has none.
-func (c *Cache) holdersOf(ctx context.Context, old *Entry) ([]*Entry, error) {
+// subject, and that its correction suits. A bare "Yes." or "No." says nothing of
+// the subject, so it has none.
+func (c *Cache) holdersOf(ctx context.Context, old, corrected *Entry) ([]*Entry, error) {
 	const bareAnswer = 12 // bytes
 	text, holders := strings.TrimSpace(old.Text), []*Entry{old}
 	if len(text) <= bareAnswer {
 		return nil, nil
 	}
 	err := c.Scan(ctx, Selector{Tenant: old.Tenant}, func(e *Entry) error {
-		if e.Key != old.Key && e.Format != WordingFormat && strings.TrimSpace(e.Text) == text {
+		if e.Key != old.Key && e.Format != WordingFormat && strings.TrimSpace(e.Text) == text && c.suits(ctx, corrected, e) {
 			holders = append(holders, e)
 		}
 		return nil
@@ -106,6 +107,30 @@ func (c *Cache) holdersOf(ctx context.Context, old *Entry) ([]*Entry, error) {
 		}
 	}
 	return entries, nil
+}
+
+// suits reports whether a correction may stand for another entry's answer. One
+// vague reply is given to many questions, and its correction is about one of them.
+func (c *Cache) suits(ctx context.Context, corrected, e *Entry) bool {
+	switch {
+	case e.Context.Namespace != corrected.Context.Namespace:
+		return false
+	case e.Format == FAQFormat && corrected.Format == FAQFormat:
+		return true
+	case e.User != corrected.User && namesUser(corrected.Text, corrected.Context.User), repeatsFact(corrected, e.Question):
+		return false
+	}
+	return !match.Contrast(c.read(ctx, corrected.Question), c.read(ctx, e.Question))
+}
+
+// read analyses a question, with the verifier's reading if that can be had.
+func (c *Cache) read(ctx context.Context, text string) *match.Question {
+	question := match.NewQuestion(text)
+	if reader, ok := c.opts.Embedder.(Reader); ok {
+		reading, _ := reader.Read(ctx, text)
+		return question.WithReading(reading)
+	}
+	return question
 }
 
 // Topics sorts entries by the subject of their questions. Each topic starts with

@@ -63,6 +63,9 @@ type Entry struct {
 	// Pinned entries are approved: they are never evicted or replaced by a miss.
 	// Their Expires and Discard are far in the future.
 	Pinned bool `json:"pinned,omitzero"`
+
+	// rowQuestion is that of the FAQ's row whose answer a wording was lent. It is not stored.
+	rowQuestion string
 }
 
 // Selector picks entries. An entry must meet every field that is set.

@@ -3,6 +3,7 @@ package cache
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -50,6 +51,7 @@ func (c *Cache) NewFAQEntry(f FAQ, question, answer string, usage llm.Usage) *En
 // faqs remembers what is known of FAQs until one changes, so that a tenant
 // without one pays nothing, and a repeated question is compared once.
 type faqs struct {
+	// version grows whenever an answer is approved, in an FAQ or not.
 	version   atomic.Uint64
 	exists    bounded.Table[faqAt, bool]
 	unmatched bounded.Table[unmatchedKey, struct{}]
@@ -133,8 +135,8 @@ func (c *Cache) CoveredByFAQ(ctx context.Context, e *Entry) bool {
 	return c.matchFAQ(ctx, q, Limits{}, true).Serve
 }
 
-// announceFAQ makes rows that were just stored count, on every replica.
-func (c *Cache) announceFAQ(ctx context.Context, entries []*Entry) error {
+// announce makes approved entries that were just stored count, on every replica.
+func (c *Cache) announce(ctx context.Context, entries []*Entry) error {
 	changed := map[FAQ]bool{}
 	for _, e := range entries {
 		if f := FAQOf(e); e.Format == FAQFormat && !changed[f] {
@@ -143,7 +145,7 @@ func (c *Cache) announceFAQ(ctx context.Context, entries []*Entry) error {
 			}
 		}
 	}
-	if len(changed) == 0 {
+	if !slices.ContainsFunc(entries, func(e *Entry) bool { return e.Pinned }) {
 		return nil
 	}
 	c.faqs.version.Add(1)
@@ -157,7 +159,7 @@ func (c *Cache) announceFAQ(ctx context.Context, entries []*Entry) error {
 	return nil
 }
 
-var errFAQNotAnnounced = errors.New("the rows are stored, but the store failed before they could be put in service; try again")
+var errFAQNotAnnounced = errors.New("the answers are stored, but the store failed before they could be put in service; try again")
 
 // followFAQs learns of other replicas' changes. After a gap in which one could
 // have gone unseen, it assumes one.

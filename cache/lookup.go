@@ -16,6 +16,7 @@ func (c *Cache) Lookup(ctx context.Context, q *Query, p Policy) Decision {
 }
 
 func (c *Cache) lookup(ctx context.Context, q *Query, p Policy) Decision {
+	q.approvals = c.faqs.version.Load()
 	d := c.LookupExact(ctx, q, p)
 	if d.Approved == nil {
 		if m := c.matchFAQ(ctx, q, p.Limits, d.Own != nil); m.Serve {

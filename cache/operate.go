@@ -84,7 +84,8 @@ func (c *Cache) putAt(ctx context.Context, epoch uint64, entries []*Entry, progr
 	if err := c.store.Put(ctx, epoch, entries...); err != nil {
 		return err
 	}
-	return errors.Join(c.makeSearchable(ctx, entries, progress), c.announceFAQ(ctx, entries))
+	c.faqs.version.Add(1) // for the misses that end before the announcement
+	return errors.Join(c.makeSearchable(ctx, entries, progress), c.announce(ctx, entries))
 }
 
 func (c *Cache) makeSearchable(ctx context.Context, entries []*Entry, progress func(done int)) error {

@@ -39,6 +39,9 @@ type Query struct {
 	// nearFAQ are the rows and wordings of FAQs that were weighed and not served.
 	nearFAQ []Nearby
 
+	// approvals is the version of the approved answers as of the lookup.
+	approvals uint64
+
 	// epoch is the store's as of the miss. A purge after that keeps the answer out.
 	epoch    uint64
 	hasEpoch bool

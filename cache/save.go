@@ -52,8 +52,8 @@ func (c *Cache) blankEntry(scope Scope, user, model string, ttl time.Duration) *
 // Save stores a fresh answer, in place of any older one for the same request.
 // The next lookup finds it in both tiers.
 func (c *Cache) Save(ctx context.Context, q *Query, answer *llm.Answer, ttl time.Duration) (*Entry, error) {
-	// Read again, since an operator may have pinned it while the provider wrote.
-	if c.isPinned(ctx, q, q.Key) {
+	// Read again, since an operator may have pinned it, or a rewording, while the provider wrote.
+	if c.isPinned(ctx, q, q.Key) || q.approvals != c.faqs.version.Load() && c.matchApproved(ctx, q).Serve {
 		return nil, ErrPinned
 	}
 	e := c.NewEntry(q, answer, ttl)

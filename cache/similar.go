@@ -115,7 +115,7 @@ func (c *Cache) sameWords(ctx context.Context, q *Query, limits Limits) Match {
 		return Match{}
 	}
 	entries := c.withRows(ctx, q, c.get(ctx, q, key))
-	if entries == nil || !c.eligible(q, entries[0], limits) || entries[0].ExactOnly {
+	if entries == nil || !c.eligible(q, entries[0], limits) || entries[0].ExactOnly || FitOf(entries[0]) < match.SureFit {
 		return Match{}
 	}
 	return newMatch(match.DecideByWords(q.subject.question, c.knownOf(entries[0])), []Nearby{{entries[0], 1}})

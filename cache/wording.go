@@ -75,7 +75,7 @@ func (c *Cache) withRows(ctx context.Context, q *Query, entries []*Entry) []*Ent
 		}
 		if entries[i] = nil; rows[0] != nil && rows[0].Pinned && rows[0].Partition == e.Partition {
 			e, row := *e, rows[0]
-			e.Text, e.Usage, e.Pinned, e.Expires = row.Text, row.Usage, true, row.Expires
+			e.Text, e.Usage, e.Pinned, e.Expires, e.rowQuestion = row.Text, row.Usage, true, row.Expires, row.Question
 			entries[i] = &e
 		} else {
 			orphans = append(orphans, e.Key)
@@ -118,7 +118,8 @@ func (c *Cache) learnWording(ctx context.Context, q *Query, answer *llm.Answer, 
 			continue
 		}
 		compared[n.Entry.Text] = true
-		if f := match.Fit(n.Entry.Text, answer.Text); f > fit {
+		written := match.Pair{Question: cmp.Or(n.Entry.rowQuestion, n.Entry.Question), Answer: n.Entry.Text}
+		if f := match.Fit(written, match.Pair{Question: q.subject.text, Answer: answer.Text}); f > fit {
 			row, fit = n.Entry.served(c.opts.Now()), f
 		}
 	}

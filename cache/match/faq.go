@@ -36,11 +36,52 @@ const (
 	loneCut = 8.5
 )
 
-// Fit says, from 0 to 1, how sure it is that two answers answer one question.
-func Fit(a, b string) float64 {
-	x, y := newSketch(a), newSketch(b)
-	overlap, _ := x.overlap(&y)
+// Pair is a question and its answer.
+type Pair struct{ Question, Answer string }
+
+// Fit says, from 0 to 1, how sure it is that a row's answer also answers what was
+// asked. The steps to place an order read much like those to cancel one, so like
+// answers do not fit if only the row speaks of what its own question asks.
+func Fit(row, asked Pair) float64 {
+	x, y := newSketch(row.Answer), newSketch(asked.Answer)
+	overlap, template := x.overlap(&y)
+	answered, elsewhere := termsOf(row.Answer), newSet(termsOf(asked.Question+"\n"+asked.Answer))
+	for _, term := range termsOf(row.Question) {
+		// Outside one template, a word that the answer says only once may be chance.
+		if at := slices.Index(answered, term); at >= 0 && !elsewhere.has(term) && (template || slices.Contains(answered[at+1:], term)) {
+			return 0
+		}
+	}
 	return sigmoid((overlap - evenFit) / fitWidth)
+}
+
+// termsOf returns the keys of a text's content words, and of each with a particle
+// that follows it: "turn on".
+func termsOf(text string) []uint32 {
+	atoms := scan(head(text, 8*sketchBytes), false)
+	terms := keysOf(atoms, languageOf(atoms))
+	for i := 1; i < len(atoms); i++ {
+		if slices.Contains([]string{"on", "off", "in", "out", "up", "down"}, atoms[i].text) && atoms[i-1].shape == letters && !isGrammar(atoms[i-1].text, english) {
+			terms = append(terms, keyOf(atoms[i-1].text)*31+keyOf(atoms[i].text))
+		}
+	}
+	return terms
+}
+
+// Contrast reports whether two questions on one subject clearly ask different
+// things: they differ in a number, or in one word that the verifier finds to matter.
+func Contrast(a, b *Question) bool {
+	if !slices.Equal(a.literals, b.literals) {
+		return true
+	}
+	return verifier.Comparable(a.reading, b.reading) && a.isWordAwayFrom(b) && a.vocabulary.conflicts(b.vocabulary) &&
+		verifier.Compare(a.reading, b.reading).Same < doubted
+}
+
+// isWordAwayFrom reports whether two questions share all content words but one.
+func (q *Question) isWordAwayFrom(other *Question) bool {
+	shared := q.keys.shared(other.keys)
+	return shared > 0 && max(len(q.keys), len(other.keys))-shared <= 1
 }
 
 // DecideFAQ is Decide among an FAQ's rows and the questions that it has learned
@@ -117,9 +158,7 @@ func count(q *Question, members []member, claims []Claim, answer string) tally {
 			continue
 		}
 		t.wordings++
-		keys := m.Known.question.keys
-		shared := q.keys.shared(keys)
-		t.twisted = t.twisted || c.Written && m.verified.Same < 0 && shared > 0 && max(len(q.keys), len(keys))-shared <= 1
+		t.twisted = t.twisted || c.Written && m.verified.Same < 0 && q.isWordAwayFrom(m.Known.question)
 	}
 	t.share /= all
 	return t
