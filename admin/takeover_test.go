@@ -2,7 +2,8 @@ package admin_test
 
 import (
 	"net/http"
-	"sync"
+	"net/http/httptest"
+	"strings"
 	"testing"
 	"time"
 
@@ -43,18 +44,12 @@ func TestAMissInFlightIsNotStoredOverACorrection(t *testing.T) {
 	s := start(t)
 	s.answerWith(wrongFee)
 	id := entryOf(s.Ask(fake.Chat, askFee))
-	asked, corrected := make(chan struct{}), make(chan struct{})
 	s.Provider.Respond(func(*fake.Request) fake.Reply {
-		close(asked)
-		<-corrected
+		body := strings.NewReader(`{"answer":"` + rightFee + `"}`)
+		s.Admin.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(t.Context(), http.MethodPatch, s.AdminURL+"/api/v1/entries/"+id, body))
 		return fake.Reply{Text: wrongFee}
 	})
-	var miss sync.WaitGroup
-	miss.Go(func() { s.Ask(fake.Chat, "how much is the delivery fee", noCache) })
-	<-asked
-	s.correct(id, rightFee)
-	close(corrected)
-	miss.Wait()
+	s.Ask(fake.Chat, "how much is the delivery fee", noCache).Is("miss")
 	assert.Equal(t, rightFee, s.Ask(fake.Chat, "how much is the delivery fee").Is("approved").Text())
 }
 
