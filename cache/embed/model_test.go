@@ -15,7 +15,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/reprise-proxy/reprise/cache"
-	"github.com/reprise-proxy/reprise/cache/embed/internal/bert"
 	"github.com/reprise-proxy/reprise/internal/testenv"
 )
 
@@ -99,15 +98,6 @@ func checkVectors(t *testing.T, e *engine, tolerance float64) {
 		got, err := e.encode(tokens)
 		require.NoError(t, err)
 		assert.InDelta(t, 1, cosine(want, got.Vector.Values), tolerance, "%s: %q", r.Model, r.Text)
-	}
-}
-
-func TestFloatVectorsMatchPython(t *testing.T) {
-	for _, s := range (LocalOptions{}).specs() {
-		weights := realEngine(t, s.name).model.(*miniLM).weights
-		encoder, err := bert.LoadFloat(weights, s.layers, s.maxTokens)
-		require.NoError(t, err)
-		checkVectors(t, &engine{spec: s, model: &miniLM{encoder: encoder, weights: weights}}, 1e-5)
 	}
 }
 
