@@ -32,7 +32,8 @@ func TestEveryDashboardQueryAndAlertFindsData(t *testing.T) {
 	lenient.Respond(func(*fake.Request) fake.Reply { return fake.Reply{Text: "YES"} })
 	judge := httptest.NewServer(lenient)
 	t.Cleanup(judge.Close)
-	server := servertest.Start(t, "SIMILARITY_THRESHOLD=0.9", "JUDGE_MODEL="+servertest.Model, "JUDGE_URL="+judge.URL+"/v1")
+	server := servertest.Start(t, "SIMILARITY_THRESHOLD=0.9", "AUDIT_EVERY=1000", "CLIENT_KEYS=shop:"+servertest.Key, "UPSTREAM_KEY=held",
+		"JUDGE_MODEL="+servertest.Model, "JUDGE_URL="+judge.URL+"/v1")
 	prometheus := startPrometheus(t, program, server.AdminURL)
 
 	// Prometheus takes five seconds to find its targets.
@@ -73,7 +74,7 @@ func sendTraffic(server *servertest.Server, round int) {
 // dashboardQueries fills in the variables as Grafana does for "All".
 func dashboardQueries(t *testing.T) (queries []string) {
 	dashboard := gjson.Parse(read(t, "grafana/dashboards/reprise.json"))
-	fill := strings.NewReplacer("$job", ".+", "$instance", ".+", "$__rate_interval", "1m", "$__range", "1h")
+	fill := strings.NewReplacer("$job", ".+", "$instance", ".+", "$tenant", ".*", "$__rate_interval", "1m", "$__range", "1h")
 	for _, panel := range dashboard.Get(`panels.#(type!="row")#`).Array() {
 		targets := panel.Get("targets.#.expr").Array()
 		require.NotEmpty(t, targets, "panel %s", panel.Get("title"))
@@ -85,7 +86,7 @@ func dashboardQueries(t *testing.T) (queries []string) {
 
 	labelValues := regexp.MustCompile(`^label_values\((.+), (\w+)\)$`)
 	for _, query := range dashboard.Get(`templating.list.#(type=="query")#.query`).Array() {
-		queries = append(queries, labelValues.ReplaceAllString(fill.Replace(query.Str), `$1 and on ($2) {__name__="up", $2!=""}`))
+		queries = append(queries, labelValues.ReplaceAllString(fill.Replace(query.Str), `$1 and on ($2) {$2!=""}`))
 	}
 	return queries
 }

@@ -171,6 +171,7 @@ func TestHitsThatDifferOnlyInMetadataAreStoredOnce(t *testing.T) {
 		hit := ask(i).Is("exact")
 		assert.Equal(t, hit.Body, d.Do(http.MethodGet, "/v1/responses/"+responseID(hit), nil).Body)
 	}
+	d.AwaitStoredResponses(40)
 	assert.Equal(t, 40.0, d.Metric("reprise_stored_responses"))
 	assert.Less(t, d.Metric("reprise_stored_response_bytes"), 150e3)
 }

@@ -44,6 +44,7 @@ func TestStatsShowStoredResponsesAndPurgesReachThem(t *testing.T) {
 	o := operate(t, s)
 	status := func(id string) int { return s.Do(http.MethodGet, "/v1/responses/"+id, nil).Status }
 	ann, bob := storedResponse(s, "ann"), storedResponse(s, "bob")
+	s.AwaitStoredResponses(2)
 	assert.Regexp(t, `Responses ids +2 stored responses, \d`, o.run("stats"))
 	assert.Equal(t, 2.0, s.Metric("reprise_stored_responses"))
 	assert.Greater(t, s.Metric("reprise_stored_response_bytes"), 1000.0)

@@ -106,6 +106,16 @@ func (s *Server) Now() time.Time { return time.Now().Add(time.Duration(s.skew.Lo
 // Advance moves the server's clock forward.
 func (s *Server) Advance(d time.Duration) { s.skew.Add(int64(d)) }
 
+// AwaitStoredResponses has the stored responses measured until there are n of
+// them. One that is written during a measurement counts twice until the next.
+func (s *Server) AwaitStoredResponses(n int64) {
+	s.t.Helper()
+	require.Eventually(s.t, func() bool {
+		s.Advance(time.Minute)
+		return s.Sessions.Responses.Size(s.t.Context()).IDs == n
+	}, 20*time.Second, 10*time.Millisecond)
+}
+
 // Settle waits until the server has recorded every request, which it does
 // only after the client has its reply.
 func (s *Server) Settle() {
