@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/reprise-proxy/reprise/cache/match"
+	"github.com/reprise-proxy/reprise/prompt/words"
 )
 
 // An entry that an operator wrote, corrected or pinned is approved, and has
@@ -120,7 +121,8 @@ func (c *Cache) suits(ctx context.Context, corrected, e *Entry) bool {
 	case e.User != corrected.User && namesUser(corrected.Text, corrected.Context.User), repeatsFact(corrected, e.Question):
 		return false
 	}
-	return !match.Contrast(c.read(ctx, corrected.Question), c.read(ctx, e.Question))
+	vague := words.TermsOf(e.Text).Shared(words.TermsOf(corrected.Question)) == 0
+	return !vague || !match.Contrast(c.read(ctx, corrected.Question), c.read(ctx, e.Question))
 }
 
 // read analyses a question, with the verifier's reading if that can be had.
