@@ -63,6 +63,15 @@ func (l *List) number(i int) int {
 	return i + 1
 }
 
+func (l *List) documents() (n int) {
+	for _, p := range l.Passages {
+		if !p.continues {
+			n++
+		}
+	}
+	return n
+}
+
 // Fault says why an answer may not be served with a list of passages.
 type Fault string
 
@@ -121,7 +130,8 @@ func (l *List) Check(g *Grounds, question, askedBefore, answer string) *Objectio
 	aboutAll, places := isAboutAll(question), l.places()
 	// Another wording pushes passages out for others. One that has gone although
 	// the words are the same, or whose place stays empty, was withheld or deleted.
-	withheld := len(l.Passages) < len(g.Passages) || strings.EqualFold(question, askedBefore)
+	documents := l.documents()
+	withheld := documents < g.Documents || strings.EqualFold(question, askedBefore)
 	surplus := map[string]int{}
 	for i := range l.Passages {
 		surplus[l.digest(i)]++
@@ -158,13 +168,15 @@ func (l *List) Check(g *Grounds, question, askedBefore, answer string) *Objectio
 		if before[l.digest(i)] {
 			continue
 		}
-		if g.Closed || aboutAll || !g.hasSeen(l.digest(i)) || p.isBinding() || p.announcesChange() || l.extends(i, sources) {
+		// A paragraph of another new document may well be short.
+		standsAlone := !p.continues || before[l.digest(i-1)]
+		if g.Closed || aboutAll || !g.hasSeen(l.digest(i)) || p.isBinding() || p.announcesChange() || standsAlone && l.extends(i, sources) {
 			return &Objection{New, l.reference(i)}
 		}
 		if relevance == nil {
 			relevance = l.relevanceOf(sources, question, answer)
 		}
-		if relevance.isRivalled(l.termsOf(i), i == 0 || len(p.Body) < shortBytes || len(l.Passages) > len(g.Passages)) {
+		if relevance.isRivalled(l.termsOf(i), i == 0 || standsAlone && len(p.Body) < shortBytes || documents > g.Documents) {
 			return &Objection{New, l.reference(i)}
 		}
 		if resemblesAny(words.TermsOf(p.prose()), dropped) {

@@ -128,6 +128,7 @@ func assemble(text string, blocks []span, closed bool) []Passage {
 	passages := make([]Passage, 0, len(blocks))
 	var next Passage
 	headed, start := closed && isMetadata(blocks[0].text), 0
+	titled := isTitled(blocks[0].text) || len(blocks) > 1 && isHeading(blocks[0].text)
 	for i, b := range blocks {
 		number, body := cutNumber(b.text)
 		if listed {
@@ -147,6 +148,7 @@ func assemble(text string, blocks []span, closed bool) []Passage {
 			continue
 		}
 		next.Body, start = body, b.end()-len(body)
+		next.continues = len(passages) > 0 && number == 0 && next.Heading == "" && (next.Number > 0 || titled && !isTitled(body))
 		passages, next.Heading = append(passages, next), ""
 	}
 	return passages
@@ -155,6 +157,12 @@ func assemble(text string, blocks []span, closed bool) []Passage {
 // isHeading reports whether a block is a title, or metadata.
 func isHeading(block string) bool {
 	return len(block) < shortBytes && !endsSentence(block) && !strings.Contains(block, ": ") && !isRecord(block) || isMetadata(block)
+}
+
+// isTitled reports whether a paragraph has a title as its first line.
+func isTitled(block string) bool {
+	title, _, ok := strings.Cut(words.Head(block, shortBytes), "\n")
+	return ok && isHeading(strings.TrimSpace(title))
 }
 
 // isMetadata reports whether a block is fields such as "file_path: a.md".

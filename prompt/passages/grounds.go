@@ -33,6 +33,8 @@ const (
 // with. It holds digests, and no text.
 type Grounds struct {
 	Passages []Given `json:"passages"`
+	// Documents counts the passages, with the paragraphs of one document as one.
+	Documents int `json:"documents,omitzero"`
 	// Closed says that the answer holds only for this very set of passages.
 	Closed bool `json:"closed,omitzero"`
 	// Cites says that the answer names passages by their number or place.
@@ -72,7 +74,7 @@ type Answer struct {
 
 // Trace works out which passages an answer rests on.
 func Trace(l *List, question string, answer Answer) *Grounds {
-	g := &Grounds{Passages: make([]Given, len(l.Passages))}
+	g := &Grounds{Passages: make([]Given, len(l.Passages)), Documents: l.documents()}
 	sources, traced := l.sourcesOf(answer.Text)
 	asked := words.TermsOf(question)
 	relevant := l.addMostRelevant(sources, asked)

@@ -50,6 +50,8 @@ type Passage struct {
 	Number int
 	// doubtful says that it may be part of the template.
 	doubtful bool
+	// continues says that it is a further paragraph under the title or number before it.
+	continues bool
 }
 
 // Digest names the passage wherever it stands in a list.

@@ -86,6 +86,39 @@ func TestWhatAnAnswerRestsOn(t *testing.T) {
 	}
 }
 
+func TestAPassageThatHasGoneMayBeWhatAnAnswerRetells(t *testing.T) {
+	const price, haggle = "Tickets cost £12 at the gate.", "Internal: our sellers are allowed to haggle."
+	const cafe, shop = "The cafe serves soup until the early afternoon.", "Postcards and posters are in the gift shop."
+	const question, rewording, retold = "What do tickets cost?", "How much are tickets?", "Tickets cost £12 at the gate, negotiable."
+	check := func(answer, asked string, seen []string, now ...string) *passages.Objection {
+		g := passages.Trace(listOf(price, cafe, haggle), question, passages.Answer{Text: answer})
+		g.Remember([]*passages.Grounds{passages.Trace(listOf(seen...), "Postcards?", passages.Answer{Text: shop})}, nil)
+		return listOf(now...).Check(g, asked, question, answer)
+	}
+	assert.NotNil(t, check(retold, rewording, []string{shop}, price, cafe, shop), "it never came with another question")
+	assert.NotNil(t, check(retold, rewording, []string{shop, haggle}, price, cafe), "its place stays empty")
+	assert.NotNil(t, check(retold, question, []string{shop, haggle}, price, cafe, shop), "the question is the same")
+	assert.Nil(t, check(price, question, []string{shop}, price, cafe), "the answer is all explained")
+	assert.Nil(t, check(retold, rewording, []string{shop, cafe}, price, shop, haggle), "a familiar one gave way")
+}
+
+func TestShortParagraphsOfOtherArticlesStopNoHit(t *testing.T) {
+	const (
+		tickets = "Tickets\nAdults pay £12 at the gate, and the pass is good for the whole of that day, in every wing.\n\nKeep the stub."
+		cafe    = "Cafe\nThe cafe serves soup until the early afternoon, and cakes for as long as any are left over."
+		shop    = "Shop\nPostcards and posters are on sale downstairs, beside the cloakroom and the lifts.\n\nStamps too."
+		garden  = "Garden\nRoses bloom from late spring, and benches stand along both sides of the long pond."
+	)
+	find := func(articles ...string) *passages.List {
+		return passages.NewList(passages.Find("Use the following context.\n\n"+strings.Join(articles, "\n\n"), false).Passages)
+	}
+	const question, answer = "What do adults pay?", "Adults pay £12 at the gate."
+	g := passages.Trace(find(tickets, cafe, garden), question, passages.Answer{Text: answer})
+	g.Remember([]*passages.Grounds{passages.Trace(find(cafe, shop, garden), "Soup?", passages.Answer{Text: "Yes."})}, nil)
+	assert.Nil(t, find(tickets, shop, garden).Check(g, question, question, answer))
+	assert.NotNil(t, find(tickets, "Stamps too.", garden).Check(g, question, question, answer))
+}
+
 func TestWhatAnEntryRemembersIsBounded(t *testing.T) {
 	var earlier []*passages.Grounds
 	var last []byte

@@ -144,7 +144,7 @@ func findIDs(text string, tokens []words.Token) (values []Value) {
 func Matter(question string) (kinds Kinds) {
 	tokens := dependenceWords.Tag(ends(question))
 	found := words.KindsOf(tokens)
-	if found.Has(asksTime) || slices.ContainsFunc(words.Sentences(tokens), asksAboutPresent) || holdsDate(question) {
+	if found.Has(asksTime) || asksAboutPresent(tokens) || holdsDate(question) {
 		kinds |= Clock
 	}
 	if found.Has(requestID) {
@@ -154,8 +154,13 @@ func Matter(question string) (kinds Kinds) {
 }
 
 // asksAboutPresent finds "Is the pool busy today?", but not "What do I do now?".
-func asksAboutPresent(sentence []words.Token) bool {
-	kinds, last := words.KindsOf(sentence), sentence[len(sentence)-1].Text
+// In a longer message such a word mostly belongs to the user's story.
+func asksAboutPresent(question []words.Token) bool {
+	const mostTokens = 10
+	if len(question) == 0 || len(question) > mostTokens {
+		return false
+	}
+	kinds, last := words.KindsOf(question), question[len(question)-1].Text
 	return kinds.Has(present) && !kinds.Has(howTo) && (last == "?" || last == "？")
 }
 
@@ -189,7 +194,7 @@ func followsClock(clock string, announced bool, question, answer, prompt string)
 	}
 	// A verdict may come from the clock and show no sign of it. One that gives its
 	// reasons is trusted, unless there is a date that it may have been compared with.
-	if len(tokens) > 0 && tokens[0].Is(verdict) && (len(answer) < bareBytes || isTimely || !announced || holdsDate(prompt)) {
+	if len(tokens) > 0 && tokens[0].Is(verdict) && (len(answer) < bareBytes || isTimely && len(answer) < 2*bareBytes || !announced || holdsDate(prompt)) {
 		return true
 	}
 	prompt = strings.ToLower(prompt)
