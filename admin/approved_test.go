@@ -181,6 +181,7 @@ func TestAnFAQServesAnyFirstQuestionInPlainText(t *testing.T) {
 				ask("Translate the user's message into French.", askFee),
 				ask("", "I live on an island.", "Noted.", askFee),
 				set(ask("", askFee), "tool_choice", forced[api]),
+				set(ask("", askFee), "logprobs", "true"),
 				set(ask("", askFee), structured[api], `{"type":"json_schema","schema":{}}`),
 				ask("", "How much is the delivery fee for 3 parcels?"),
 			} {

@@ -53,5 +53,5 @@ func opensConversation(prompt template.Prompt) bool {
 		return m.Role != llm.System && (!retrieved || m.Role != llm.User)
 	})
 	plain := !slices.ContainsFunc(last.Parts, func(p llm.Part) bool { return p.Kind != llm.Text })
-	return !earlier && plain && (retrieved || prompt.Rest == "" && len(last.Parts) == 1) && !prompt.Context.ForcesTool()
+	return !earlier && plain && (retrieved || prompt.Rest == "" && len(last.Parts) == 1) && !prompt.Context.NeedsMoreThanText()
 }

@@ -73,9 +73,11 @@ func TestOnlyIfCachedSaysThatTheKeyIsUnverified(t *testing.T) {
 	s := servertest.Start(t)
 	s.Ask(fake.Chat, question).Is("miss")
 	s.Advance(2 * time.Hour)
-	got := s.Ask(fake.Chat, question, "Cache-Control: only-if-cached")
-	require.Equal(t, http.StatusGatewayTimeout, got.Status)
-	require.Contains(t, string(got.Body), "credential_unverified")
+	for _, asked := range []string{question, "Bake rye bread"} {
+		got := s.Ask(fake.Chat, asked, "Cache-Control: only-if-cached")
+		require.Equal(t, http.StatusGatewayTimeout, got.Status)
+		require.Contains(t, string(got.Body), "credential_unverified")
+	}
 }
 
 func TestAHeldKeyFollowsItsFile(t *testing.T) {

@@ -45,7 +45,7 @@ func (p *Proxy) chat(w *client, r *request, report *Report) {
 	switch {
 	case d.Entry != nil:
 	case policy.OnlyIfCached:
-		out = notCached(d)
+		out = p.notCached(r, d)
 	case shared.live != nil:
 		out, d = p.follow(w, r, conv, q, shared.live)
 	default:

@@ -46,7 +46,7 @@ func (p *Proxy) embeddings(w *client, r *request, report *Report) {
 		report.Decision = d
 		out = reply{body: b.assemble(), hit: &hitLabel{decision: d, requestID: r.id, now: p.Now()}}
 	case r.controls.OnlyIfCached:
-		out = notCached(report.Decision)
+		out = p.notCached(r, report.Decision)
 	default:
 		out = p.fetchMissing(w, r, shared, b, report)
 		defer out.close()

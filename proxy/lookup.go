@@ -94,9 +94,12 @@ func (p *Proxy) noteAnswered(r *request, conv *conversation, q *cache.Query, out
 }
 
 // notCached is the reply to a client that wanted a stored answer or none.
-func notCached(d cache.Decision) reply {
+func (p *Proxy) notCached(r *request, d cache.Decision) reply {
 	message := "No stored answer fits, and the request says only-if-cached."
-	if d.Barred {
+	if !p.trust.Trusted(r.Context(), r.credential()) { // such a key must not learn what is stored
+		message = "The request says only-if-cached, and its key is unverified (" + string(cache.Unverified) +
+			"): the provider has not accepted it within the last hour. Send one request without only-if-cached."
+	} else if d.Barred {
 		message = "The request says only-if-cached, and cannot be served (" + string(d.Reason) + "). " + d.Reason.Advice().Explanation
 	}
 	return reply{

@@ -20,7 +20,7 @@ func (p *Proxy) passUnread(w *client, r *request, report *Report, reason cache.R
 		w.fail(errNoRoom)
 	case r.controls.OnlyIfCached:
 		report.Decision = cache.Decision{Outcome: cache.Pass, Reason: reason}
-		w.send(notCached(report.Decision))
+		w.send(p.notCached(r, report.Decision))
 	default:
 		p.passThrough(w, r, report, reason, body)
 	}
