@@ -206,7 +206,9 @@ declare namespace API {
   interface Given {
     digest: string;
     doubtful?: boolean;
+    familiar?: boolean;
     number: number;
+    ordered?: boolean;
     sketch?: string;
     source?: boolean;
     terms?: number;
@@ -214,8 +216,10 @@ declare namespace API {
   interface Grounds {
     cites?: boolean;
     closed?: boolean;
+    documents?: number;
     passages: Given[];
     seen?: string;
+    unexplained?: boolean;
   }
   interface Health {
     health: Record<string, string>;

@@ -82,6 +82,7 @@ func everyPageWorks(t *testing.T, b browser) {
 
 	b.visit("Playground", "Playground")
 	b.enter("api_key", servertest.Key)
+	b.enter("body", string(fake.Body(fake.Chat, servertest.Model, false, "", "How do I reset my password?")))
 	b.enter("headers", "Reprise-Tags: <b>faq</b>")
 	b.press("Explain")
 	b.see("Would be an exact hit", markup)

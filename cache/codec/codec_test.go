@@ -16,10 +16,11 @@ import (
 
 func TestEveryFieldRoundTripsAtTheStatedSize(t *testing.T) {
 	want := storetest.Entry("a", storetest.Pinned, func(e *cache.Entry) { e.ExactOnly, e.Basis.Asker, e.Context.User = true, "asker", "ann" })
-	// A field that is added to Entry or Usage must be added to the codec.
+	// An exported field that is added to Entry or Usage must be added to the codec.
 	for _, value := range []reflect.Value{reflect.ValueOf(*want), reflect.ValueOf(want.Usage)} {
 		for i := range value.NumField() {
-			require.False(t, value.Field(i).IsZero(), value.Type().Field(i).Name)
+			field := value.Type().Field(i)
+			require.False(t, field.IsExported() && value.Field(i).IsZero(), field.Name)
 		}
 	}
 	for _, key := range []*seal.Key{nil, storetest.SealKey(t, "1")} {
