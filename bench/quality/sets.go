@@ -29,8 +29,9 @@ var sets = []set{
 	{"medical-en", supportTraffic, 0, 0.02},
 }
 
-// sealedSets were written without sight of the matcher, and are sealed whole.
+// sealedSets are sealed whole. All but the first were written without sight of the matcher.
 var sealedSets = []set{
+	{"sealed/banking", bankingTraffic, 0.55, 0.015},
 	{"sealed/helpdesk", supportTraffic, 0.50, 0.01},
 	{"sealed/support-id", supportTraffic, 0.40, 0.02},
 	{"sealed/support-ja", supportTraffic, 0.40, 0.02},
@@ -88,19 +89,33 @@ func supportTraffic(s source, name string) []scenario {
 }
 
 func helpdeskTraffic(s source, name string) []scenario {
+	return pooledTraffic(s, "clinc150", "helpdesk-answers", func(topic string) bool { return leftOut(name, topic) })
+}
+
+// bankingTraffic has the topics of Banking77 that support-en lacks, and to which nothing is fitted.
+func bankingTraffic(s source, _ string) []scenario {
+	fitted := map[string]bool{}
+	for _, q := range load[question](s, "support-en") {
+		fitted[q.Group] = true
+	}
+	return pooledTraffic(s, "banking77", "banking77-answers", func(topic string) bool { return fitted[topic] })
+}
+
+// pooledTraffic answers each question with one of its topic's wordings.
+func pooledTraffic(s source, questionSet, answerSet string, skipped func(topic string) bool) []scenario {
 	topics := load[struct {
 		Group   string   `json:"group"`
 		Answers []string `json:"answers"`
-	}](s, "helpdesk-answers")
+	}](s, answerSet)
 	answers := map[string][]string{}
 	for _, topic := range topics {
 		answers[topic.Group] = topic.Answers
 	}
-	all := load[question](s, "clinc150")
+	all := load[question](s, questionSet)
 	random := s.random()
 	var questions []question
 	for _, q := range all {
-		if wordings := answers[q.Group]; wordings != nil && !leftOut(name, q.Group) {
+		if wordings := answers[q.Group]; wordings != nil && !skipped(q.Group) {
 			q.Answer = wordings[random.IntN(len(wordings))]
 			questions = append(questions, q)
 		}
