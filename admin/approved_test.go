@@ -3,6 +3,7 @@ package admin_test
 import (
 	"fmt"
 	"net/http"
+	"os"
 	"testing"
 	"time"
 
@@ -80,6 +81,27 @@ func TestACorrectionOutlastsAuditsKeyChecksAndRestarts(t *testing.T) {
 		s.Provider.Respond(func(*fake.Request) fake.Reply { return fake.Reply{Status: http.StatusUnauthorized} })
 		assert.Equal(t, http.StatusUnauthorized, s.Ask(fake.Chat, askFee).Status, "a revoked key gets nothing")
 	}, "AUDIT_EVERY=1")
+}
+
+func TestApprovedAnswersAreServedAfterTheCacheFileWasDamaged(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	s := start(t, "DATA_DIR="+dir)
+	s.correct(entryOf(s.Ask(fake.Chat, askFee)), rightFee)
+	s.loadFAQ(admin.FAQRequest{}, "When do you open?", "We open at nine.")
+	s.Server = s.Restart("DATA_DIR=" + t.TempDir())
+	file, err := os.ReadFile(dir + "/cache.db")
+	require.NoError(t, err)
+	clear(file[:100])
+	require.NoError(t, os.WriteFile(dir+"/cache.db", file, 0o600))
+
+	s.Server = s.Restart("DATA_DIR=" + dir)
+	assert.Contains(t, s.Log(), "saved=2")
+	assert.Equal(t, rightFee, s.Ask(fake.Chat, askFee).Is("approved").Text())
+	assert.Equal(t, "We open at nine.", s.Ask(fake.Chat, "When do you open?").Is("approved").Text())
+	require.Eventually(t, func() bool {
+		return s.Ask(fake.Chat, "Hi, when do you open", "Cache-Control: no-store").Outcome() == "approved"
+	}, 5*time.Second, 20*time.Millisecond)
 }
 
 func TestShadowModeLeavesACorrectionAndCountsTheDisagreement(t *testing.T) {

@@ -35,8 +35,8 @@ func FAQOf(e *Entry) FAQ { return FAQ{e.Tenant, e.Context.Namespace} }
 
 func faqKey(partition Key, question string) Key { return Digest(string(partition[:]), question) }
 
-// existsFlag is set for good once the FAQ has had a row.
-func (f FAQ) existsFlag() string { return "faq:" + f.Partition().String() }
+// FAQFlag names the flag that is set for good once an FAQ's partition has had a row.
+func FAQFlag(partition Key) string { return "faq:" + partition.String() }
 
 // NewFAQEntry returns one row of an FAQ, for Put.
 func (c *Cache) NewFAQEntry(f FAQ, question, answer string, usage llm.Usage) *Entry {
@@ -77,7 +77,7 @@ func (c *Cache) faqsFor(ctx context.Context, q *Query, version uint64) (found []
 		exists, known := c.faqs.exists.Get(faqAt{f, version})
 		if !known && !q.storeFailed {
 			var err error
-			exists, err = breaker.Call(ctx, c.storeBreaker, func(ctx context.Context) (bool, error) { return c.store.HasFlag(ctx, f.existsFlag()) })
+			exists, err = breaker.Call(ctx, c.storeBreaker, func(ctx context.Context) (bool, error) { return c.store.HasFlag(ctx, FAQFlag(f.Partition())) })
 			if q.storeFailed = err != nil; err == nil {
 				c.faqs.exists.Set(faqAt{f, version}, exists)
 			}
@@ -140,7 +140,7 @@ func (c *Cache) announce(ctx context.Context, entries []*Entry) error {
 	changed := map[FAQ]bool{}
 	for _, e := range entries {
 		if f := FAQOf(e); e.Format == FAQFormat && !changed[f] {
-			if changed[f] = true; c.store.SetFlag(ctx, f.existsFlag(), never.Sub(c.opts.Now())) != nil {
+			if changed[f] = true; c.store.SetFlag(ctx, FAQFlag(f.Partition()), never.Sub(c.opts.Now())) != nil {
 				return errFAQNotAnnounced
 			}
 		}

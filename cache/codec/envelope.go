@@ -49,6 +49,11 @@ func checksum(label, data []byte) uint32 {
 	return crc32.Update(sum, castagnoli, data[contentOffset:])
 }
 
+// Intact reports whether an entry has a checksum and passes it. It needs no key.
+func Intact(head, payload []byte) bool {
+	return len(payload) >= contentOffset && payload[0]&checksummed != 0 && binary.LittleEndian.Uint32(payload[1:]) == checksum(head, payload)
+}
+
 // unwrap checks what wrap wrote, and returns a reader of its content.
 func unwrap(data, label []byte, key *seal.Key) (reader, error) {
 	r := reader{data: data}

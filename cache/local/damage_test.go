@@ -18,6 +18,7 @@ import (
 
 	"github.com/reprise-proxy/reprise/cache"
 	. "github.com/reprise-proxy/reprise/cache/storetest" //nolint:staticcheck // the vocabulary of these tests
+	"github.com/reprise-proxy/reprise/internal/seal"
 )
 
 // filledFolder returns the folder of a closed store with entries "0" to "199".
@@ -193,6 +194,66 @@ func TestRandomDamageNeverServesAWrongEntryOrStopsCaching(t *testing.T) {
 		require.Equal(t, Entry("new"), Get(t, s, "new"), "seed %d", seed)
 		require.NoError(t, s.Close())
 	}
+}
+
+func TestApprovedEntriesOutliveADamagedFile(t *testing.T) {
+	approved := func(i int) *cache.Entry { return Entry(fmt.Sprint("approved ", i), Sized(100+97*i), Pinned) }
+	for name, damage := range map[string]func([]byte) []byte{
+		"header and roots": func(b []byte) []byte { clear(b[:8*pageSize]); return b },
+		"cut short":        func(b []byte) []byte { return b[:len(b)*3/4] },
+	} {
+		for _, key := range []*seal.Key{nil, SealKey(t, "1")} {
+			dir, opts := t.TempDir(), cache.StoreOptions{Key: key}
+			s := open(t, dir, opts)
+			for i := range 200 {
+				if Put(t, s, Entry(fmt.Sprint(i), Sized(3000))); i >= 20 && i < 60 {
+					Put(t, s, approved(i))
+				}
+			}
+			require.NoError(t, s.Delete(t.Context(), approved(20).Key))
+			require.NoError(t, s.Close())
+			rewrite(t, dir, damage)
+
+			s, log := serve(t, dir) // without the key
+			require.Contains(t, log.String(), "saved=39", name)
+			require.NoError(t, s.Close())
+			s = open(t, dir, opts)
+			require.EqualValues(t, 39, Stats(t, s).Entries)
+			for i := 21; i < 60; i++ {
+				require.Equal(t, approved(i), Get(t, s, fmt.Sprint("approved ", i)), name)
+			}
+		}
+	}
+}
+
+func TestOnlyIntactAndCurrentApprovedEntriesAreCarriedOverWhileInUse(t *testing.T) {
+	saying := func(name, text string) *cache.Entry {
+		return Entry(name, Pinned, func(e *cache.Entry) { e.Body = []byte(text) })
+	}
+	dir := filledFolder(t)
+	s, log := serve(t, dir)
+	Put(t, s, saying("altered", "costs 40"), saying("corrected", "old"), saying("purged", "SECRET"))
+	require.NoError(t, s.write(t.Context(), s.scrub))
+	Put(t, s, saying("corrected", "new")) // in the log alone
+	_, err := s.erase(t.Context(), []*record{s.catalogue.find(Key("purged"))})
+	require.NoError(t, err)
+	rewrite(t, dir, func(b []byte) []byte { return bytes.ReplaceAll(b, []byte("costs 40"), []byte("costs 90")) })
+	files := t.TempDir()
+	require.NoError(t, os.CopyFS(files, os.DirFS(dir)))
+	require.Error(t, s.withFile(func(*database) error { return errDamaged }))
+
+	_, err = s.Purge(t.Context(), cache.Selector{User: "anyone"})
+	require.NoError(t, err)
+	require.Contains(t, log.String(), "saved=1")
+	require.EqualValues(t, 1, Stats(t, s).Entries)
+	require.Equal(t, saying("corrected", "new"), Get(t, s, "corrected"))
+	require.NotContains(t, onDisk(t, dir), "SECRET")
+
+	// As after a crash, with the log not yet copied into the file.
+	rewrite(t, files, func(b []byte) []byte { clear(b[2*pageSize : 8*pageSize]); return b })
+	s, _ = serve(t, files)
+	require.Error(t, s.Damage())
+	require.Equal(t, saying("corrected", "new"), Get(t, s, "corrected"))
 }
 
 func TestAPurgeDeletesTheFileThatWasSetAside(t *testing.T) {

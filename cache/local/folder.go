@@ -72,15 +72,18 @@ func (s *Store) reopen(meanwhile func() error, modes ...journalMode) error {
 	return nil
 }
 
-// startAfresh forgets every entry, and goes on in a new file once dispose has
-// moved or deleted the old one.
-func (s *Store) startAfresh(dispose func() error) error {
-	records := s.catalogue.newest(cache.Selector{}, endOfTime, math.MinInt64, math.MaxInt)
+// evictAllBut stops serving the entries that are not to be kept.
+func (s *Store) evictAllBut(keep func(*record) bool) {
+	records := slices.DeleteFunc(s.catalogue.newest(cache.Selector{}, endOfTime, math.MinInt64, math.MaxInt), keep)
 	for _, r := range records {
 		s.budget.remove(r)
 	}
 	s.forget(records)
 	s.report(records, cache.Evicted)
+}
+
+// startAfresh goes on in a new file once dispose has moved or deleted the old one.
+func (s *Store) startAfresh(dispose func() error) error {
 	if err := s.reopen(dispose, logged, inPlace); err != nil {
 		return err
 	}
@@ -95,25 +98,37 @@ func (s *Store) replaceIfDamaged() error {
 	if damage == nil {
 		return nil
 	}
-	return s.startAfresh(func() error { return s.setAside(*damage) })
+	s.evictAllBut(func(r *record) bool { return r.pinned }) // so that readers do not wait for the file
+	return s.startAfresh(func() error {
+		// The file may still hold an entry that has been purged or corrected.
+		saved, err := s.setAside(*damage, func(found *record) bool {
+			r := s.catalogue.find(found.key)
+			return r != nil && r.position == found.position && r.entrySize == found.entrySize
+		})
+		s.evictAllBut(func(r *record) bool { return saved[r.key] })
+		return err
+	})
 }
 
-// setAside renames the database's files, in place of any that were set aside before.
-func (s *Store) setAside(damage error) error {
+// setAside renames the database's files, in place of any that were set aside
+// before. It returns the keys of the approved entries that a new file has.
+func (s *Store) setAside(damage error, wanted func(*record) bool) (map[cache.Key]bool, error) {
 	if !exists(s.path(databaseFile)) {
-		return s.removeFiles(databaseFile) // a log that was left must not join the new file
+		return nil, s.removeFiles(databaseFile) // a log that was left must not join the new file
 	}
 	if err := s.removeFiles(damagedFile); err != nil {
-		return err
+		return nil, err
 	}
 	for _, suffix := range fileSuffixes {
 		if err := os.Rename(s.path(databaseFile+suffix), s.path(damagedFile+suffix)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
+			return nil, err
 		}
 	}
-	s.logger.Error("the cache file is damaged, so it was set aside and the cache starts empty", "file", s.path(damagedFile), "error", damage)
+	saved, err := s.salvage(wanted)
+	s.logger.Error("the cache file is damaged, so it was set aside and only approved answers were carried over",
+		"file", s.path(damagedFile), "saved", len(saved), "error", errors.Join(damage, err))
 	s.lastDamage.Store(&damage)
-	return nil
+	return saved, nil
 }
 
 func (s *Store) removeFiles(name string) error {

@@ -70,7 +70,7 @@ func OpenStore(dir string, opts cache.StoreOptions) (*Store, error) {
 }
 
 // OpenOrReplaceStore is OpenStore for a server: it sets a damaged file aside,
-// says so in the log, and starts empty.
+// says so in the log, and starts with the approved entries that it could save.
 func OpenOrReplaceStore(dir string, opts cache.StoreOptions, logger *slog.Logger) (*Store, error) {
 	return openStore(dir, opts, logger, true)
 }
@@ -88,7 +88,7 @@ func openStore(dir string, opts cache.StoreOptions, logger *slog.Logger, replace
 		closing: make(chan struct{}),
 	}
 	if err = s.load(); replace && errors.Is(err, errDamaged) {
-		if err = s.setAside(err); err == nil {
+		if _, err = s.setAside(err, func(*record) bool { return true }); err == nil {
 			err = s.load()
 		}
 	}
