@@ -3,12 +3,17 @@ package proxy
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/reprise-proxy/reprise/cache"
+	"github.com/reprise-proxy/reprise/llm/anthropic"
 	"github.com/reprise-proxy/reprise/proxy/api"
 	"github.com/reprise-proxy/reprise/proxy/internal/failure"
 	"github.com/reprise-proxy/reprise/tenant"
@@ -64,18 +69,54 @@ func (p *Proxy) authorise(r *request, query string) error {
 		return failure.New(http.StatusUnauthorized, "invalid_api_key", "The provider does not accept this credential.")
 	}
 	return failure.New(http.StatusServiceUnavailable, "credential_unchecked",
-		"The provider's /models could not confirm this credential. Try again, or after a successful chat request.")
+		"The provider could not confirm this credential. Try again, or after a successful chat request.")
 }
 
-// probeCredential asks the provider's /models. A 200 does not make the
-// credential trusted for hits, since some providers show their models to anyone.
+// probeCredential asks the provider whether the key works. A reply shows that
+// only if a wrong key is refused there, since some providers list their models
+// to anyone, or read a request before its key. So it tries /models, then a chat
+// without messages, and last a chat of one token, which alone costs anything.
 func (p *Proxy) probeCredential(r *request, query string) (works, refused bool) {
 	ctx, cancel := context.WithTimeout(r.Context(), probeTimeout)
 	defer cancel()
-	resp, err := p.Transport.RoundTrip(r.outbound(ctx, http.MethodGet, r.upstream.locate(&url.URL{Path: "/v1/models", RawQuery: query}), nil))
-	if err != nil {
-		return false, false
+	method, path, body := http.MethodGet, "/v1/models", []byte(nil)
+	ask := func(wrongKey bool) (status int, reply []byte) {
+		req := r.outbound(ctx, method, r.upstream.locate(&url.URL{Path: path, RawQuery: query}), body)
+		req.Header.Set("Content-Type", "application/json")
+		req.Header.Del("Content-Encoding")
+		req.Header.Del("Idempotency-Key")
+		for name, wrong := range map[string]string{"Authorization": "Bearer wrong", "X-Api-Key": "wrong", "Api-Key": "wrong"} {
+			if wrongKey && req.Header[name] != nil { // the provider may ignore the header that the key came in
+				req.Header.Set(name, wrong)
+			}
+		}
+		resp, err := p.Transport.RoundTrip(req)
+		if err != nil {
+			return 0, nil
+		}
+		defer resp.Body.Close()
+		reply, _ = io.ReadAll(io.LimitReader(resp.Body, 64<<10)) // its start is enough
+		return resp.StatusCode, reply
 	}
-	defer resp.Body.Close()
-	return resp.StatusCode == http.StatusOK, refusesCredential(resp)
+	status, reply := ask(false)
+	if status != http.StatusOK || tenant.IsRefusal(ask(true)) {
+		return status == http.StatusOK, tenant.IsRefusal(status, reply)
+	}
+
+	const chat = `{"model":%q,"max_tokens":1,"messages":[%s]}`
+	model := gjson.GetBytes(reply, "data.0.id").Str
+	method, path, body = http.MethodPost, "/v1/chat/completions", fmt.Appendf(nil, chat, model, "")
+	if r.format == (anthropic.Format{}) {
+		path = "/v1/messages"
+	}
+	if !tenant.IsRefusal(ask(true)) {
+		body = fmt.Appendf(nil, chat, model, `{"role":"user","content":"Hi"}`)
+		if status, reply = ask(false); status == http.StatusOK {
+			p.trust.Accept(ctx, r.credential(), r.arrived)
+		}
+		return status == http.StatusOK, tenant.IsRefusal(status, reply)
+	}
+	status, reply = ask(false)
+	refused = tenant.IsRefusal(status, reply)
+	return !refused && status != 0 && status != http.StatusTooManyRequests && status < http.StatusInternalServerError, refused
 }
