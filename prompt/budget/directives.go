@@ -5,7 +5,9 @@ import (
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/reprise-proxy/reprise/llm"
 	"github.com/reprise-proxy/reprise/llm/anthropic"
@@ -31,6 +33,41 @@ func directives(turn, earlier []llm.Message) (kept []llm.Message) {
 		}
 	}
 	return kept
+}
+
+// elements finds those that open a text, under a heading or not, and end a line.
+var elements = regexp.MustCompile(`(?sm)\A(?:#[^\n]*\s+)?<.*</[\w-]+>\r?$`)
+
+// preamble returns the text of a message that opens a conversation, where agents
+// put a project's instructions. If m asks the first question, that is left out,
+// since the model would answer it again: it is the last text outside elements.
+func preamble(m llm.Message, asks bool) []llm.Message {
+	if m.Role != llm.User || m.Directs() {
+		return nil
+	}
+	var texts []string
+	for _, p := range slices.Backward(m.Parts) {
+		if p.Kind != llm.Text {
+			continue
+		}
+		text := strings.TrimSpace(retrievedElement.ReplaceAllString(p.Text(), ""))
+		if start := elements.FindString(text); asks && start != text {
+			text, asks = start, false
+		}
+		if text != "" {
+			texts = slices.Insert(texts, 0, text)
+		}
+	}
+	if asks && len(texts) > 0 { // the question is an element too
+		texts = texts[:len(texts)-1]
+	}
+	if len(texts) == 0 {
+		return nil
+	}
+	part := llm.TextPart(strings.Join(texts, "\n\n"))
+	part.Raw = part.Literal
+	// Every format reads this.
+	return []llm.Message{{Role: llm.User, Parts: []llm.Part{part}, Raw: fmt.Appendf(nil, `{"role":"user","content":%s}`, part.Literal)}}
 }
 
 // standsAlone reports whether providers accept m without the rest of its turn.

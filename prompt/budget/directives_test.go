@@ -141,6 +141,48 @@ func TestASavedCutKeepsDirectivesInTheirOrder(t *testing.T) {
 	}
 }
 
+func TestACutKeepsTheInstructionsThatCameWithTheFirstQuestion(t *testing.T) {
+	const agents, claude = "# AGENTS.md instructions for /app\n\n<INSTRUCTIONS>\nUse tabs.\n</INSTRUCTIONS>", "<system-reminder>\nUse tabs.\n</system-reminder>\n"
+	for _, f := range []llm.Format{chat.Format{}, responses.Format{}, anthropic.Format{}} {
+		parts := func(a, b string) string {
+			kind := map[string]string{"input": "input_text", "messages": "text"}[listName(f)]
+			return fmt.Sprintf(`{"role":"user","content":[{"type":%q,"text":%q},{"type":%[1]q,"text":%[3]q}]}`, kind, a, b)
+		}
+		for _, opening := range [][]string{
+			{message("user", agents), message("user", "<environment_context>bash</environment_context>"), message("user", "FIRST")},
+			{parts(agents, "<cwd>/app</cwd>"), message("user", "FIRST")},
+			{parts(claude, "FIRST")},
+			{parts("FIRST", claude)},
+			{parts(claude, "<command-name>FIRST</command-name>")},
+			{parts(claude, "Fix FIRST:\n<p>a</p>")},
+			{parts("Use tabs.", "<retrieved>FIRST</retrieved>\nFIRST")},
+			{message("user", claude+"Is <b>FIRST</b> bold?")},
+		} {
+			for _, limits := range []budget.Limits{{ModelWindow: 600}, {Messages: 2}, history(200, budget.Summary)} {
+				options := budget.Options{Limits: limits, Summarize: func(context.Context, string, string, int) (string, error) { return "S", nil }}
+				rest, got := opening, ""
+				for i := range 20 {
+					result := fit(t, request(t, f, rest), options)
+					got = strings.Join(sent(t, result), "")
+					require.Equal(t, 1, strings.Count(got, "Use tabs."), "turn %d of %s: %s", i, opening, got)
+					options.From = result.Cut
+					rest = slices.Concat(rest[len(rest)-result.Remaining:], []string{message("assistant", words(30)), parts(fmt.Sprint("<note>LATER ", i, ".</note>"), words(20))})
+				}
+				assert.NotContains(t, got, "FIRST")
+				assert.NotContains(t, got, "LATER 0.")
+				assert.NotContains(t, got, "LATER 9.")
+			}
+		}
+	}
+}
+
+func TestALongDocumentBeforeTheFirstQuestionIsCutAndFailsNothing(t *testing.T) {
+	req := request(t, chat.Format{}, append([]string{message("user", "GONE"+words(900))}, turns(20)...))
+	for _, limits := range []budget.Limits{{ModelWindow: 800}, {Layers: budget.Layers{System: 100, History: 200}}} {
+		assert.NotContains(t, strings.Join(sent(t, fit(t, req, budget.Options{Limits: limits})), ""), "GONE")
+	}
+}
+
 func TestThePromptStaysWithinAnInputLimitBelowTheWindow(t *testing.T) {
 	for _, limits := range []budget.Limits{{ModelWindow: 4000}, {Window: 4000}, {ModelWindow: 4000, Layers: budget.Layers{Output: 10}}} {
 		limits.ModelInput = 1000

@@ -134,14 +134,19 @@ func (f *fitter) measure(earlier []llm.Message) {
 	for f.question > f.historyStart && messages[f.question-1].Role == llm.System {
 		f.question--
 	}
-	f.history = newHistory(earlier, messages[f.historyStart:f.question], f.counter)
-
 	inSystem := findPassages(messages, 0, f.historyStart, f.counter)
+	system := f.counter.definitions(f.req) + f.counter.messages(messages[:f.historyStart]) - passageTokens(inSystem)
+	// A preamble that is larger would crowd out the conversation, or have it refused.
+	room := min(orUnlimited(f.Limits.window())/4, orUnlimited(f.Limits.System)-system)
+	if f.From.Tokens > 0 {
+		room = 0 // the first question has been cut already
+	}
+	f.history = newHistory(earlier, messages[f.historyStart:f.question], f.counter, room)
+
 	inInput := findPassages(messages, f.question, len(messages), f.counter)
 	f.passages = slices.Concat(inSystem, inInput)
 	f.counts = Layers{
-		System: f.counter.definitions(f.req) + f.counter.messages(messages[:f.historyStart]) - passageTokens(inSystem) +
-			f.counter.messages(withoutPassages(f.history.directives)),
+		System:  system + f.counter.messages(withoutPassages(f.history.directives)),
 		History: f.From.Tokens + f.history.size(0, f.history.turns()).tokens,
 		Context: passageTokens(f.passages),
 		Input:   f.counter.messages(messages[f.question:]) - passageTokens(inInput),

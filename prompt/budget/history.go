@@ -38,8 +38,8 @@ type history struct {
 }
 
 // newHistory measures messages. earlier holds the directives that outlasted
-// earlier cuts.
-func newHistory(earlier, messages []llm.Message, counter Counter) history {
+// earlier cuts. A preamble counts as one if it has no more tokens than room.
+func newHistory(earlier, messages []llm.Message, counter Counter, room int) history {
 	h := history{messages: messages, before: []size{{}}, directives: slices.Clip(earlier), directivesBefore: []int{len(earlier)}}
 	start, tokens := 0, 0
 	for end := 1; end <= len(messages); end++ {
@@ -47,6 +47,16 @@ func newHistory(earlier, messages []llm.Message, counter Counter) history {
 			continue
 		}
 		kept := directives(messages[start:end], h.directives)
+		if room > 0 {
+			asks := slices.ContainsFunc(messages[start:end], isAnswer) || end < len(messages) && !messages[end].Has(llm.Text)
+			opening := preamble(messages[start], asks)
+			if n := counter.messages(opening); n <= room && len(kept) < end-start {
+				kept, room = append(opening, kept...), room-n
+			}
+			if asks {
+				room = 0
+			}
+		}
 		h.directives = append(h.directives, kept...)
 		tokens += counter.messages(messages[start:end]) - counter.messages(withoutPassages(kept))
 		h.before, h.directivesBefore = append(h.before, size{tokens, end}), append(h.directivesBefore, len(h.directives))
@@ -61,6 +71,8 @@ func (h history) outlasting(turn int) []llm.Message { return h.directives[:h.dir
 // OpensTurn reports whether a person wrote m, so that history may be cut just
 // before it.
 func OpensTurn(m llm.Message) bool { return m.Role == llm.User && !m.Has(llm.ToolResult) }
+
+func isAnswer(m llm.Message) bool { return m.Role == llm.Assistant }
 
 func (h history) turns() int { return len(h.before) - 1 }
 
