@@ -115,7 +115,7 @@ func (c *Cache) sameWords(ctx context.Context, q *Query, limits Limits) Match {
 		return Match{}
 	}
 	entries := c.withRows(ctx, q, c.get(ctx, q, key))
-	if entries == nil || !c.eligible(q, entries[0], limits) || entries[0].ExactOnly || FitOf(entries[0]) < match.SureFit {
+	if entries == nil || !c.eligible(q, entries[0], limits) || c.equalOnly(q, entries[0]) || FitOf(entries[0]) < match.SureFit {
 		return Match{}
 	}
 	return newMatch(match.DecideByWords(q.subject.question, c.knownOf(entries[0])), []Nearby{{entries[0], 1}})
@@ -206,7 +206,7 @@ func (c *Cache) decide(ctx context.Context, q *Query, found []Neighbour, limits 
 	}
 	neighbours := make([]match.Neighbour, len(nearby))
 	for i, n := range nearby {
-		neighbours[i] = match.Neighbour{Known: c.knownOf(n.Entry), Similarity: n.Similarity, VoteOnly: n.Entry.ExactOnly}
+		neighbours[i] = match.Neighbour{Known: c.knownOf(n.Entry), Similarity: n.Similarity, VoteOnly: c.equalOnly(q, n.Entry)}
 	}
 	question, ok := c.withReadings(ctx, q.subject, nearby, neighbours)
 	if !ok {
@@ -227,10 +227,19 @@ func (c *Cache) decide(ctx context.Context, q *Query, found []Neighbour, limits 
 		return match.Decide(question, neighbours, params)
 	})
 	m.strict = level > 0
+	if m.Reason == Reason(match.VoteOnly) && !m.Candidate.ExactOnly && c.equalOnly(q, m.Candidate) {
+		m.Reason = TextIsData
+	}
 	if m.Serve && !limits.Allow(m.Candidate, c.opts.Now()) {
 		m.Serve, m.Reason = false, TooOld
 	}
 	return m
+}
+
+// equalOnly reports whether an entry may serve no rewording. Its answer can show
+// a task that its prompt did not.
+func (c *Cache) equalOnly(q *Query, e *Entry) bool {
+	return e.ExactOnly || !q.subject.faq && q.Scope.Match != MatchSemantic && c.knownOf(e).IsResult()
 }
 
 // eligible checks the partition again, so that isolation never rests on the

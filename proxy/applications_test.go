@@ -204,3 +204,15 @@ func TestAnAnswerThatNamesItsAskerIsNotCommon(t *testing.T) {
 		}
 	}, "SHARE=common")
 }
+
+func TestAnAnswerShowsATaskThatItsPromptDoesNot(t *testing.T) {
+	s := servertest.Start(t, loose)
+	ask := func(text string, headers ...string) *servertest.Reply {
+		return s.Post(fake.Chat, body(fake.Chat, "You are DeepL", text), headers...)
+	}
+	reply(s, fake.Reply{Text: "Wo ist der nächste Bahnhof?"})
+	ask("Where is the nearest station?").Is("miss")
+	ask("Where is the nearest station?").Is("exact")
+	assert.Contains(t, ask("Hello, where is the nearest station please?", noStore).Is("miss").Header.Get("Cache-Status"), "text_is_data")
+	ask("Hello, where is the nearest station please?", "Reprise-Match: semantic").Is("semantic")
+}

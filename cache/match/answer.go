@@ -3,6 +3,8 @@ package match
 import (
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/zeebo/xxh3"
 )
@@ -16,6 +18,7 @@ type Known struct {
 	echoed, names set
 	// shareable is false for an answer that other questions cannot vouch for.
 	shareable bool
+	result    bool
 }
 
 // fewestOwnWords is what an answer must add to its question to be more than a
@@ -35,7 +38,69 @@ func NewKnown(question, answer string) *Known {
 	own := len(k.answer.words) - len(k.echoed)
 	k.shareable = k.question.words != "" && k.answer.prose && k.answer.language == k.question.language &&
 		own >= fewestOwnWords && own*2 >= len(k.answer.words)
+	k.result = k.question.words != "" && answer != "" && k.looksLikeResult(strings.TrimSpace(question), strings.TrimSpace(answer))
 	return k
+}
+
+// IsResult reports whether the answer looks like the result of work on its
+// question's text, and not like a reply to it: a label, a translation or a copy.
+func (k *Known) IsResult() bool { return k.result }
+
+func (k *Known) looksLikeResult(question, answer string) bool {
+	const labelWords, labelBytes, lengthRatio = 2, 40, 3
+	q, a := k.question, k.answer
+	if a.verdict != "" || len(answer) > max(lengthRatio*len(question), labelBytes) {
+		return false
+	}
+	atoms := scan(answer, false)
+	from, to := formOf(scan(question, false)), formOf(atoms)
+	inWords := !slices.ContainsFunc(atoms, func(a atom) bool { return a.shape != letters && !strings.Contains(a.text, "_") })
+	if inWords && len(atoms) <= labelWords && len(answer) > 2 {
+		// A short fact is written as a name is, and nobody states one in reply to a statement.
+		first, _ := utf8.DecodeRuneInString(answer)
+		if unicode.IsLower(first) || strings.Contains(answer, "_") || from.end == '.' || from.end != '?' && unicode.IsUpper(first) && !isCapitalised(answer) {
+			return true
+		}
+	}
+	// The others keep their text's form and about its length, and add no number.
+	alike := from.sentences == to.sentences && (from.end == to.end || from.end == 0) &&
+		len(answer) <= lengthRatio*len(question) && len(question) <= lengthRatio*len(answer) && a.facts.shared(q.keys) == len(a.facts)
+	// What shows no language counts as English, so that takes its grammar to
+	// prove, and an accent on a plain word to disprove.
+	foreign := a.language != q.language
+	if a.language == english {
+		foreign = slices.ContainsFunc(atoms, func(w atom) bool {
+			accented := w.shape == letters && w.raw == w.text && len(w.text) != utf8.RuneCountInString(w.text)
+			return foreign && isGrammar(w.text, english) || accented && 2*len(k.echoed) < len(a.words)
+		})
+	}
+	if foreign {
+		return alike && (from.end == to.end || to.end == '?')
+	}
+	return alike && a.names.shared(q.keys) == len(a.names) && len(k.echoed) > 0 && 4*len(k.echoed) >= 3*max(len(a.words), len(q.keys))
+}
+
+// form is how many sentences a text has, and whether it ends as a question (?),
+// as a statement (.) or without a mark (0).
+type form struct {
+	sentences int
+	end       rune
+}
+
+func formOf(atoms []atom) (f form) {
+	for ; len(atoms) > 0; f.sentences++ {
+		n := sentenceLength(atoms)
+		switch last := atoms[n-1]; {
+		case last.shape != stop:
+			f.end = 0
+		case strings.ContainsAny(last.text, "?؟"):
+			f.end = '?'
+		default:
+			f.end = '.'
+		}
+		atoms = atoms[n:]
+	}
+	return f
 }
 
 // sketch is what is kept of an answer.

@@ -103,6 +103,51 @@ func TestAnAnswerThatNamesItsAskerIsPersonal(t *testing.T) {
 	}
 }
 
+func TestALabelATranslationOrACopyIsATasksResult(t *testing.T) {
+	for want, lines := range map[bool]string{
+		true: `
+			Where is the nearest station? | Wo ist der nächste Bahnhof?
+			where is the nearest station | Où est la gare la plus proche ?
+			I would like to cancel my order. | Me gustaría cancelar mi pedido.
+			i would like to cancel my order | Saya ingin membatalkan pesanan saya
+			Hello. My order 4411 is late! | Hallo. Meine Bestellung 4411 ist zu spät!
+			Where is the station? | 駅はどこですか？
+			駅はどこですか？ | Where is the station?
+			Я хочу отменить заказ. | I want to cancel the order.
+			The battery died after a week. | Negative
+			the battery died after a week | NEGATIVE
+			Where is my refund? | billing
+			Where is my card? | CARD_ARRIVAL
+			You have won a prize | not spam
+			she dont like the new schedule at work | She doesn't like the new schedule at work.
+			Were is the nearest train station located? | Where is the nearest train station located?`,
+		false: `
+			What is the capital of France? | Paris.
+			What is the capital of France? | Paris
+			capital of france | Paris
+			Name the capital of France. | Paris.
+			What is the capital of France? | The capital of France is Paris.
+			Name the largest planet in the solar system. | The largest planet in the solar system is Jupiter.
+			Who runs the space station? | NASA
+			What is six times seven? | 42
+			Is the shop open on Sunday? | The shop is open on Sunday.
+			is the shop open on sunday | Yes, the shop is open on Sunday.
+			Quelle est la capitale du Japon | Tokyo
+			日本の首都はどこですか。 | 東京
+			I lost my card. | Freeze the card in the app, and order a new one.
+			my card is not working | Which card are you using?
+			Bagaimana cara membatalkan pesanan? | You can cancel it in the app.
+			bagaimana cara membatalkan pesanan | You can cancel it in the app.
+			注文した商品を返品したいです。 | You can return it within 30 days.
+			注文した商品がまだ届いていないので、状況を確認したいです。 | ` + strings.Repeat("qzvbnm ", 19) + "xkcdfg.",
+	} {
+		for line := range strings.Lines(strings.TrimSpace(lines)) {
+			question, answer, _ := strings.Cut(strings.TrimSpace(line), " | ")
+			assert.Equal(t, want, match.NewKnown(question, answer).IsResult(), line)
+		}
+	}
+}
+
 func TestQuestionsWithoutComparableWordsAreMatchedExactly(t *testing.T) {
 	for _, text := range []string{"", "?", "hello", "no", "thanks!", "if x:\n    y()\nz()", strings.Repeat("long ", 200), "How do you spell colour?"} {
 		assert.Empty(t, match.NewQuestion(text).Words(), text)
