@@ -8,6 +8,7 @@ import (
 
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/cache/embed/internal/bert"
+	"github.com/reprise-proxy/reprise/cache/internal/tensor"
 	"github.com/reprise-proxy/reprise/internal/bounded"
 )
 
@@ -19,7 +20,7 @@ const (
 
 // SIMD reports whether this build runs the local models with the processor's
 // vector instructions, which takes GOEXPERIMENT=simd.
-const SIMD = bert.SIMD
+const SIMD = tensor.SIMD
 
 // Width is the length of a local model's vector, and of a token's state.
 const Width = bert.Width

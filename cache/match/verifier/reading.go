@@ -46,31 +46,37 @@ type direction struct {
 func (m *Model) Read(text string, tokens []Token, vector []float32) *Reading {
 	r := &Reading{model: m, tokens: make([]token, len(tokens)), vector: vector}
 	words, starts := wordsOf(text, tokens)
-	var state [embedderWidth]float32
-	var input [3*axes + 3]float32
-	var summary [width]float32
-	for i, t := range tokens {
-		kept := &r.tokens[i]
-		kept.id, kept.word = t.ID, strings.ToLower(words[i])
-		for layer, values := range t.States {
-			copy(state[:], values)
-			length := scaleTo(1, state[:])
-			onAxes := input[layer*axes:][:axes]
-			m.principal[layer].apply(onAxes, state[:])
-			scaleTo(6, onAxes)
+	w := workspaces.Get().(*workspace)
+	defer workspaces.Put(w)
+	w.axes.Resize(len(tokens), m.project.inputs)
+	clear(w.axes.Values)
+	for layer, principal := range m.principal {
+		states, centre := w.inputFor(principal, len(tokens)), m.centre[layer*embedderWidth:][:embedderWidth]
+		for i, t := range tokens {
+			length, state := lengthOf(t.States[layer]), states.Row(i)
+			for k, value := range t.States[layer] {
+				state[k] = value*(1/length) - centre[k]
+			}
 			if layer == 0 {
-				input[3*axes] = log(length)
-			}
-			if layer < len(kept.directions) {
-				kept.directions[layer] = newDirection(onAxes)
+				w.axes.Row(i)[3*axes] = log(length)
 			}
 		}
+		onAxes := w.apply(principal)
+		for i := range tokens {
+			scaleTo(6, onAxes.Row(i))
+			if copy(w.axes.Row(i)[layer*axes:], onAxes.Row(i)); layer < len(r.tokens[i].directions) {
+				r.tokens[i].directions[layer] = newDirection(onAxes.Row(i))
+			}
+		}
+	}
+	for i, t := range tokens {
+		r.tokens[i].id, r.tokens[i].word = t.ID, strings.ToLower(words[i])
 		first, _ := utf8.DecodeRuneInString(words[i])
-		input[3*axes+1], input[3*axes+2] = mark(starts[i]), mark(i > 1 && unicode.IsUpper(first))
-		m.project.apply(summary[:], input[:])
-		for j, value := range summary {
-			kept.summary[j] = int8(math.Round(math.MaxInt8 * math.Tanh(float64(value))))
-		}
+		w.axes.Row(i)[3*axes+1], w.axes.Row(i)[3*axes+2] = mark(starts[i]), mark(i > 1 && unicode.IsUpper(first))
+	}
+	copy(w.inputFor(m.project, len(tokens)).Values, w.axes.Values)
+	for i, value := range w.apply(m.project).Values {
+		r.tokens[i/width].summary[i%width] = int8(math.RoundToEven(math.MaxInt8 * math.Tanh(float64(value))))
 	}
 	return r
 }
@@ -93,36 +99,31 @@ func (r *Reading) Words() []string {
 	return words
 }
 
-// scaleTo gives a vector a length, and returns the one that it had.
-func scaleTo(length float32, values []float32) float32 {
-	had := max(float32(math.Sqrt(float64(dot(values, values)))), 1e-12)
-	factor := length / had
+func lengthOf(values []float32) float32 {
+	return max(float32(math.Sqrt(float64(dot(values, values)))), 1e-12)
+}
+
+func scaleTo(length float32, values []float32) {
+	factor := length / lengthOf(values)
 	for i := range values {
 		values[i] *= factor
 	}
-	return had
 }
 
 func newDirection(values []float32) (d direction) {
 	var largest float32 = 1e-12
 	for _, value := range values {
-		largest = max(largest, value, -value)
+		if abs(value) > largest {
+			largest = abs(value)
+		}
 	}
+	var squares float64
 	for i, value := range values {
-		d.values[i] = int8(math.RoundToEven(float64(value * (math.MaxInt8 / largest))))
+		rounded := math.RoundToEven(float64(value * (math.MaxInt8 / largest)))
+		d.values[i], squares = int8(rounded), squares+rounded*rounded
 	}
-	d.unit = 1
-	d.unit = 1 / float32(math.Sqrt(float64(max(d.cosine(&d), 1))))
+	d.unit = 1 / float32(math.Sqrt(max(squares, 1)))
 	return d
-}
-
-func (d *direction) cosine(other *direction) float32 {
-	var even, odd int32
-	for i := 0; i < axes-1; i += 2 {
-		even += int32(d.values[i]) * int32(other.values[i])
-		odd += int32(d.values[i+1]) * int32(other.values[i+1])
-	}
-	return float32(even+odd) * d.unit * other.unit
 }
 
 // wordsOf finds each token in the text, and joins those that touch into words.

@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/reprise-proxy/reprise/cache/internal/tensor"
 )
 
 // readInvented reads tokens with the states that invented_states in
@@ -21,14 +23,21 @@ func readInvented(m *Model, text string, ids []int, pieces []string) *Reading {
 				tokens[i].States[layer] = append(tokens[i].States[layer], float32((id+layer)*(k*k+1)%199+layer*i*k%7-102)/2000)
 			}
 		}
-		accumulate(vector, []float32{1}, tokens[i].States[2])
+		tensor.Add(vector, tokens[i].States[2])
 	}
 	scaleTo(1, vector)
 	return m.Read(text, tokens, vector)
 }
 
 func TestScoresEqualThoseOfTheTrainingCodeInEitherOrder(t *testing.T) {
-	for name, embedder := range map[string]string{"english": english, "multilingual": multilingual} {
+	// A reading is rounded to 8 bits in either case.
+	t.Run("layers in floats", func(t *testing.T) { checkScores(t, tensor.NewFloatDense, 0.1) })
+	t.Run("layers in 8 bits", func(t *testing.T) { checkScores(t, tensor.NewDense, 0.3) })
+}
+
+func checkScores(t *testing.T, build builder, tolerance float64) {
+	for name, weights := range map[string]string{"english": englishWeights, "multilingual": multilingualWeights} {
+		model := load(name, weights, build)
 		file, err := os.ReadFile("testdata/" + name + ".jsonl")
 		require.NoError(t, err)
 		require.NotEmpty(t, file)
@@ -41,12 +50,11 @@ func TestScoresEqualThoseOfTheTrainingCodeInEitherOrder(t *testing.T) {
 				Gaps     []float32   `json:"gaps"`
 			}
 			require.NoError(t, json.Unmarshal(line, &want))
-			a := readInvented(For(embedder), want.Texts[0], want.IDs[0], want.Pieces[0])
-			b := readInvented(For(embedder), want.Texts[1], want.IDs[1], want.Pieces[1])
+			a := readInvented(model, want.Texts[0], want.IDs[0], want.Pieces[0])
+			b := readInvented(model, want.Texts[1], want.IDs[1], want.Pieces[1])
 			got, reversed := Compare(a, b), Compare(b, a)
-			// A reading is rounded to 8 bits.
-			assert.InDeltaSlice(t, want.Invented[:], []float64{got.Same, got.Topic}, 0.1, want.Texts)
-			assert.InDeltaSlice(t, want.Gaps, got.Gaps[0], 0.1, want.Texts)
+			assert.InDeltaSlice(t, want.Invented[:], []float64{got.Same, got.Topic}, tolerance, want.Texts)
+			assert.InDeltaSlice(t, want.Gaps, got.Gaps[0], tolerance, want.Texts)
 			assert.InDelta(t, got.Same, reversed.Same, 1e-4)
 		}
 	}

@@ -10,6 +10,8 @@ import (
 	"encoding/json/v2"
 	"math"
 	"sync"
+
+	"github.com/reprise-proxy/reprise/cache/internal/tensor"
 )
 
 const (
@@ -30,7 +32,9 @@ const (
 type Model struct {
 	embedder string
 	// principal takes the word, middle and last layer to their principal axes.
-	principal                          [3]linear
+	principal [3]linear
+	// centre is what each of them subtracts first.
+	centre                             []float32
 	project, compare, context, combine linear
 	sharpness                          []float32
 	gap, decide                        head
@@ -43,8 +47,8 @@ var (
 	multilingualWeights string
 
 	models = map[string]func() *Model{
-		english:      sync.OnceValue(func() *Model { return load(english, englishWeights) }),
-		multilingual: sync.OnceValue(func() *Model { return load(multilingual, multilingualWeights) }),
+		english:      sync.OnceValue(func() *Model { return load(english, englishWeights, tensor.NewDense) }),
+		multilingual: sync.OnceValue(func() *Model { return load(multilingual, multilingualWeights, tensor.NewDense) }),
 	}
 )
 
@@ -59,38 +63,9 @@ func For(embedder string) *Model {
 	return nil
 }
 
-// linear is a layer whose weights have a row for each input.
-type linear struct{ weights, bias []float32 }
-
-// newLinear takes weights with a row for each output.
-func newLinear(weights, bias []float32) linear {
-	l, inputs := linear{make([]float32, len(weights)), bias}, len(weights)/len(bias)
-	for i, weight := range weights {
-		l.weights[i%inputs*len(bias)+i/inputs] = weight
-	}
-	return l
-}
-
-func (l linear) apply(dst, x []float32) {
-	copy(dst, l.bias)
-	accumulate(dst, x, l.weights)
-}
-
-// head is a layer with few outputs, whose weights have a row for each.
-type head struct{ weights, bias []float32 }
-
-func (h head) output(i int, x []float32) float32 { return h.bias[i] + dot(x, h.weights[i*len(x):]) }
-
-func dot(a, b []float32) (sum float32) {
-	for i, x := range a {
-		sum += x * b[i]
-	}
-	return sum
-}
-
 // load reads a safetensors file of half-precision tensors. The file is compiled
 // in, so a fault in it is a bug that any test finds.
-func load(embedder, file string) *Model {
+func load(embedder, file string, build builder) *Model {
 	end := 8 + int(binary.LittleEndian.Uint64([]byte(file[:8])))
 	var header map[string]struct {
 		Offsets [2]int `json:"data_offsets"`
@@ -98,26 +73,22 @@ func load(embedder, file string) *Model {
 	if err := json.Unmarshal([]byte(file[8:end]), &header); err != nil {
 		panic(err)
 	}
-	tensor := func(name string) (values []float32) {
+	read := func(name string) (values []float32) {
 		for at := end + header[name].Offsets[0]; at < end+header[name].Offsets[1]; at += 2 {
 			values = append(values, fromHalf(uint32(file[at])|uint32(file[at+1])<<8))
 		}
 		return values
 	}
-	layer := func(name string) linear { return newLinear(tensor(name+".weight"), tensor(name+".bias")) }
+	layer := func(name string) linear { return newLinear(build, read(name+".weight"), read(name+".bias")) }
 	m := &Model{
 		embedder: embedder, project: layer("project"), compare: layer("compare"), context: layer("context"), combine: layer("combine"),
-		sharpness: tensor("sharpness"),
-		gap:       head{tensor("gap.weight"), tensor("gap.bias")},
-		decide:    head{tensor("decide.weight"), tensor("decide.bias")},
+		sharpness: read("sharpness"), centre: read("centre"),
+		gap:    head{read("gap.weight"), read("gap.bias")},
+		decide: head{read("decide.weight"), read("decide.bias")},
 	}
-	basis, centre := tensor("basis"), tensor("centre")
+	basis := read("basis")
 	for i := range m.principal {
-		rows, bias := basis[i*axes*embedderWidth:][:axes*embedderWidth], make([]float32, axes)
-		for axis := range bias {
-			bias[axis] = -dot(centre[i*embedderWidth:][:embedderWidth], rows[axis*embedderWidth:])
-		}
-		m.principal[i] = newLinear(rows, bias)
+		m.principal[i] = newLinear(build, basis[i*axes*embedderWidth:][:axes*embedderWidth], make([]float32, axes))
 	}
 	return m
 }

@@ -9,6 +9,8 @@ package bert
 import (
 	"fmt"
 	"io"
+
+	"github.com/reprise-proxy/reprise/cache/internal/tensor"
 )
 
 // Width is the length of a vector.
@@ -17,7 +19,6 @@ const Width = 384
 const (
 	headWidth   = 32
 	hiddenWidth = 4 * Width
-	normEpsilon = 1e-12
 )
 
 // Encoder is a loaded model. It is safe for concurrent use.
@@ -25,30 +26,28 @@ type Encoder struct {
 	// words is four fifths of a multilingual model, and a text needs a few rows.
 	words     table
 	positions []float32 // with the token type's embedding added
-	norm      norm
+	norm      tensor.Norm
 	layers    []layer
 }
 
 type layer struct {
-	queryKeyValue, mix, expand, contract dense
-	attentionNorm, outputNorm            norm
+	queryKeyValue, mix, expand, contract tensor.Dense
+	attentionNorm, outputNorm            tensor.Norm
 }
-
-type norm struct{ gain, bias []float32 }
 
 // Load reads a safetensors file, for texts of up to maxTokens. The file must
 // stay open and unchanged while the encoder is in use.
 func Load(file io.ReaderAt, layers, maxTokens int) (*Encoder, error) {
-	return load(file, layers, maxTokens, newDense)
+	return load(file, layers, maxTokens, tensor.NewDense)
 }
 
 // LoadFloat is Load without rounding the weights to 8 bits. It is several times
 // slower, and is the reference that the rounding is measured against.
 func LoadFloat(file io.ReaderAt, layers, maxTokens int) (*Encoder, error) {
-	return load(file, layers, maxTokens, newFloatDense)
+	return load(file, layers, maxTokens, tensor.NewFloatDense)
 }
 
-func load(file io.ReaderAt, layers, maxTokens int, build func(matrix, []float32) dense) (*Encoder, error) {
+func load(file io.ReaderAt, layers, maxTokens int, build func(tensor.Matrix, []float32) tensor.Dense) (*Encoder, error) {
 	w, err := openWeights(file)
 	if err != nil {
 		return nil, err

@@ -13,81 +13,6 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func randomMatrix(random *rand.Rand, rows, columns int, spread float64) (m matrix) {
-	m.resize(rows, columns)
-	for i := range m.values {
-		m.values[i] = float32(random.NormFloat64() * spread)
-	}
-	return m
-}
-
-func dot(a, b []float32) (sum float64) {
-	for i := range a {
-		sum += float64(a[i]) * float64(b[i])
-	}
-	return sum
-}
-
-// checkDense compares a layer with the definition of one. The tolerance is a
-// share of the largest product that rows of those lengths could have.
-func checkDense(t *testing.T, tolerance float64, build func(weights matrix, bias []float32) dense) {
-	random := rand.New(rand.NewPCG(1, 2))
-	for _, in := range []int{Width, hiddenWidth} {
-		weights, bias := randomMatrix(random, 2*panelWidth, in, 1), randomMatrix(random, 1, 2*panelWidth, 1).values
-		layer := build(weights, bias)
-		for rows := 4; rows <= 9; rows++ {
-			src, dst := randomMatrix(random, rows, in, 1), randomMatrix(random, rows, len(bias), 1)
-			// The extremes: nothing, all in one value, and the largest product.
-			clear(src.values[:2*in])
-			src.row(1)[rows] = 500 * float32(1-rows%2*2)
-			copy(src.row(2), weights.row(rows))
-			layer.apply(dst, src, new(scratch))
-			for row := range rows {
-				for out, b := range bias {
-					x, w := src.row(row), weights.row(out)
-					require.InDelta(t, dot(x, w)+float64(b), dst.row(row)[out], tolerance*math.Sqrt(dot(x, x)*dot(w, w))+1e-6)
-				}
-			}
-		}
-	}
-}
-
-func TestTheFloatLayerMultiplies(t *testing.T) {
-	checkDense(t, 1e-4, newFloatDense)
-}
-
-func TestGELUFollowsItsDefinition(t *testing.T) {
-	x := randomMatrix(rand.New(rand.NewPCG(1, 2)), 1, hiddenWidth, 3).values
-	x[0], x[1], x[2] = 0, 1e6, -1e6
-	got := slices.Clone(x)
-	gelu(got)
-	for i, v := range x {
-		require.InDelta(t, float64(v)*(1+math.Erf(float64(v)/math.Sqrt2))/2, got[i], 1e-5, v)
-	}
-}
-
-func TestSoftmaxFollowsItsDefinitionAtAnyLength(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	for n := 1; n <= 2*panelWidth; n++ {
-		scores := randomMatrix(random, n, panelWidth, float64(n%3*100+1))
-		got := matrix{slices.Clone(scores.values), panelWidth}
-		softmax(got)
-		for column := range panelWidth {
-			var x []float64
-			for row := range n {
-				x = append(x, float64(scores.row(row)[column]))
-			}
-			top, sum := slices.Max(x), 0.0
-			for _, v := range x {
-				sum += math.Exp(v - top)
-			}
-			for row, v := range x {
-				require.InDelta(t, math.Exp(v-top)/sum, got.row(row)[column], 1e-5)
-			}
-		}
-	}
-}
-
 const testWords, testTokens = 50, 40
 
 // randomModel returns a safetensors file with one layer.
@@ -96,7 +21,9 @@ func randomModel(t *testing.T) []byte {
 	header, data := map[string]tensorInfo{}, []byte{}
 	put := func(name string, shape ...int) {
 		start := int64(len(data))
-		data, _ = binary.Append(data, binary.LittleEndian, randomMatrix(random, shape[0], append(shape, 1)[1], 0.1).values)
+		for range shape[0] * append(shape, 1)[1] {
+			data = binary.LittleEndian.AppendUint32(data, math.Float32bits(float32(random.NormFloat64()/10)))
+		}
 		header[name] = tensorInfo{"F32", shape, []int64{start, int64(len(data))}}
 	}
 	for name, rows := range map[string]int{"word": testWords, "position": testTokens, "token_type": 2} {

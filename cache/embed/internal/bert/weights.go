@@ -7,6 +7,8 @@ import (
 	"io"
 	"math"
 	"slices"
+
+	"github.com/reprise-proxy/reprise/cache/internal/tensor"
 )
 
 const maxHeaderBytes = 1 << 20
@@ -86,15 +88,15 @@ func (t table) read(dst []float32, raw []byte, index int) error {
 }
 
 // dense reads the named linear layers as one, with their outputs side by side.
-func (w *weightFile) dense(build func(matrix, []float32) dense, in, out int, names ...string) dense {
+func (w *weightFile) dense(build func(tensor.Matrix, []float32) tensor.Dense, in, out int, names ...string) tensor.Dense {
 	var weights, bias []float32
 	for _, name := range names {
 		weights = append(weights, w.read(name+".weight", out, in)...)
 		bias = append(bias, w.read(name+".bias", out)...)
 	}
-	return build(matrix{weights, in}, bias)
+	return build(tensor.Matrix{Values: weights, Stride: in}, bias)
 }
 
-func (w *weightFile) norm(name string) norm {
-	return norm{gain: w.read(name+".weight", Width), bias: w.read(name+".bias", Width)}
+func (w *weightFile) norm(name string) tensor.Norm {
+	return tensor.Norm{Gain: w.read(name+".weight", Width), Bias: w.read(name+".bias", Width)}
 }

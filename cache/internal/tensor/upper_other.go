@@ -1,5 +1,5 @@
 //go:build goexperiment.simd && !amd64
 
-package verifier
+package tensor
 
 func leaveVectors() {}

@@ -1,6 +1,6 @@
 //go:build amd64 || arm64
 
-package bert
+package tensor
 
 import (
 	"math/rand/v2"
@@ -22,7 +22,7 @@ func forEachKernel(t *testing.T, test func(*testing.T, kernel)) {
 
 func TestEachKernelMultiplies(t *testing.T) {
 	forEachKernel(t, func(t *testing.T, k kernel) {
-		checkDense(t, 4e-3, func(weights matrix, bias []float32) dense { return newInt8Dense(k, weights, bias) })
+		checkDense(t, 4e-3, func(weights Matrix, bias []float32) Dense { return newInt8Dense(k, weights, bias) })
 	})
 }
 
@@ -31,23 +31,23 @@ func TestEachKernelMultiplies(t *testing.T) {
 func TestEachKernelIsExactOnWholeNumbers(t *testing.T) {
 	forEachKernel(t, func(t *testing.T, k kernel) {
 		random := rand.New(rand.NewPCG(1, 2))
-		wholeNumbers := func(rows int) (m matrix) {
-			m.resize(rows, Width)
-			for i := range m.values {
-				m.values[i] = float32(random.IntN(41) - 20)
+		wholeNumbers := func(rows int) (m Matrix) {
+			m.Resize(rows, narrow)
+			for i := range m.Values {
+				m.Values[i] = float32(random.IntN(41) - 20)
 			}
-			for block := 0; block < len(m.values); block += blockDepth {
+			for block := 0; block < len(m.Values); block += blockDepth {
 				i := block + random.IntN(blockDepth)
-				m.values[i], m.values[i^1] = 127*float32(1-2*random.IntN(2)), 0
+				m.Values[i], m.Values[i^1] = 127*float32(1-2*random.IntN(2)), 0
 			}
 			return m
 		}
 		weights, src, bias := wholeNumbers(2*panelWidth), wholeNumbers(7), make([]float32, 2*panelWidth)
-		dst := randomMatrix(random, src.rows(), len(bias), 1)
-		newInt8Dense(k, weights, bias).apply(dst, src, new(scratch))
-		for row := range src.rows() {
+		dst := randomMatrix(random, src.Rows(), len(bias), 1)
+		newInt8Dense(k, weights, bias).Apply(dst, src, new(Scratch))
+		for row := range src.Rows() {
 			for out := range bias {
-				require.InDelta(t, dot(src.row(row), weights.row(out)), dst.row(row)[out], 0.1)
+				require.InDelta(t, dot(src.Row(row), weights.Row(out)), dst.Row(row)[out], 0.1)
 			}
 		}
 	})
@@ -62,14 +62,14 @@ func TestNoInputOverflowsAKernel(t *testing.T) {
 			for row := range panelWidth {
 				sign := float32(1 - row%2*2)
 				for i := range 1 + random.IntN(blockDepth) {
-					weights.row(row)[i] = float32(1 - row/2%2*2*random.IntN(2))
-					src.row(row)[i] = sign * weights.row(row)[i]
+					weights.Row(row)[i] = float32(1 - row/2%2*2*random.IntN(2))
+					src.Row(row)[i] = sign * weights.Row(row)[i]
 				}
 			}
 			dst := randomMatrix(random, panelWidth, panelWidth, 1)
-			newInt8Dense(k, weights, make([]float32, panelWidth)).apply(dst, src, new(scratch))
+			newInt8Dense(k, weights, make([]float32, panelWidth)).Apply(dst, src, new(Scratch))
 			for row := range panelWidth {
-				require.InEpsilon(t, dot(src.row(row), weights.row(row)), dst.row(row)[row], 0.04)
+				require.InEpsilon(t, dot(src.Row(row), weights.Row(row)), dst.Row(row)[row], 0.04)
 			}
 		}
 	})

@@ -1,4 +1,4 @@
-package bert
+package tensor
 
 import "golang.org/x/sys/cpu"
 

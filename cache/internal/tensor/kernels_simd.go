@@ -1,6 +1,6 @@
 //go:build goexperiment.simd
 
-package bert
+package tensor
 
 import (
 	"math"
@@ -10,15 +10,15 @@ import (
 // SIMD reports whether this build uses the processor's vector instructions.
 const SIMD = true
 
-// tileColumns is how many columns multiply computes at once.
-func tileColumns() int {
+// TileColumns is how many columns multiply computes at once.
+func TileColumns() int {
 	var v simd.Float32s
 	return 2 * v.Len()
 }
 
-// multiply sets rows × columns cells of dst to the product of a, which is
-// rows × depth, and b, which is depth × columns. Columns come in whole tiles.
-func multiply(dst matrix, a view, b matrix, rows, columns, depth int) {
+// Multiply sets rows × columns cells of dst to the product of a, which is
+// Rows × depth, and b, which is depth × columns. Columns come in whole tiles.
+func Multiply(dst Matrix, a View, b Matrix, rows, columns, depth int) {
 	var zero simd.Float32s
 	lanes := zero.Len()
 	for column := 0; column < columns; column += 2 * lanes {
@@ -31,8 +31,8 @@ func multiply(dst matrix, a view, b matrix, rows, columns, depth int) {
 			var left0, left1, left2, left3, right0, right1, right2, right3 simd.Float32s
 			at := column
 			for k := uint(0); k < uint(n); k += uint(a.columnStep) {
-				pair := b.values[at : at+2*lanes : at+2*lanes]
-				at += b.stride
+				pair := b.Values[at : at+2*lanes : at+2*lanes]
+				at += b.Stride
 				left, right := simd.LoadFloat32s(pair), simd.LoadFloat32s(pair[lanes:])
 				x := simd.BroadcastFloat32s(a0[k])
 				left0, right0 = left.MulAdd(x, left0), right.MulAdd(x, right0)
@@ -43,19 +43,21 @@ func multiply(dst matrix, a view, b matrix, rows, columns, depth int) {
 				x = simd.BroadcastFloat32s(a3[k])
 				left3, right3 = left.MulAdd(x, left3), right.MulAdd(x, right3)
 			}
-			left0.Store(dst.values[r0*dst.stride+column:])
-			left1.Store(dst.values[r1*dst.stride+column:])
-			left2.Store(dst.values[r2*dst.stride+column:])
-			left3.Store(dst.values[r3*dst.stride+column:])
-			right0.Store(dst.values[r0*dst.stride+column+lanes:])
-			right1.Store(dst.values[r1*dst.stride+column+lanes:])
-			right2.Store(dst.values[r2*dst.stride+column+lanes:])
-			right3.Store(dst.values[r3*dst.stride+column+lanes:])
+			left0.Store(dst.Values[r0*dst.Stride+column:])
+			left1.Store(dst.Values[r1*dst.Stride+column:])
+			left2.Store(dst.Values[r2*dst.Stride+column:])
+			left3.Store(dst.Values[r3*dst.Stride+column:])
+			right0.Store(dst.Values[r0*dst.Stride+column+lanes:])
+			right1.Store(dst.Values[r1*dst.Stride+column+lanes:])
+			right2.Store(dst.Values[r2*dst.Stride+column+lanes:])
+			right3.Store(dst.Values[r3*dst.Stride+column+lanes:])
 		}
 	}
+	leaveVectors()
 }
 
-func add(x, y []float32) {
+// Add adds y to x.
+func Add(x, y []float32) {
 	var sum simd.Float32s
 	for i := 0; i < len(x); i += sum.Len() {
 		sum = simd.LoadFloat32s(x[i:]).Add(simd.LoadFloat32s(y[i:]))
@@ -63,20 +65,19 @@ func add(x, y []float32) {
 	}
 }
 
-// addAndNorm sets x to the layer norm of x+y.
-func addAndNorm(x, y []float32, n norm) {
-	x, y = x[:Width], y[:Width]
-	gain, bias := n.gain[:Width], n.bias[:Width]
+// AddAndNorm sets x to the layer norm of x+y.
+func AddAndNorm(x, y []float32, n Norm) {
+	y, gain, bias, width := y[:len(x)], n.Gain[:len(x)], n.Bias[:len(x)], float32(len(x))
 	var sum, squares simd.Float32s
-	for i := 0; i < Width; i += sum.Len() {
+	for i := 0; i < len(x); i += sum.Len() {
 		v := simd.LoadFloat32s(x[i:]).Add(simd.LoadFloat32s(y[i:]))
 		v.Store(x[i:])
 		sum, squares = sum.Add(v), v.MulAdd(v, squares)
 	}
-	mean := total(sum) / Width // small beside the spread, so little cancels in the variance
-	variance := max(total(squares)/Width-mean*mean, 0)
+	mean := total(sum) / width // small beside the spread, so little cancels in the variance
+	variance := max(total(squares)/width-mean*mean, 0)
 	shift, scale := simd.BroadcastFloat32s(mean), simd.BroadcastFloat32s(float32(1/math.Sqrt(float64(variance)+normEpsilon)))
-	for i := 0; i < Width; i += sum.Len() {
+	for i := 0; i < len(x); i += sum.Len() {
 		v := simd.LoadFloat32s(x[i:]).Sub(shift).Mul(scale)
 		v.MulAdd(simd.LoadFloat32s(gain[i:]), simd.LoadFloat32s(bias[i:])).Store(x[i:])
 	}
@@ -91,9 +92,9 @@ func total(v simd.Float32s) (sum float32) {
 	return sum
 }
 
-// gelu sets each x to x·Φ(x), with erfc from Abramowitz and Stegun 7.1.28,
+// GELU sets each x to x·Φ(x), with erfc from Abramowitz and Stegun 7.1.28,
 // which is off by less than 3e-7.
-func gelu(x []float32) {
+func GELU(x []float32) {
 	c1, c2, c3 := simd.BroadcastFloat32s(0.0705230784), simd.BroadcastFloat32s(0.0422820123), simd.BroadcastFloat32s(0.0092705272)
 	c4, c5, c6 := simd.BroadcastFloat32s(0.0001520143), simd.BroadcastFloat32s(0.0002765672), simd.BroadcastFloat32s(0.0000430638)
 	one, half, rootHalf := simd.BroadcastFloat32s(1), simd.BroadcastFloat32s(0.5), simd.BroadcastFloat32s(1/math.Sqrt2)
@@ -112,8 +113,8 @@ func gelu(x []float32) {
 	}
 }
 
-// softmax turns each column into weights that add up to 1. Columns come in whole tiles.
-func softmax(m matrix) {
+// Softmax turns each column into weights that add up to 1. Columns come in whole tiles.
+func Softmax(m Matrix) {
 	// e^x is 2^whole · 2^fraction: the first goes into the exponent bits, and
 	// the second, with a fraction within ±½, is a short Taylor series.
 	const l = math.Ln2
@@ -121,14 +122,14 @@ func softmax(m matrix) {
 	c4, c5 := simd.BroadcastFloat32s(l*l*l*l/24), simd.BroadcastFloat32s(l*l*l*l*l/120)
 	one, half, log2e := simd.BroadcastFloat32s(1), simd.BroadcastFloat32s(0.5), simd.BroadcastFloat32s(math.Log2E)
 	floor := simd.BroadcastFloat32s(-40) // keeps clear of slow subnormal numbers
-	for first := 0; first < m.stride; first += one.Len() {
-		columns := m.values[first:]
+	for first := 0; first < m.Stride; first += one.Len() {
+		columns := m.Values[first:]
 		top := simd.LoadFloat32s(columns)
-		for i := 0; i < len(columns); i += m.stride {
+		for i := 0; i < len(columns); i += m.Stride {
 			top = top.Max(simd.LoadFloat32s(columns[i:]))
 		}
 		var sum simd.Float32s
-		for i := 0; i < len(columns); i += m.stride {
+		for i := 0; i < len(columns); i += m.Stride {
 			x := simd.LoadFloat32s(columns[i:]).Sub(top).Max(floor).Mul(log2e)
 			whole := x.Sub(half).ConvertToInt32()
 			f := x.Sub(whole.ConvertToFloat32())
@@ -138,7 +139,7 @@ func softmax(m matrix) {
 			sum = sum.Add(power)
 		}
 		scale := one.Div(sum)
-		for i := 0; i < len(columns); i += m.stride {
+		for i := 0; i < len(columns); i += m.Stride {
 			simd.LoadFloat32s(columns[i:]).Mul(scale).Store(columns[i:])
 		}
 	}

@@ -1,9 +1,9 @@
-package bert
+package tensor
 
-// dense is a linear layer.
-type dense interface {
-	// apply sets each row of dst to the layer's output for that row of src.
-	apply(dst, src matrix, s *scratch)
+// Dense is a linear layer.
+type Dense interface {
+	// Apply sets each row of dst to the layer's output for that row of src.
+	Apply(dst, src Matrix, s *Scratch)
 }
 
 // floatDense is for processors without an 8-bit kernel. Its weights lie panel after panel, in the
@@ -12,18 +12,18 @@ type floatDense struct {
 	weights, bias []float32
 }
 
-// newFloatDense takes a row of weights for each output.
-func newFloatDense(weights matrix, bias []float32) dense {
-	return floatDense{inPanels(weights.values, len(bias)), bias}
+// NewFloatDense takes a row of weights for each output.
+func NewFloatDense(weights Matrix, bias []float32) Dense {
+	return floatDense{inPanels(weights.Values, len(bias)), bias}
 }
 
-func (d floatDense) apply(dst, src matrix, _ *scratch) {
-	rows, in := src.rows(), src.stride
+func (d floatDense) Apply(dst, src Matrix, _ *Scratch) {
+	rows, in := src.Rows(), src.Stride
 	for out := 0; out < len(d.bias); out += panelWidth {
-		multiply(dst.from(0, out), src.plain(), matrix{d.weights[out*in:], panelWidth}, rows, panelWidth, in)
+		Multiply(dst.From(0, out), src.Plain(), Matrix{d.weights[out*in:], panelWidth}, rows, panelWidth, in)
 	}
 	for row := range rows {
-		add(dst.row(row), d.bias)
+		Add(dst.Row(row), d.bias)
 	}
 }
 

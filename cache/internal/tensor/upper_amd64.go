@@ -1,10 +1,10 @@
 //go:build goexperiment.simd
 
-package verifier
+package tensor
 
 import "simd/archsimd"
 
-// leaveVectors follows each use of the wide registers. Until their upper halves
+// leaveVectors follows a use of the wide registers. Until their upper halves
 // are cleared, some processors run scalar code many times slower.
 func leaveVectors() {
 	if archsimd.X86.AVX() {

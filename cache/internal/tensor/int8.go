@@ -1,6 +1,6 @@
 //go:build amd64 || arm64
 
-package bert
+package tensor
 
 import "math"
 
@@ -37,7 +37,7 @@ type kernel struct {
 	name      string
 	supported bool
 	// multiply adds the products for one panel of outputs to an even number of
-	// rows of dst, which are stride values apart. The inputs lie block after
+	// Rows of dst, which are stride values apart. The inputs lie block after
 	// block, and within a block row after row.
 	multiply func(dst *float32, stride int, inputs *inputBlock, rows int, weights *weightBlock, blocks int)
 	// start, if set, gives a value of weightBlock.starts from the sums of the halves' weights.
@@ -49,8 +49,8 @@ type kernel struct {
 //go:noescape
 func quantize(dst *inputBlock, src *float32, stride, rows int)
 
-// scratch is the memory that a dense layer works in.
-type scratch struct{ inputs []inputBlock }
+// Scratch is the memory that a dense layer works in.
+type Scratch struct{ inputs []inputBlock }
 
 type int8Dense struct {
 	kernel  kernel
@@ -58,23 +58,24 @@ type int8Dense struct {
 	bias    []float32
 }
 
-// newDense takes a row of weights for each output.
-func newDense(weights matrix, bias []float32) dense {
+// NewDense takes a row of weights for each output. Inputs come in multiples of
+// 64, and outputs in multiples of 32.
+func NewDense(weights Matrix, bias []float32) Dense {
 	for _, k := range kernels {
 		if k.supported {
 			return newInt8Dense(k, weights, bias)
 		}
 	}
-	return newFloatDense(weights, bias)
+	return NewFloatDense(weights, bias)
 }
 
-func newInt8Dense(k kernel, weights matrix, bias []float32) dense {
-	blocks := weights.stride / blockDepth
+func newInt8Dense(k kernel, weights Matrix, bias []float32) Dense {
+	blocks := weights.Stride / blockDepth
 	d := &int8Dense{k, make([]weightBlock, len(bias)/panelWidth*blocks), bias}
 	for out := range bias {
 		for i := range blocks {
 			block := &d.weights[out/panelWidth*blocks+i]
-			halves := block.set(out%panelWidth, weights.row(out)[i*blockDepth:][:blockDepth])
+			halves := block.set(out%panelWidth, weights.Row(out)[i*blockDepth:][:blockDepth])
 			if k.start != nil {
 				block.starts[out%panelWidth] = k.start(halves)
 			}
@@ -103,19 +104,19 @@ func (b *weightBlock) set(out int, weights []float32) (sums [2]int32) {
 	return sums
 }
 
-func (d *int8Dense) apply(dst, src matrix, s *scratch) {
-	blocks, rows := src.stride/blockDepth, src.rows()
+func (d *int8Dense) Apply(dst, src Matrix, s *Scratch) {
+	blocks, rows := src.Stride/blockDepth, src.Rows()
 	even := rows + rows%2
 	s.inputs = resized(s.inputs, blocks*even)
 	for i := range blocks {
 		s.inputs[i*even+even-1] = inputBlock{}
-		quantize(&s.inputs[i*even], &src.values[i*blockDepth], src.stride, rows)
+		quantize(&s.inputs[i*even], &src.Values[i*blockDepth], src.Stride, rows)
 	}
-	sums := dst.values[:even*dst.stride] // a matrix has room for one more row
+	sums := dst.Values[:even*dst.Stride] // a matrix has room for one more row
 	for row := range even {
-		copy(sums[row*dst.stride:], d.bias)
+		copy(sums[row*dst.Stride:], d.bias)
 	}
 	for out := 0; out < len(d.bias); out += panelWidth {
-		d.kernel.multiply(&sums[out], dst.stride, &s.inputs[0], even, &d.weights[out/panelWidth*blocks], blocks)
+		d.kernel.multiply(&sums[out], dst.Stride, &s.inputs[0], even, &d.weights[out/panelWidth*blocks], blocks)
 	}
 }
