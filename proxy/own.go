@@ -72,10 +72,10 @@ func (p *Proxy) authorise(r *request, query string) error {
 		"The provider could not confirm this credential. Try again, or after a successful chat request.")
 }
 
-// probeCredential asks the provider whether the key works. A reply shows that
-// only if a wrong key is refused there, since some providers list their models
-// to anyone, or read a request before its key. So it tries /models, then a chat
-// without messages, and last a chat of one token, which alone costs anything.
+// probeCredential asks the provider whether the key works, in ways that cost
+// nothing. A reply shows that only if a wrong key is refused there, since some
+// providers list their models to anyone. Those get a chat without messages. If
+// that is not refused either, the key passes.
 func (p *Proxy) probeCredential(r *request, query string) (works, refused bool) {
 	ctx, cancel := context.WithTimeout(r.Context(), probeTimeout)
 	defer cancel()
@@ -103,18 +103,10 @@ func (p *Proxy) probeCredential(r *request, query string) (works, refused bool) 
 		return status == http.StatusOK, tenant.IsRefusal(status, reply)
 	}
 
-	const chat = `{"model":%q,"max_tokens":1,"messages":[%s]}`
-	model := gjson.GetBytes(reply, "data.0.id").Str
-	method, path, body = http.MethodPost, "/v1/chat/completions", fmt.Appendf(nil, chat, model, "")
+	method, path = http.MethodPost, "/v1/chat/completions"
+	body = fmt.Appendf(nil, `{"model":%q,"max_tokens":1,"messages":[]}`, gjson.GetBytes(reply, "data.0.id").Str)
 	if r.format == (anthropic.Format{}) {
 		path = "/v1/messages"
-	}
-	if !tenant.IsRefusal(ask(true)) {
-		body = fmt.Appendf(nil, chat, model, `{"role":"user","content":"Hi"}`)
-		if status, reply = ask(false); status == http.StatusOK {
-			p.trust.Accept(ctx, r.credential(), r.arrived)
-		}
-		return status == http.StatusOK, tenant.IsRefusal(status, reply)
 	}
 	status, reply = ask(false)
 	refused = tenant.IsRefusal(status, reply)

@@ -78,61 +78,48 @@ func TestRevokedKeyReadsNothingOfItsSession(t *testing.T) {
 
 func TestARevokedKeyReadsNoSessionWhereModelsAreListedToAnyone(t *testing.T) {
 	t.Parallel()
-	// The fake refuses a chat without messages before it looks at the key.
-	for name, keyFirst := range map[string]bool{"the key is read first": true, "the request is read first": false} {
-		for _, api := range []string{fake.Chat, fake.Anthropic} {
-			t.Run(name+"/"+api, func(t *testing.T) {
-				var revoked atomic.Bool
-				var paid atomic.Int32
-				refuses := func(path string, h http.Header) bool {
-					return !strings.HasSuffix(path, "/models") && (revoked.Load() || h.Get("Authorization") != "Bearer "+servertest.Key)
+	for _, api := range []string{fake.Chat, fake.Anthropic} {
+		t.Run(api, func(t *testing.T) {
+			var revoked atomic.Bool
+			var paid atomic.Int32
+			refuses := func(path string, h http.Header) bool {
+				return !strings.HasSuffix(path, "/models") && (revoked.Load() || h.Get("Authorization") != "Bearer "+servertest.Key)
+			}
+			provider := fake.New()
+			provider.Respond(func(r *fake.Request) fake.Reply {
+				if refuses(r.Path, r.Header) {
+					return fake.Reply{Status: http.StatusUnauthorized}
+				} else if r.API != fake.Models {
+					assert.Equal(t, api, r.API)
+					paid.Add(1)
 				}
-				provider := fake.New()
-				provider.Respond(func(r *fake.Request) fake.Reply {
-					if refuses(r.Path, r.Header) {
-						return fake.Reply{Status: http.StatusUnauthorized}
-					} else if r.API != fake.Models {
-						assert.Equal(t, api, r.API)
-						paid.Add(1)
-					}
-					return fake.Reply{}
-				})
-				front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-					if keyFirst && refuses(r.URL.Path, r.Header) {
-						w.WriteHeader(http.StatusUnauthorized)
-						return
-					}
-					provider.ServeHTTP(w, r)
-				}))
-				t.Cleanup(front.Close)
-				s := servertest.Start(t, "UPSTREAM_URL="+front.URL+"/v1", "ANTHROPIC_URL="+front.URL)
-				var headers []string
-				if api == fake.Anthropic {
-					headers = []string{"Anthropic-Version: 2023-06-01"}
-				}
-				status := func(method, body string) int {
-					return s.Do(method, sessionPath("s", ""), []byte(body), headers...).Status
-				}
-				assert.Equal(t, http.StatusOK, status(http.MethodPost, `{"role":"user","content":"private"}`))
-				assert.Equal(t, http.StatusOK, status(http.MethodGet, ""))
-				assert.Equal(t, map[bool]int32{false: 1}[keyFirst], paid.Load())
-
-				revoked.Store(true)
-				s.Advance(2 * time.Hour)
-				assert.Equal(t, http.StatusUnauthorized, status(http.MethodGet, ""))
+				return fake.Reply{}
 			})
-		}
-	}
-}
+			front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				if refuses(r.URL.Path, r.Header) {
+					w.WriteHeader(http.StatusUnauthorized)
+					return
+				}
+				provider.ServeHTTP(w, r)
+			}))
+			t.Cleanup(front.Close)
+			s := servertest.Start(t, "UPSTREAM_URL="+front.URL+"/v1", "ANTHROPIC_URL="+front.URL)
+			var headers []string
+			if api == fake.Anthropic {
+				headers = []string{"Anthropic-Version: 2023-06-01"}
+			}
+			status := func(method, body string) int {
+				return s.Do(method, sessionPath("s", ""), []byte(body), headers...).Status
+			}
+			assert.Equal(t, http.StatusOK, status(http.MethodPost, `{"role":"user","content":"private"}`))
+			assert.Equal(t, http.StatusOK, status(http.MethodGet, ""))
+			assert.Zero(t, paid.Load())
 
-func TestARevokedKeyCannotPassAsAnonymousInAHeaderThatTheProviderIgnores(t *testing.T) {
-	t.Parallel()
-	s := servertest.Start(t)
-	s.Provider.Respond(func(r *fake.Request) fake.Reply {
-		if r.API == fake.Models && r.Header.Get("Authorization") == "" {
-			return fake.Reply{}
-		}
-		return fake.Reply{Status: http.StatusUnauthorized}
-	})
-	assert.Equal(t, http.StatusUnauthorized, s.Do(http.MethodGet, sessionPath("s", ""), nil, "Authorization:", "Api-Key: "+servertest.Key).Status)
+			revoked.Store(true)
+			s.Advance(2 * time.Hour)
+			assert.Equal(t, http.StatusUnauthorized, status(http.MethodGet, ""))
+			headers = append(headers, "Authorization:", "Api-Key: "+servertest.Key)
+			assert.Equal(t, http.StatusUnauthorized, status(http.MethodGet, ""), "in a header that the provider ignores")
+		})
+	}
 }
