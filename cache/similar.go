@@ -237,9 +237,9 @@ func (c *Cache) decide(ctx context.Context, q *Query, found []Neighbour, limits 
 }
 
 // equalOnly reports whether an entry may serve no rewording. Its answer can show
-// a task that its prompt did not.
+// a task that the messages before its question set without saying so.
 func (c *Cache) equalOnly(q *Query, e *Entry) bool {
-	return e.ExactOnly || !q.subject.faq && q.Scope.Match != MatchSemantic && c.knownOf(e).IsResult()
+	return e.ExactOnly || !q.subject.faq && len(q.Request.Messages) > 1 && q.Scope.Match != MatchSemantic && c.knownOf(e).IsResult()
 }
 
 // eligible checks the partition again, so that isolation never rests on the

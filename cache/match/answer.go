@@ -49,7 +49,8 @@ func (k *Known) IsResult() bool { return k.result }
 func (k *Known) looksLikeResult(question, answer string) bool {
 	const labelWords, labelBytes, lengthRatio = 2, 40, 3
 	q, a := k.question, k.answer
-	if a.verdict != "" || len(answer) > max(lengthRatio*len(question), labelBytes) {
+	quotes := len(answer) > len(question) && strings.Contains(answer, question)
+	if a.verdict != "" || quotes || len(answer) > max(lengthRatio*len(question), labelBytes) {
 		return false
 	}
 	atoms := scan(answer, false)

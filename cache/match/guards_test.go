@@ -129,6 +129,7 @@ func TestALabelATranslationOrACopyIsATasksResult(t *testing.T) {
 			What is the capital of France? | The capital of France is Paris.
 			Name the largest planet in the solar system. | The largest planet in the solar system is Jupiter.
 			Who runs the space station? | NASA
+			How do I export my monthly sales report? | You asked: How do I export my monthly sales report?
 			What is six times seven? | 42
 			Is the shop open on Sunday? | The shop is open on Sunday.
 			is the shop open on sunday | Yes, the shop is open on Sunday.
