@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"sync/atomic"
 
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/cache/match"
@@ -36,11 +37,11 @@ func (u Use) plus(v Use) Use {
 type uses struct {
 	approved bounded.Table[cache.Key, Use]
 	// asked counts the opening questions that the provider's answers served.
-	asked bounded.Table[cache.Key, int64]
+	asked bounded.Table[cache.Key, *atomic.Int64]
 }
 
 func newUses() uses {
-	return uses{bounded.New[cache.Key, Use](maxCounted), bounded.New[cache.Key, int64](maxCounted)}
+	return uses{bounded.New[cache.Key, Use](maxCounted), bounded.New[cache.Key, *atomic.Int64](maxCounted)}
 }
 
 func (u uses) count(r *proxy.Report) {
@@ -57,7 +58,11 @@ func (u uses) count(r *proxy.Report) {
 		}
 		u.approved.Update(r.Approved.Key, use.plus)
 	} else if e := cmp.Or(r.Entry, r.HeldBack, r.Stored); e != nil && e.Context.Opening && !e.ExactOnly {
-		u.asked.Update(e.Key, func(n int64) int64 { return n + 1 })
+		count, found := u.asked.Get(e.Key)
+		if !found {
+			count = u.asked.Update(e.Key, func(old *atomic.Int64) *atomic.Int64 { return cmp.Or(old, new(atomic.Int64)) })
+		}
+		count.Add(1)
 	}
 }
 
@@ -142,7 +147,10 @@ type Topics struct {
 }
 
 func (s *Server) topics(r *http.Request, _ none) (out Topics, err error) {
-	asked := maps.Collect(s.uses.asked.All())
+	asked := map[cache.Key]int64{}
+	for key, count := range s.uses.asked.All() {
+		asked[key] = count.Load()
+	}
 	keys := slices.SortedFunc(maps.Keys(asked), func(a, b cache.Key) int { return cmp.Or(cmp.Compare(asked[b], asked[a]), bytes.Compare(a[:], b[:])) })
 	entries, err := s.cache.Store().Get(r.Context(), keys[:min(len(keys), topicsWeighed)]...)
 	if err != nil {

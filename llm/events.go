@@ -99,7 +99,11 @@ func (r *EventReader) scanLine() bool {
 
 // cutLine returns the first line of text and its ending, if it has one.
 func cutLine(text []byte) (line, ending []byte) {
-	i := bytes.IndexAny(text, "\r\n")
+	// IndexByte is many times as fast as IndexAny, and most lines are short and end in LF.
+	i := bytes.IndexByte(text[:min(len(text), startBuffer)], '\n')
+	if i < 0 || bytes.IndexByte(text[:i], '\r') >= 0 {
+		i = bytes.IndexAny(text, "\r\n")
+	}
 	if i < 0 {
 		return text, nil
 	}

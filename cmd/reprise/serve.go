@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -16,6 +17,9 @@ func serve(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
+	// The collector runs each time the heap has doubled, which for a small heap is
+	// ten times a second under load. These pages count as heap, and are never touched.
+	defer runtime.KeepAlive(make([]byte, 32<<20))
 	log := newLogWriter(cmd.ErrOrStderr())
 	defer log.Close()
 	running, err := server.New(cfg, server.Options{Version: version, Logger: newLogger(cfg, log)})
