@@ -3,18 +3,26 @@ package e2e
 import (
 	"archive/zip"
 	"bytes"
+	"context"
+	"crypto/rand"
 	"io"
 	"maps"
 	"net/http"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
+	pb "github.com/qdrant/go-client/qdrant"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
 
+	"github.com/reprise-proxy/reprise/cache/qdrant/standin"
 	"github.com/reprise-proxy/reprise/internal/fake"
 	"github.com/reprise-proxy/reprise/internal/launch"
 	"github.com/reprise-proxy/reprise/internal/testenv"
@@ -74,6 +82,39 @@ func requireStoredAnswers(t *testing.T, server *launch.Server) {
 	}
 }
 
+// loadQdrant restores the collection in which the first release indexed the data
+// folder, and returns the settings that name it.
+func loadQdrant(t *testing.T) []string {
+	address, key, prefix := standin.URL(t), os.Getenv("QDRANT_TEST_API_KEY"), "test_"+rand.Text()
+	u, err := url.Parse(address)
+	require.NoError(t, err)
+	port, _ := strconv.Atoi(u.Port()) // 0 is the default port
+	client, err := pb.NewClient(&pb.Config{Host: u.Hostname(), Port: port, APIKey: key, UseTLS: u.Scheme == "https", SkipCompatibilityCheck: true})
+	require.NoError(t, err)
+	t.Cleanup(func() { client.Close() })
+
+	dump, err := os.ReadFile(filepath.Join("testdata", "first-release-qdrant.jsonl"))
+	require.NoError(t, err)
+	lines := bytes.Split(dump, []byte("\n"))
+	collection, points, indexes := new(pb.CreateCollection), new(pb.UpsertPoints), []*pb.CreateFieldIndexCollection{{}, {}}
+	for i, request := range []proto.Message{collection, indexes[0], indexes[1], points} {
+		require.NoError(t, protojson.Unmarshal(lines[i], request))
+	}
+	name := prefix + collection.CollectionName
+	collection.CollectionName = name
+	require.NoError(t, client.CreateCollection(t.Context(), collection))
+	t.Cleanup(func() { require.NoError(t, client.DeleteCollection(context.Background(), name)) })
+	for _, index := range indexes {
+		index.CollectionName, index.Wait = name, new(true)
+		_, err = client.CreateFieldIndex(t.Context(), index)
+		require.NoError(t, err)
+	}
+	points.CollectionName, points.Wait = name, new(true)
+	_, err = client.Upsert(t.Context(), points)
+	require.NoError(t, err)
+	return []string{"REPRISE_QDRANT_URL=" + address, "REPRISE_QDRANT_KEY=" + key, "REPRISE_QDRANT_COLLECTION=" + prefix}
+}
+
 // The first release's binary wrote testdata/first-release.zip: a data folder, its
 // export and a Redis snapshot. Never write it again: add another.
 func TestWhatTheFirstReleaseStoredStillHits(t *testing.T) {
@@ -99,6 +140,12 @@ func TestWhatTheFirstReleaseStoredStillHits(t *testing.T) {
 		output, err := command.CombinedOutput()
 		require.NoError(t, err, "%s", output)
 		requireStoredAnswers(t, server)
+	})
+	t.Run("Qdrant", func(t *testing.T) {
+		dir := t.TempDir()
+		require.NoError(t, os.CopyFS(dir, archive))
+		settings := append(loadQdrant(t), "REPRISE_DATA_DIR="+filepath.Join(dir, "data"))
+		requireStoredAnswers(t, startWithModel(t, fixedUpstream, append(through(provider), settings...)...))
 	})
 	t.Run("Redis", func(t *testing.T) {
 		port := testenv.FreePort(t)

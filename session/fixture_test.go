@@ -66,8 +66,8 @@ func TestDatabaseOfVersion1IsRead(t *testing.T) {
 	assert.Equal(t, []any{"kept", nil}, []any{summary, err})
 }
 
-// fromVersion2 returns the address of a server's database that holds schema 2 and
-// the rows of the SQLite fixture.
+// fromVersion2 returns the address of a server's database that holds the first
+// release's dump, and the rows of the SQLite fixture too.
 func fromVersion2(t *testing.T, kind string) string {
 	address := databases[kind](t)
 	driver, source := "pgx", address
@@ -83,13 +83,9 @@ func fromVersion2(t *testing.T, kind string) string {
 		_, err := server.ExecContext(t.Context(), query, args...)
 		require.NoError(t, err)
 	}
-	for _, name := range []string{"00001_create", "00002_series"} {
-		script, err := os.ReadFile("internal/sqldb/migrations/" + kind + "/" + name + ".sql")
-		require.NoError(t, err)
-		exec(string(script))
-	}
-	exec(`CREATE TABLE reprise_schema (id SERIAL PRIMARY KEY, version_id BIGINT NOT NULL, is_applied BOOLEAN NOT NULL, tstamp TIMESTAMP DEFAULT NOW());
-		INSERT INTO reprise_schema (version_id, is_applied) VALUES (0, TRUE), (1, TRUE), (2, TRUE)`)
+	dump, err := os.ReadFile("testdata/sessions-v2." + kind + ".sql")
+	require.NoError(t, err)
+	exec(string(dump))
 
 	fixture, err := sql.Open("sqlite", unpack(t, "sessions-v2"))
 	require.NoError(t, err)
@@ -124,6 +120,30 @@ func readTable(t *testing.T, db *sql.DB, table string) (all [][]any) {
 	}
 	require.NoError(t, rows.Err())
 	return all
+}
+
+func TestDumpsOfVersion2AreRead(t *testing.T) {
+	t.Parallel()
+	for kind, ids := range map[string][]string{
+		"mysql":    {"resp_reprise1A2D95C4147I6JHLOIEKPAVJZGN", "resp_reprise1A2D95C417BN6BJ7GQVXY3LA7RS"},
+		"postgres": {"resp_reprise1A2D95C4EEALKANQV4FXX4KIN2S", "resp_reprise1A2D95C4F3FIKSKOG235KUUFBP5"},
+	} {
+		t.Run(kind, func(t *testing.T) {
+			r := openFixture(t, fromVersion2(t, kind))
+			assert.Equal(t, []string{
+				system("Be brief."), user("My cat is called Miso (味噌 🐈)."), assistant("Miso is a fine name."),
+				user("What is my cat called?"), assistant("Your cat is called Miso."), u3,
+			}, r.turn(a3, u3))
+
+			for _, id := range ids {
+				found, err := r.Responses.Get(t.Context(), r.ref.Owner, id)
+				require.NoError(t, err)
+				assert.Equal(t, id, gjson.GetBytes(found.Body, "id").Str)
+				assert.Equal(t, "Run git branch -d with the name of the branch.", gjson.GetBytes(found.Body, "output.0.content.0.text").Str)
+				assert.Equal(t, "["+user("How do I delete a branch in Git?")+"]", fmt.Sprintf("%s", found.Input))
+			}
+		})
+	}
 }
 
 func TestIDsOfVersion2StillResolve(t *testing.T) {
