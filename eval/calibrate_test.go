@@ -116,6 +116,24 @@ func TestARequestLogIsReadWithoutItsTasksAndUnansweredCalls(t *testing.T) {
 	assert.ErrorContains(t, err, "log the responses too")
 }
 
+func TestRowsWithoutLabelsAreReadAsReplayReadsThem(t *testing.T) {
+	const reply = `{"choices":[{"message":{"role":"assistant","content":"In April."},"finish_reason":"stop"}]}`
+	for _, file := range []string{
+		"text,answer\nWhen?,In April.\nAnyone there?,",
+		"text,answer,system\nWhen?,In April.,\nGood night,Bonne nuit,Translate to French.",
+		"text,answer,time\nWhen?,In April.,01/02/2026",
+		`{"prompt":"When?","response":` + reply + "}",
+		`{"prompt":"When?","response_body":` + reply + "}",
+		`{"model":"m","input":"When?","text":{"verbosity":"low"},"response":"In April."}`,
+	} {
+		data, err := ReadDataset(strings.NewReader(file))
+		require.NoError(t, err, file)
+		require.Len(t, data.samples, 1, file)
+		assert.Equal(t, "When?", data.samples[0].text, file)
+		assert.Equal(t, "In April.", data.samples[0].answer, file)
+	}
+}
+
 func TestTooLittleDataSaysHowMuchWouldDo(t *testing.T) {
 	few := calibrate(t, pairs(21, always), "REPRISE_MAX_WRONG=0.1")
 	require.Equal(t, TooLittleData, few.Verdict)

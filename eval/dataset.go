@@ -38,12 +38,11 @@ var (
 	columnSame  = table.Column{"same", "is_duplicate", "duplicate", "label"}
 	columnGroup = table.Column{"group", "intent", "topic", "category", "label"}
 
-	pairsShape   = &table.Shape{Required: []table.Column{columnA, columnB, columnSame}}
-	groupsShape  = &table.Shape{Required: []table.Column{table.Question, columnGroup}, Optional: []table.Column{table.Answer}}
-	answersShape = &table.Shape{Required: []table.Column{table.Question, table.Answer}}
+	pairsShape  = &table.Shape{Required: []table.Column{columnA, columnB, columnSame}}
+	groupsShape = &table.Shape{Required: []table.Column{table.Question, columnGroup}, Optional: []table.Column{table.Answer}}
 
-	// The last three are the request logs that Replay reads.
-	datasetShapes = []*table.Shape{pairsShape, groupsShape, answersShape, wrappedShape, messagesShape, inputShape}
+	// A file without labels is read as Replay reads it.
+	datasetShapes = append([]*table.Shape{pairsShape, groupsShape}, logShapes...)
 	labelledKinds = map[*table.Shape]Kind{pairsShape: Pairs, groupsShape: Groups}
 )
 
@@ -119,10 +118,10 @@ func readSample(row table.Row) (s sample, err error) {
 	case pairsShape:
 		s = sample{earlier: row.Text(columnA), text: row.Text(columnB)}
 		s.same, err = row.Bool(columnSame)
-	case wrappedShape, messagesShape, inputShape:
-		s, err = readLoggedSample(row)
-	default:
+	case groupsShape:
 		s = sample{text: row.Text(table.Question), group: plainLabel(row.Text(columnGroup)), answer: row.Text(table.Answer)}
+	default:
+		s, err = readLoggedSample(row)
 	}
 	s.hash = xxh3.HashString(norm.NFKC.String(min(s.earlier, s.text) + "\x00" + max(s.earlier, s.text)))
 	return s, err
@@ -144,6 +143,9 @@ func readLoggedSample(row table.Row) (sample, error) {
 		return sample{}, nil
 	}
 	question, _, ok := passages.Question(part.Text())
+	if row.Shape == questionShape { // taken whole, like a text with a label
+		question, ok = part.Text(), true
+	}
 	answer, isReply := c.parseReply()
 	if !isReply && c.reply != "" {
 		answer = &llm.Answer{Text: c.reply}

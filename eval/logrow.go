@@ -69,9 +69,6 @@ func readCall(row table.Row, defaultModel string) (*call, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.time, err = parseTime(row.Text(columnTime)); err != nil {
-		return nil, row.Errorf("%w", err)
-	}
 	// Batch output and some gateways wrap the body with its status.
 	if wrapped := gjson.Get(c.reply, "body"); wrapped.IsObject() {
 		c.reply = wrapped.Raw

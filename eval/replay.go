@@ -118,6 +118,9 @@ func (r *replayer) playAll(ctx context.Context, log io.Reader, o ReplayOptions) 
 		if err != nil {
 			return err
 		}
+		if c.time, err = parseTime(row.Text(columnTime)); err != nil {
+			return row.Errorf("%w", err)
+		}
 		if err := r.awaitServer(ctx); err != nil {
 			return err
 		}
