@@ -1,8 +1,13 @@
 export GOTOOLCHAIN := auto
 export GOEXPERIMENT := simd
+# gRPC's tracing pages use html/template, with which the linker keeps every
+# exported method of every library.
+export GOFLAGS += -tags=grpcnotrace
+# Tests reuse the packages that the build compiled. Only the race detector needs cgo.
+export CGO_ENABLED := $(if $(findstring -race,$(TESTFLAGS)),1,0)
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
-LDFLAGS := -X main.version=$(VERSION)
+LDFLAGS := -s -w -X main.version=$(VERSION)
 DATA ?= $(wildcard ../shared/data)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 DISTFLAGS ?= -trimpath
@@ -15,7 +20,7 @@ PEER ?= $(HOME)/.cache/reprise-peer
 .PHONY: build run test fuzz lint bench bench-peer bench-quality bench-prefix stress prices train dist
 
 build:
-	CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/reprise ./cmd/reprise
+	go build -ldflags '$(LDFLAGS)' -o bin/reprise ./cmd/reprise
 
 run: build
 	bin/reprise $(ARGS)
@@ -35,21 +40,21 @@ lint:
 	shellcheck examples/*.sh
 
 bench: build
-	CGO_ENABLED=0 go run ./bench/speed -data '$(DATA)' $(ARGS)
+	go run ./bench/speed -data '$(DATA)' $(ARGS)
 
 bench-peer: build
 	python3 -m venv '$(PEER)'
 	'$(PEER)/bin/pip' install --quiet -r bench/speed/requirements.txt
-	CGO_ENABLED=0 go run ./bench/speed -data '$(DATA)' -gptcache '$(PEER)/bin/python' -only semantic $(ARGS)
+	go run ./bench/speed -data '$(DATA)' -gptcache '$(PEER)/bin/python' -only semantic $(ARGS)
 
 bench-quality: build
-	CGO_ENABLED=0 go run ./bench/quality -data '$(DATA)' $(ARGS)
+	go run ./bench/quality -data '$(DATA)' $(ARGS)
 
 bench-prefix: build
-	CGO_ENABLED=0 go run ./bench/quality -data '$(DATA)' $(if $(findstring -only,$(ARGS)),,-only prefix) $(ARGS)
+	go run ./bench/quality -data '$(DATA)' $(if $(findstring -only,$(ARGS)),,-only prefix) $(ARGS)
 
 stress: build
-	CGO_ENABLED=0 go run ./bench/stress $(ARGS)
+	go run ./bench/stress $(ARGS)
 
 # PRICES_TABLE may be a file:// URL.
 prices:
@@ -61,11 +66,11 @@ train: $(TRAIN_PYTHON)
 	'$(TRAIN_PYTHON)' train/verifier.py english --cache '$(TRAIN_CACHE)'
 	'$(TRAIN_PYTHON)' train/verifier.py multilingual --cache '$(TRAIN_CACHE)'
 	'$(TRAIN_PYTHON)' train/examples.py --data '$(DATA)' --cache '$(TRAIN_CACHE)'
-	CGO_ENABLED=0 go run ./train/fit -data '$(DATA)' -cache '$(TRAIN_CACHE)'
+	go run ./train/fit -data '$(DATA)' -cache '$(TRAIN_CACHE)'
 
 $(TRAIN_CACHE)/venv/bin/python: train/requirements.txt
 	python3 -m venv '$(TRAIN_CACHE)/venv'
 	'$@' -m pip install --quiet -r $< || { rm -r '$(TRAIN_CACHE)/venv'; exit 1; }
 
 dist:
-	VERSION='$(VERSION)' LDFLAGS='-s -w $(LDFLAGS)' BUILDFLAGS='$(DISTFLAGS)' deploy/dist $(PLATFORMS)
+	VERSION='$(VERSION)' LDFLAGS='$(LDFLAGS)' BUILDFLAGS='$(DISTFLAGS)' deploy/dist $(PLATFORMS)
