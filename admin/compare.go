@@ -7,6 +7,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff/lcs"
+
+	"github.com/reprise-proxy/reprise/prompt/words"
 )
 
 // Span is a stretch of a question.
@@ -19,7 +21,7 @@ type Span struct {
 // subsequence.
 func compare(a, b string) (inA, inB []Span) {
 	x, y := tokenise(a), tokenise(b)
-	markUnshared(words(x), words(y))
+	markUnshared(withoutSpaces(x), withoutSpaces(y))
 	return spans(x), spans(y)
 }
 
@@ -39,7 +41,7 @@ func tokenise(text string) []*token {
 			joins = joinsWord
 		}
 		end = len(text) - len(strings.TrimLeftFunc(text[end:], joins))
-		tokens = append(tokens, &token{text: text[:end], folded: strings.TrimSpace(fold(text[:end]))})
+		tokens = append(tokens, &token{text: text[:end], folded: strings.TrimSpace(words.Fold(text[:end]))})
 		text = text[end:]
 	}
 	return tokens
@@ -50,7 +52,7 @@ func joinsWord(r rune) bool {
 	return !unspaced && (unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r))
 }
 
-func words(tokens []*token) (visible []*token) {
+func withoutSpaces(tokens []*token) (visible []*token) {
 	for _, t := range tokens {
 		if t.folded != "" {
 			visible = append(visible, t)

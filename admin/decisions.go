@@ -11,6 +11,7 @@ import (
 
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/prompt/passages"
+	"github.com/reprise-proxy/reprise/prompt/words"
 )
 
 const pageLength = 100
@@ -130,9 +131,9 @@ func (s *Server) decisions(r *http.Request, query DecisionsQuery) (Decisions, er
 	}
 	_ = s.noticePurges(r.Context()) // the page is most needed while the store is down
 	records, total := s.journal.recent()
-	out, words := Decisions{Enabled: s.journal.enabled, Kept: len(records), Total: total}, strings.Fields(fold(query.Text))
+	out := Decisions{Enabled: s.journal.enabled, Kept: len(records), Total: total}
 	for _, rec := range records {
-		if query.Outcome != "" && query.Outcome != rec.outcome || !rec.holds(words) {
+		if query.Outcome != "" && query.Outcome != rec.outcome || query.Text != "" && !words.HoldsAll(rec.searchText(), query.Text) {
 			continue
 		}
 		switch out.Found++; {
@@ -146,10 +147,6 @@ func (s *Server) decisions(r *http.Request, query DecisionsQuery) (Decisions, er
 	return out, nil
 }
 
-func (r *record) holds(words []string) bool {
-	if len(words) == 0 {
-		return true
-	}
-	text := fold(strings.Join([]string{r.asked.Question, r.matched.Question, r.requestID, r.path, r.asked.Model, r.asked.Tenant, string(r.reason)}, "\n"))
-	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) })
+func (r *record) searchText() string {
+	return strings.Join([]string{r.asked.Question, r.matched.Question, r.requestID, r.path, r.asked.Model, r.asked.Tenant, string(r.reason)}, "\n")
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/llm"
-	"github.com/reprise-proxy/reprise/proxy"
+	"github.com/reprise-proxy/reprise/llm/formats"
 )
 
 const (
@@ -55,7 +55,7 @@ func briefViewOf(e *cache.Entry) EntryView {
 func viewOf(e *cache.Entry) EntryView {
 	view := briefViewOf(e)
 	view.Question, view.Answer = e.Question, e.Text
-	if format := formatNamed(e.Format); format != nil {
+	if format := formats.Named(e.Format); format != nil {
 		if answer, err := format.ParseAnswer(e.Body); err == nil {
 			view.ToolCalls = toolCallsOf(answer)
 		}
@@ -192,7 +192,7 @@ func (s *Server) amend(r *http.Request, in Amendment) (Amended, error) {
 }
 
 func correct(e *cache.Entry, answer string) error {
-	format := formatNamed(e.Format)
+	format := formats.Named(e.Format)
 	switch old := jsontext.Value(e.Text); {
 	case format == nil && e.Format != cache.FAQFormat:
 		return invalid("an entry of the %s API has no text to correct; purge it", e.Format)
@@ -204,15 +204,5 @@ func correct(e *cache.Entry, answer string) error {
 		e.Body = format.TextAnswer(e.Model, answer, e.Usage)
 	}
 	e.Text = answer
-	return nil
-}
-
-// formatNamed returns nil for what is not a chat API.
-func formatNamed(name string) llm.Format {
-	for _, format := range proxy.Formats {
-		if format.Name() == name {
-			return format
-		}
-	}
 	return nil
 }

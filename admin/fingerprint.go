@@ -10,6 +10,7 @@ import (
 
 	"github.com/reprise-proxy/reprise/cache"
 	"github.com/reprise-proxy/reprise/llm"
+	"github.com/reprise-proxy/reprise/prompt/words"
 )
 
 // These bound the work and the memory that one request can take.
@@ -105,7 +106,7 @@ func newFingerprint(c *cache.Cache, q *cache.Query) *fingerprint {
 		f.prompt = append(f.prompt, uint32(sketch(0, piece)))
 	}
 	if q.Rewordable() {
-		f.question = xxh3.HashString(strings.TrimRight(fold(c.Question(q)), "?!.。 "))
+		f.question = xxh3.HashString(strings.TrimRight(words.Fold(c.Question(q)), "?!.。 "))
 	} else {
 		f.question = sketch(0, q.Request.QuestionKey())
 	}

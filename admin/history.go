@@ -15,8 +15,6 @@ const (
 	keptFor    = 24 * time.Hour
 	// seriesLength is how many points a chart has.
 	seriesLength = 60
-
-	approved cache.Outcome = "approved"
 )
 
 // Counts are requests by outcome.
@@ -48,7 +46,7 @@ func (c *Counts) count(r *proxy.Report) {
 		c.Semantic++
 	case cache.Collapsed:
 		c.Collapsed++
-	case approved:
+	case cache.Approved:
 		c.Approved++
 	case cache.Failed:
 		c.Failed++
@@ -93,7 +91,7 @@ type Money struct {
 
 func moneyOf(s metrics.Statement) Money {
 	by := func(outcome cache.Outcome) metrics.Amount { return s.Saved[metrics.Cause(outcome)] }
-	saved := Savings{by(cache.Exact), by(cache.Semantic), by(cache.Collapsed), by(approved), s.Saved[metrics.SavedProviderCache]}
+	saved := Savings{by(cache.Exact), by(cache.Semantic), by(cache.Collapsed), by(cache.Approved), s.Saved[metrics.SavedProviderCache]}
 	return Money{saved, s.Shadow, s.Spent, s.Net, s.ProviderNet}
 }
 
@@ -195,7 +193,7 @@ func (h *history) count(r *proxy.Report) {
 	h.total.count(r)
 	s.Requests.count(r)
 	switch r.Outcome {
-	case cache.Exact, cache.Semantic, approved:
+	case cache.Exact, cache.Semantic, cache.Approved:
 		s.hits.count(r.Duration)
 	case cache.Miss:
 		s.misses.count(r.Duration)

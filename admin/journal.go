@@ -131,7 +131,7 @@ func questionOf(q *cache.Query, matched *cache.Entry) string {
 	if matched.Key == q.Key {
 		return matched.Question
 	}
-	if question, _, ok := q.Analysed(); ok {
+	if question, ok := q.Analysed(); ok {
 		return clip(question, maxQuestion)
 	}
 	part, _ := q.Request.Question()

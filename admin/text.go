@@ -2,10 +2,8 @@ package admin
 
 import (
 	"encoding/json/jsontext"
-	"strings"
-	"unicode/utf8"
 
-	"golang.org/x/text/unicode/norm"
+	"github.com/reprise-proxy/reprise/prompt/words"
 )
 
 // How many bytes are kept or shown of a text.
@@ -16,15 +14,13 @@ const (
 	maxName     = 100
 )
 
-// clip cuts a text between characters, and lets go of the rest.
+// clip cuts a text between characters. A text that was cut is a copy, so the
+// long original can be freed.
 func clip(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
-	for limit > 0 && !utf8.RuneStart(text[limit]) {
-		limit--
-	}
-	return text[:limit] + "…"
+	return words.Head(text, limit) + "…"
 }
 
 // excerpt decodes no more than the start of what stands between the quotes of
@@ -41,6 +37,3 @@ func unquoted(literal []byte) []byte {
 	}
 	return literal[1 : len(literal)-1]
 }
-
-// fold makes case and width not count.
-func fold(text string) string { return strings.ToLower(norm.NFKC.String(text)) }

@@ -14,6 +14,7 @@ import (
 	"github.com/reprise-proxy/reprise/cache/codec"
 	"github.com/reprise-proxy/reprise/internal/table"
 	"github.com/reprise-proxy/reprise/llm/embeddings"
+	"github.com/reprise-proxy/reprise/llm/formats"
 )
 
 // export writes no vectors, so that the file suits any embedder and index.
@@ -93,7 +94,7 @@ func readEntry(row table.Row) (*cache.Entry, error) {
 
 // checkBody makes sure that a client could be served the entry.
 func checkBody(e *cache.Entry) error {
-	switch format := formatNamed(e.Format); {
+	switch format := formats.Named(e.Format); {
 	case format != nil:
 		// Clients get the body and the console shows the text, so they must agree.
 		if answer, err := format.ParseAnswer(e.Body); err != nil || answer.Text != e.Text {

@@ -195,9 +195,5 @@ func (c *Cache) Stats(ctx context.Context) (StoreStats, error) {
 func (c *Cache) Close() error {
 	c.stop()
 	c.workers.Wait()
-	err := c.store.Close()
-	if indexErr := c.index.Close(); err == nil {
-		err = indexErr
-	}
-	return err
+	return cmp.Or(c.store.Close(), c.index.Close())
 }

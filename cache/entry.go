@@ -5,12 +5,10 @@ import (
 	"encoding/hex"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
-	"golang.org/x/text/unicode/norm"
-
 	"github.com/reprise-proxy/reprise/llm"
+	"github.com/reprise-proxy/reprise/prompt/words"
 )
 
 // Key is a SHA-256 digest that names an entry or a partition.
@@ -91,11 +89,5 @@ func (s Selector) Matches(e *Entry) bool {
 		(s.Tag == "" || slices.Contains(e.Tags, s.Tag)) &&
 		(s.Before.IsZero() || e.Created.Before(s.Before)) &&
 		(!s.Pinned || e.Pinned) &&
-		(s.Text == "" || holdsWords(e.Question+"\n"+e.Text, s.Text))
-}
-
-func holdsWords(text, words string) bool {
-	fold := func(s string) string { return strings.ToLower(norm.NFKC.String(s)) }
-	text = fold(text)
-	return !slices.ContainsFunc(strings.Fields(fold(words)), func(word string) bool { return !strings.Contains(text, word) })
+		(s.Text == "" || words.HoldsAll(e.Question+"\n"+e.Text, s.Text))
 }

@@ -8,11 +8,11 @@ import (
 
 // Analysed returns the query's question if the lookup has read it. Unlike
 // Cache.Question, it costs nothing.
-func (q *Query) Analysed() (question string, partition Key, ok bool) {
+func (q *Query) Analysed() (question string, ok bool) {
 	if q.subject == nil {
-		return "", Key{}, false
+		return "", false
 	}
-	return q.subject.text, q.subject.partition, true
+	return q.subject.text, true
 }
 
 // Beside returns a query for a question in the context of a stored entry,

@@ -121,14 +121,9 @@ func (c *Cache) withoutIgnored(req *llm.Request) *llm.Request {
 	if !edited {
 		return req
 	}
-	// Should either step fail, the whole context counts, which is safe.
-	body, err := req.Format.Encode(clone)
+	blanked, err := clone.Reparse()
 	if err != nil {
-		return req
-	}
-	blanked, err := req.Format.Parse(body)
-	if err != nil {
-		return req
+		return req // the whole context counts, which is safe
 	}
 	return blanked
 }

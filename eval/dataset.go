@@ -16,6 +16,7 @@ import (
 	"github.com/reprise-proxy/reprise/llm"
 	"github.com/reprise-proxy/reprise/prompt/passages"
 	"github.com/reprise-proxy/reprise/prompt/task"
+	"github.com/reprise-proxy/reprise/prompt/words"
 )
 
 // maxSamples bounds a calibration, whose work grows with the square of its
@@ -166,7 +167,7 @@ func rulesOutRewording(m llm.Message) bool {
 // plainLabel undoes the ways in which one label gets typed differently. Other
 // punctuation stays: C and C++ are two groups.
 func plainLabel(label string) string {
-	return strings.TrimSuffix(strings.Join(strings.Fields(strings.ToLower(norm.NFKC.String(label))), " "), ".")
+	return strings.TrimSuffix(strings.Join(strings.Fields(words.Fold(label)), " "), ".")
 }
 
 func (d *Dataset) keepSample() {

@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -28,11 +29,7 @@ func (r *Request) CheckAnswer(a *Answer) error {
 			if part.Kind != ToolCall || i < 0 {
 				continue
 			}
-			arguments := part.Text()
-			if arguments == "" {
-				arguments = "{}"
-			}
-			if err := checkSchema(r.StrictTools[i].Raw, arguments); err != nil {
+			if err := checkSchema(r.StrictTools[i].Raw, cmp.Or(part.Text(), "{}")); err != nil {
 				return err
 			}
 		}

@@ -40,3 +40,12 @@ func (r *Request) Clone() *Request {
 	}
 	return &clone
 }
+
+// Reparse returns an edited request as if a client had sent it so.
+func (r *Request) Reparse() (*Request, error) {
+	body, err := r.Format.Encode(r)
+	if err != nil {
+		return nil, err
+	}
+	return r.Format.Parse(body)
+}

@@ -56,20 +56,11 @@ func (p *Proxy) fit(ctx context.Context, r *request, conv *conversation) (*llm.R
 	if result.Request == conv.request {
 		return conv.request, result, nil
 	}
-	req, err := reparse(result.Request)
+	req, err := result.Request.Reparse()
 	if err != nil {
 		return nil, nil, failure.BadRequest("invalid_message", err)
 	}
 	return req, result, nil
-}
-
-// reparse returns an edited request as if a client had sent it so.
-func reparse(edited *llm.Request) (*llm.Request, error) {
-	body, err := edited.Format.Encode(edited)
-	if err != nil {
-		return nil, err
-	}
-	return edited.Format.Parse(body)
 }
 
 func setBudgetHeaders(header http.Header, result *budget.Result) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/reprise-proxy/reprise/internal/fake"
 	"github.com/reprise-proxy/reprise/llm"
+	"github.com/reprise-proxy/reprise/llm/formats"
 	"github.com/reprise-proxy/reprise/server/servertest"
 )
 
@@ -86,7 +87,7 @@ func TestCutHoldsStillBetweenLargeSteps(t *testing.T) {
 
 func TestImagesAreBoundedAndToolsAndOutputReserved(t *testing.T) {
 	eachDialogue(t, func(t *testing.T, d dialogue) {
-		req, err := formatNamed(d.api).Parse(d.body("", strings.Repeat(" word", 1000), "noted", "What is this?"))
+		req, err := formats.Named(d.api).Parse(d.body("", strings.Repeat(" word", 1000), "noted", "What is this?"))
 		require.NoError(t, err)
 		image := llm.Part{Kind: llm.Image, Literal: llm.TextPart("data:image/png;base64," + strings.Repeat("iVBO", 125_000)).Literal}
 		req.Messages[2] = llm.Message{Role: llm.User, Parts: []llm.Part{image, llm.TextPart("What is this?")}}

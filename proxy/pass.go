@@ -58,7 +58,7 @@ func (p *Proxy) passThrough(w *client, r *request, report *Report, reason cache.
 			return nil
 		},
 		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, err error) {
-			p.noteUpstream(r, 0, err)
+			p.noteUpstream(0)
 			w.fail(upstreamFailure(err))
 		},
 	}

@@ -73,7 +73,7 @@ func New(opts Options) *Proxy {
 	watch := &providerWatch{next: opts.Transport, now: opts.Now, byHost: map[string]*providerState{}}
 	opts.Transport = watch
 	return &Proxy{
-		Options: opts, watch: watch, api: api.New(opts.Cache, opts.Sessions, Formats),
+		Options: opts, watch: watch, api: api.New(opts.Cache, opts.Sessions),
 		trust: tenant.NewTrust(opts.Cache.Flags(), opts.Now), repeats: tenant.NewRepeats(opts.Cache.Flags(), opts.Now),
 		grants: newGrants(), buffered: semaphore.NewWeighted(opts.MaxBuffered), calls: calls{byKey: map[cache.Key]*call{}},
 		unstorable: newPauses(), summaryPauses: newPauses(),

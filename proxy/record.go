@@ -225,8 +225,8 @@ func dollars(name string, amount float64) slog.Attr {
 	return slog.Float64(name, math.Round(amount*1e9)/1e9)
 }
 
-// noteUpstream counts a call to the provider: its status, or else its error.
-func (p *Proxy) noteUpstream(_ *request, status int, _ error) { p.Metrics.Upstream(status) }
+// noteUpstream counts a call to the provider: its status, or 0 if no reply came.
+func (p *Proxy) noteUpstream(status int) { p.Metrics.Upstream(status) }
 
 func (p *Proxy) notePlan(plan prefix.Plan) {
 	if plan.Moved {

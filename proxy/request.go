@@ -16,9 +16,6 @@ import (
 	"github.com/reprise-proxy/reprise/tenant"
 )
 
-// Formats are the chat APIs that a Proxy serves.
-var Formats = []llm.Format{chat.Format{}, responses.Format{}, anthropic.Format{}}
-
 // The APIs that are not an llm.Format.
 const (
 	embeddingsAPI = "embeddings"

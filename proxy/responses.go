@@ -87,7 +87,7 @@ func (p *Proxy) withoutOwnIDs(ctx context.Context, owner session.Owner, req *llm
 	if err != nil || !responses.DropOwnItemIDs(edited) && !expanded {
 		return req, err
 	}
-	return reparse(edited)
+	return edited.Reparse()
 }
 
 // ownResponse puts an id of Reprise's own on a stream that is followed live.

@@ -76,7 +76,7 @@ func (p *Proxy) send(ctx context.Context, r *request, body []byte) (*http.Respon
 	resp, err := p.Transport.RoundTrip(r.outbound(ctx, http.MethodPost, r.upstream.locate(r.URL), body))
 	if err != nil {
 		cancel(nil)
-		p.noteUpstream(r, 0, err)
+		p.noteUpstream(0)
 		return nil, err
 	}
 	resp.Body = &watchedBody{resp.Body, p.IdleTimeout, time.AfterFunc(p.IdleTimeout, func() { cancel(errIdle) }), cancel}
@@ -87,7 +87,7 @@ func (p *Proxy) send(ctx context.Context, r *request, body []byte) (*http.Respon
 // noteReply learns from the start of a reply what the provider makes of the
 // caller's credential and origin.
 func (p *Proxy) noteReply(r *request, resp *http.Response) {
-	p.noteUpstream(r, resp.StatusCode, nil)
+	p.noteUpstream(resp.StatusCode)
 	if resp.StatusCode == http.StatusOK {
 		p.grants.learn(r, resp.Header, p.Now())
 	} else if !isPreflight(r.Request) && refusesCredential(resp) {

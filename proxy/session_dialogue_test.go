@@ -11,7 +11,7 @@ import (
 
 	"github.com/reprise-proxy/reprise/internal/fake"
 	"github.com/reprise-proxy/reprise/llm"
-	"github.com/reprise-proxy/reprise/proxy"
+	"github.com/reprise-proxy/reprise/llm/formats"
 	"github.com/reprise-proxy/reprise/server/servertest"
 )
 
@@ -58,15 +58,6 @@ func (d dialogue) next(reply fake.Reply) {
 	})
 }
 
-func formatNamed(name string) llm.Format {
-	for _, format := range proxy.Formats {
-		if format.Name() == name {
-			return format
-		}
-	}
-	panic("no format " + name)
-}
-
 // transcribe returns a line for each part.
 func transcribe(messages []llm.Message) (lines []string) {
 	for _, m := range messages {
@@ -81,7 +72,7 @@ func transcribe(messages []llm.Message) (lines []string) {
 }
 
 func (d dialogue) lastRequest() *llm.Request {
-	req, err := formatNamed(d.Provider.Last().API).Parse(d.Provider.Last().Body)
+	req, err := formats.Named(d.Provider.Last().API).Parse(d.Provider.Last().Body)
 	require.NoError(d.t, err)
 	return req
 }
@@ -91,7 +82,7 @@ func (d dialogue) prompt() []string { return transcribe(d.lastRequest().Messages
 
 func messagesOfPage(t *testing.T, body []byte) (messages []llm.Message) {
 	for i, raw := range gjson.GetBytes(body, "data").Array() {
-		m, err := formatNamed(gjson.GetBytes(body, fmt.Sprint("details.", i, ".format")).Str).ParseMessage([]byte(raw.Raw))
+		m, err := formats.Named(gjson.GetBytes(body, fmt.Sprint("details.", i, ".format")).Str).ParseMessage([]byte(raw.Raw))
 		require.NoError(t, err)
 		messages = append(messages, m)
 	}
@@ -110,7 +101,7 @@ func (d dialogue) history(id string) []string { return transcribe(d.stored(id, "
 
 // withResults returns a request whose only messages answer the calls.
 func withResults(t *testing.T, api string, stream bool, text string, ids ...string) []byte {
-	req, err := formatNamed(api).Parse(fake.Body(api, servertest.Model, stream, ""))
+	req, err := formats.Named(api).Parse(fake.Body(api, servertest.Model, stream, ""))
 	require.NoError(t, err)
 	results := llm.Message{Role: llm.Tool}
 	for _, id := range ids {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/reprise-proxy/reprise/internal/breaker"
-	"github.com/reprise-proxy/reprise/proxy"
+	"github.com/reprise-proxy/reprise/llm/formats"
 	"github.com/reprise-proxy/reprise/session"
 )
 
@@ -22,7 +22,7 @@ func (s *Server) openSessions() (err error) {
 	cfg := s.Config
 	s.Sessions, err = session.Open(session.Options{
 		URL:     cmp.Or(string(cfg.SessionDB), "sqlite:"+filepath.Join(cfg.DataDir, "sessions.db")),
-		Formats: proxy.Formats, Key: cfg.EncryptionKey.Key, Mask: cfg.SessionMask, Retention: cfg.SessionRetention,
+		Formats: formats.All, Key: cfg.EncryptionKey.Key, Mask: cfg.SessionMask, Retention: cfg.SessionRetention,
 		HitTimeout: cfg.StoreTimeout, MaxBytes: int64(cfg.MaxSize), TenantShare: float64(cfg.TenantShare),
 		Now: s.opts.Now, Logger: s.opts.Logger,
 	})

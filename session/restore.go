@@ -62,11 +62,7 @@ func (t *Turn) assemble(req *llm.Request, system, rows []row, reasoningFrom int6
 	// session would have sent.
 	whole := *req
 	whole.Messages = messages
-	body, err := t.format.Encode(&whole)
-	if err != nil {
-		return inputError(err)
-	}
-	if t.Request, err = t.format.Parse(body); err != nil {
+	if t.Request, err = whole.Reparse(); err != nil {
 		return inputError(err)
 	}
 	// A format may have moved the first of them into its system prompt.

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/reprise-proxy/reprise/llm"
-	"github.com/reprise-proxy/reprise/proxy"
+	"github.com/reprise-proxy/reprise/llm/formats"
 )
 
 // maxRequestFile is the server's default limit on a request.
@@ -38,11 +38,11 @@ func readRequestFile(path, formatName string) (*llm.Request, error) {
 	if formatName == "auto" {
 		formatName = guessRequestFormat(body)
 	}
-	i := slices.IndexFunc(proxy.Formats, func(f llm.Format) bool { return f.Name() == formatName })
-	if i < 0 {
+	format := formats.Named(formatName)
+	if format == nil {
 		return nil, fmt.Errorf("unknown format %q: want chat, responses, anthropic or auto", formatName)
 	}
-	req, err := proxy.Formats[i].Parse(body)
+	req, err := format.Parse(body)
 	if err == nil && len(req.Messages) == 0 {
 		return nil, fmt.Errorf("no messages found in the %s format: give one request body a file, or set --format", formatName)
 	}

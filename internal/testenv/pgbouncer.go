@@ -2,13 +2,11 @@ package testenv
 
 import (
 	"fmt"
-	"net"
 	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
-	"time"
 )
 
 // PgBouncer is like Postgres, behind a pgbouncer in transaction mode. All clients
@@ -43,20 +41,8 @@ server_reset_query_always = 1
 	if err := os.WriteFile(file, []byte(config), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	bouncer := exec.Command(program, file)
-	if err := bouncer.Start(); err != nil {
-		t.Fatal(err)
+	if _, listens := startServer(t, exec.Command(program, file), port); !listens {
+		t.Fatal("pgbouncer did not start")
 	}
-	t.Cleanup(func() {
-		_ = bouncer.Process.Kill()
-		_ = bouncer.Wait()
-	})
-	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
-		if conn, err := net.Dial("tcp", "127.0.0.1:"+port); err == nil {
-			conn.Close()
-			return "postgres://anyone@127.0.0.1:" + port + "/test?sslmode=disable"
-		}
-	}
-	t.Fatal("pgbouncer did not start")
-	return ""
+	return "postgres://anyone@127.0.0.1:" + port + "/test?sslmode=disable"
 }

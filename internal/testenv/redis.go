@@ -43,6 +43,18 @@ func StartRedis(t testing.TB, port, config string, args ...string) (stop func())
 	}
 	server := exec.Command(program, append([]string{"redis.conf"}, args...)...)
 	server.Dir = dir
+	stop, listens := startServer(t, server, port)
+	if !listens {
+		log, _ := os.ReadFile(filepath.Join(dir, "redis.log"))
+		t.Fatalf("redis-server did not start:\n%s", log)
+	}
+	return stop
+}
+
+// startServer runs a program until stop is called or the test ends, and waits
+// for it to listen on a loopback port.
+func startServer(t testing.TB, server *exec.Cmd, port string) (stop func(), listens bool) {
+	t.Helper()
 	if err := server.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -54,10 +66,8 @@ func StartRedis(t testing.TB, port, config string, args ...string) (stop func())
 	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
 		if conn, err := net.Dial("tcp", "127.0.0.1:"+port); err == nil {
 			conn.Close()
-			return stop
+			return stop, true
 		}
 	}
-	log, _ := os.ReadFile(filepath.Join(dir, "redis.log"))
-	t.Fatalf("redis-server did not start:\n%s", log)
-	return stop
+	return stop, false
 }

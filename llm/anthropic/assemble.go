@@ -131,11 +131,11 @@ func (a *assembler) addEnding(data rawjson.Value) {
 }
 
 func (a *assembler) Answer() (*llm.Answer, error) {
-	if err := a.progress.Err(); err != nil && !errors.Is(err, wire.ErrUnfinished) {
+	if err := a.progress.Err(); err != nil && !errors.Is(err, llm.ErrUnfinished) {
 		return nil, err
 	}
 	if !a.started || a.message.Get("stop_reason") == nil {
-		return nil, wire.ErrUnfinished
+		return nil, llm.ErrUnfinished
 	}
 	var content [][]byte
 	cut, lossy := false, a.unknown

@@ -162,11 +162,11 @@ func (a *assembler) addDetails(fragments rawjson.Value) {
 
 func (a *assembler) Answer() (*llm.Answer, error) {
 	// Some providers leave out nothing but the last event.
-	if err := a.progress.Err(); err != nil && !errors.Is(err, wire.ErrUnfinished) {
+	if err := a.progress.Err(); err != nil && !errors.Is(err, llm.ErrUnfinished) {
 		return nil, err
 	}
 	if a.choice.Get("finish_reason") == nil {
-		return nil, wire.ErrUnfinished
+		return nil, llm.ErrUnfinished
 	}
 	logprobs := a.logprobs.Bytes()
 	if logprobs == nil {

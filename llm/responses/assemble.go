@@ -57,7 +57,7 @@ func (a *assembler) finish(response rawjson.Value) {
 		return
 	}
 	if len(a.items) < a.announced {
-		a.progress.Fail(wire.ErrUnfinished)
+		a.progress.Fail(llm.ErrUnfinished)
 	}
 	var items [][]byte
 	for _, index := range slices.Sorted(maps.Keys(a.items)) {

@@ -10,9 +10,7 @@ import (
 	"strings"
 
 	"github.com/reprise-proxy/reprise/llm"
-	"github.com/reprise-proxy/reprise/llm/anthropic"
-	"github.com/reprise-proxy/reprise/llm/chat"
-	"github.com/reprise-proxy/reprise/llm/responses"
+	"github.com/reprise-proxy/reprise/llm/formats"
 )
 
 // directives returns the messages of a turn that outlast its cut, given those of
@@ -120,10 +118,7 @@ type savedDirectives struct {
 	Messages []jsontext.Value `json:"messages"`
 }
 
-var (
-	formats = map[string]llm.Format{"chat": chat.Format{}, "responses": responses.Format{}, "anthropic": anthropic.Format{}}
-	lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-)
+var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 func saveDirectives(format llm.Format, messages []llm.Message) (string, error) {
 	if len(messages) == 0 {
@@ -147,8 +142,8 @@ func loadDirectives(format llm.Format, data string) ([]llm.Message, error) {
 	if err := json.Unmarshal([]byte(data), &saved, lenient); err != nil {
 		return nil, err
 	}
-	from, known := formats[saved.Format]
-	if !known {
+	from := formats.Named(saved.Format)
+	if from == nil {
 		return nil, fmt.Errorf("unknown format %q", saved.Format)
 	}
 	messages := make([]llm.Message, len(saved.Messages))

@@ -206,11 +206,7 @@ func lastText(m *llm.Message) int {
 
 // reread returns an edited request as if a client had sent it so, or nil.
 func reread(edited *llm.Request) *llm.Request {
-	body, err := edited.Format.Encode(edited)
-	if err != nil {
-		return nil
-	}
-	req, err := edited.Format.Parse(body)
+	req, err := edited.Reparse()
 	if err != nil || len(req.Messages) != len(edited.Messages) {
 		return nil
 	}

@@ -5,9 +5,12 @@ package words
 import (
 	"cmp"
 	"iter"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // Token is a word, a number, a punctuation mark or a line break. In scripts
@@ -128,4 +131,13 @@ func Head(text string, n int) string {
 		n--
 	}
 	return text[:n]
+}
+
+// Fold returns text in a form in which case and width do not count.
+func Fold(text string) string { return strings.ToLower(norm.NFKC.String(text)) }
+
+// HoldsAll reports whether text holds each of the wanted words, once both are folded.
+func HoldsAll(text, wanted string) bool {
+	text = Fold(text)
+	return !slices.ContainsFunc(strings.Fields(Fold(wanted)), func(word string) bool { return !strings.Contains(text, word) })
 }

@@ -40,13 +40,12 @@ type Reply struct {
 type API struct {
 	cache    *cache.Cache
 	sessions *session.Store
-	formats  []llm.Format
 	mux      *http.ServeMux
 }
 
-// New returns an API that takes messages in the given formats.
-func New(c *cache.Cache, sessions *session.Store, formats []llm.Format) *API {
-	a := &API{c, sessions, formats, http.NewServeMux()}
+// New returns the API of a cache and its sessions.
+func New(c *cache.Cache, sessions *session.Store) *API {
+	a := &API{c, sessions, http.NewServeMux()}
 	a.handle("POST /reprise/v1/entries/{id}/feedback", a.feedback)
 	a.handle("GET /reprise/v1/sessions", a.listSessions)
 	a.handle("GET /reprise/v1/sessions/{id}/messages", a.readMessages)

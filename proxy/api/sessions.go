@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/reprise-proxy/reprise/llm"
+	"github.com/reprise-proxy/reprise/llm/formats"
 	"github.com/reprise-proxy/reprise/session"
 )
 
@@ -92,8 +92,8 @@ func (a *API) readMessages(c Call) (*Reply, error) {
 func (a *API) addMessages(c Call) (*Reply, error) {
 	query := c.parameters()
 	ref := c.sessionRef(query)
-	format := slices.IndexFunc(a.formats, func(f llm.Format) bool { return f.Name() == cmp.Or(query.Get("format"), c.Format.Name()) })
-	if format < 0 {
+	format := formats.Named(cmp.Or(query.Get("format"), c.Format.Name()))
+	if format == nil {
 		query.refuse("the parameter format must be chat, responses or anthropic")
 	}
 	if err := c.admit(query); err != nil {
@@ -103,13 +103,13 @@ func (a *API) addMessages(c Call) (*Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	messages, user, err := parseMessages(a.formats[format], body)
+	messages, user, err := parseMessages(format, body)
 	if ref.User != "" && user != "" && user != ref.User {
 		err = &session.InputError{Code: "invalid_parameter", Message: "the parameter user and the body name different end users"}
 	}
 	added := 0
 	if ref.User = cmp.Or(ref.User, user); err == nil {
-		added, err = a.sessions.Add(c.Context(), ref, a.formats[format], messages, c.Header.Get("Idempotency-Key"))
+		added, err = a.sessions.Add(c.Context(), ref, format, messages, c.Header.Get("Idempotency-Key"))
 	}
 	return jsonReply(struct {
 		Added int `json:"added"`

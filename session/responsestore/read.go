@@ -134,9 +134,5 @@ func (s *Store) Expand(ctx context.Context, owner sqldb.Owner, req *llm.Request)
 		start = 1
 	}
 	whole.Messages = slices.Insert(whole.Messages, start, slices.Concat(earlier, answer.Messages)...)
-	body, err := req.Format.Encode(whole)
-	if err != nil {
-		return nil, err
-	}
-	return req.Format.Parse(body)
+	return whole.Reparse()
 }

@@ -14,10 +14,9 @@ import (
 
 // These errors quote nothing that a provider sent, since that may hold a prompt.
 var (
-	ErrProvider   = errors.New("the provider reported an error")
-	ErrNoAnswer   = errors.New("the reply is not an answer in this format")
-	ErrUnfinished = llm.ErrUnfinished
-	ErrBadEvent   = errors.New("the stream has an event that cannot be understood")
+	ErrProvider = errors.New("the provider reported an error")
+	ErrNoAnswer = errors.New("the reply is not an answer in this format")
+	ErrBadEvent = errors.New("the stream has an event that cannot be understood")
 )
 
 // ParseReply indexes a reply, and refuses one that reports an error.

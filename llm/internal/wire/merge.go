@@ -40,9 +40,6 @@ type merged struct {
 	empty bool
 }
 
-// Add merges a member of a delta under its own name. It copies what it keeps.
-func (m *Merged) Add(member rawjson.Value, rule Rule) { m.add(member.Name(), member, rule) }
-
 // AddAll merges each member of an object. It ignores any other value.
 func (m *Merged) AddAll(object rawjson.Value, rule Rule) {
 	if object.IsObject() {
@@ -52,16 +49,17 @@ func (m *Merged) AddAll(object rawjson.Value, rule Rule) {
 	}
 }
 
-func (m *Merged) add(name []byte, value rawjson.Value, rule Rule) {
+// Add merges a member of a delta under its own name. It copies what it keeps.
+func (m *Merged) Add(value rawjson.Value, rule Rule) {
 	if !value.Exists() {
 		return
 	}
-	raw, kept := value.Raw(), m.byName[string(name)]
+	raw, kept := value.Raw(), m.byName[string(value.Name())]
 	if kept == nil {
 		if m.byName == nil {
 			m.byName = map[string]*merged{}
 		}
-		kept = &merged{name: string(name), raw: []byte("null"), empty: true}
+		kept = &merged{name: string(value.Name()), raw: []byte("null"), empty: true}
 		m.members, m.byName[kept.name] = append(m.members, kept), kept
 	}
 	switch {

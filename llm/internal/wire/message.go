@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -161,11 +162,7 @@ func Mark(object []byte, marker llm.Marker) []byte {
 
 // CannotConvert returns the error for a part that a format cannot express.
 func CannotConvert(part llm.Part, format llm.Format) error {
-	name := part.Type
-	if name == "" {
-		name = "unknown"
-	}
-	return &llm.ConvertError{Type: name, Format: format.Name()}
+	return &llm.ConvertError{Type: cmp.Or(part.Type, "unknown"), Format: format.Name()}
 }
 
 // Adopt implements Format.Adopt, given how the format writes a new message.

@@ -24,7 +24,7 @@ func (p *Progress) Fail(err error) { p.err = cmp.Or(p.err, err) }
 // Err says why the stream has no answer yet, or never will.
 func (p *Progress) Err() error {
 	if p.err == nil && !p.Finished {
-		return ErrUnfinished
+		return llm.ErrUnfinished
 	}
 	return p.err
 }
