@@ -35,16 +35,17 @@ func explain(outcome cache.Outcome, reason cache.Reason) cache.Advice {
 	return a
 }
 
-// adviseOn words what keeps changing. Each variable gets one value, which cures
-// all that it is suggested for and keeps what the operator has set.
-func adviseOn(suspects []suspect, cfg *config.Config) (findings []Finding) {
+// adviseOn writes a finding for each place that keeps changing. Findings that
+// suggest the same setting give it one value, which covers them all and includes
+// what the operator has set.
+func adviseOn(places []changingPlace, cfg *config.Config) (findings []Finding) {
 	headers, kinds := slices.Clone(cfg.IgnoreHeaders), cfg.Ignore
 	var patterns []string
 	if cfg.IgnoreContext != nil {
 		patterns = append(patterns, "(?:"+strings.ReplaceAll(cfg.IgnoreContext.String(), "'", `\x27`)+")")
 	}
 	needsPattern := false
-	for _, s := range suspects {
+	for _, s := range places {
 		pattern := s.worst.pattern()
 		if pattern != "" && !slices.Contains(patterns, pattern) {
 			patterns = append(patterns, pattern)
@@ -54,7 +55,7 @@ func adviseOn(suspects []suspect, cfg *config.Config) (findings []Finding) {
 			headers = append(headers, strings.ToLower(s.name))
 		}
 	}
-	for _, s := range suspects {
+	for _, s := range places {
 		a := explainChange(s.aspect)
 		f := Finding{Kind: s.kind, Name: s.name, Requests: s.misses, Explanation: a.Explanation, Advice: a.Remedy, Setting: a.Setting, Gain: s.gain}
 		if examples := s.worst.examples; len(examples) > 0 {

@@ -13,8 +13,8 @@ import (
 	"github.com/reprise-proxy/reprise/prompt/volatile"
 )
 
-// How many values tell what keeps changing from a few applications that each
-// have their own.
+// A place counts as changing once it has had this many values. Fewer may just be
+// a few applications, each with a fixed value of its own.
 const (
 	enoughClocks  = 3
 	enoughUsers   = 4
@@ -44,7 +44,7 @@ type change struct {
 
 var wordWithFigure = regexp.MustCompile(`\w*\d\w*`)
 
-// changesOf returns what parts a request from an earlier one.
+// changesOf returns how a request differs from an earlier one.
 func changesOf(c *cache.Cache, q *cache.Query, f, earlier *fingerprint) (changes []change) {
 	diff := f.from(earlier)
 	for _, key := range diff.aspects {
@@ -78,7 +78,7 @@ func changesOf(c *cache.Cache, q *cache.Query, f, earlier *fingerprint) (changes
 
 // changeOfMessage asks the cache whether a clock or an id is what differs.
 func changeOfMessage(c *cache.Cache, q *cache.Query, f, earlier *fingerprint) change {
-	ch := change{place: place{aspect: aspect{kind: kindMessage}}, value: sketch(0, f.partition[:]), before: sketch(0, earlier.partition[:])}
+	ch := change{place: place{aspect: aspect{kind: kindMessage}}, value: hashEnds(0, f.partition[:]), before: hashEnds(0, earlier.partition[:])}
 	// Looking for dates is slow in a long text that is full of figures.
 	const longestMessage = 8 << 10
 	if slices.ContainsFunc(q.Request.Messages, func(m llm.Message) bool { return m.Role == llm.User && len(m.Raw) > longestMessage }) {
@@ -89,29 +89,29 @@ func changeOfMessage(c *cache.Cache, q *cache.Query, f, earlier *fingerprint) ch
 		scope.Ignore = new(*q.Scope.Ignore | ch.kinds | kind)
 		would := c.NewQuery(scope, q.Request)
 		partition := c.Partition(would)
-		if masked := sketch(0, partition[:]); masked != ch.value && masked != ch.masked {
+		if masked := hashEnds(0, partition[:]); masked != ch.value && masked != ch.masked {
 			ch.kinds, ch.masked = ch.kinds|kind, masked
 		}
 	}
 	return ch
 }
 
-// variety holds the first few distinct hashes that it was given.
-type variety []uint64
+// hashSet holds the first few distinct hashes that it was given.
+type hashSet []uint64
 
-func (v *variety) add(hash uint64) (known bool) {
+func (v *hashSet) add(hash uint64) (known bool) {
 	if known = slices.Contains(*v, hash); !known && len(*v) < enoughValues {
 		*v = append(*v, hash)
 	}
 	return known
 }
 
-// culprit is what is known of one place where a tenant's requests differ.
-type culprit struct {
+// variation is what is known of one place where a tenant's requests differ.
+type variation struct {
 	// gain counts those of the misses that the suggested settings would have made hits.
 	misses, gain int64
 
-	values, wordings, masked variety
+	values, wordings, masked hashSet
 	kinds                    volatile.Kinds
 	// returned says that a value came back after another, as fixed ones do.
 	returned bool
@@ -122,7 +122,7 @@ type culprit struct {
 }
 
 // note reports whether masking would have removed the change.
-func (c *culprit) note(ch change) (maskable bool) {
+func (c *variation) note(ch change) (maskable bool) {
 	c.values.add(ch.before)
 	known := c.values.add(ch.value)
 	c.returned, c.latest = c.returned || known && ch.value != c.latest, ch.value
@@ -132,7 +132,7 @@ func (c *culprit) note(ch change) (maskable bool) {
 }
 
 // addExample takes one of a request's changes. The first few also try the pattern on its prompt.
-func (c *culprit) addExample(text string, req *llm.Request, changes []change) {
+func (c *variation) addExample(text string, req *llm.Request, changes []change) {
 	if text = strings.TrimSpace(text); text == "" || slices.Contains(c.examples, text) {
 		return
 	}
@@ -143,7 +143,7 @@ func (c *culprit) addExample(text string, req *llm.Request, changes []change) {
 }
 
 // pattern returns a value for REPRISE_IGNORE_CONTEXT, or "".
-func (c *culprit) pattern() string {
+func (c *variation) pattern() string {
 	if c.overreaches {
 		return ""
 	}
@@ -151,14 +151,14 @@ func (c *culprit) pattern() string {
 }
 
 // ignorable returns the kinds of value to mask, if they are what changes.
-func (c *culprit) ignorable() volatile.Kinds {
+func (c *variation) ignorable() volatile.Kinds {
 	if 2*len(c.masked) > len(c.values) {
 		return 0
 	}
 	return c.kinds
 }
 
-func (c *culprit) keepsChanging(kind string) bool {
+func (c *variation) keepsChanging(kind string) bool {
 	switch n := len(c.values); {
 	case kind == kindUser:
 		return n >= enoughUsers

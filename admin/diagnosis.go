@@ -20,7 +20,7 @@ const (
 	// contextsKept is how many are remembered of each tenant, and of each question.
 	contextsKept  = 8
 	contextsBytes = 16 << 20
-	maxCulprits   = 1024
+	maxVariations = 1024
 	// commonAfter is how many end users make an answer common.
 	commonAfter = 3
 )
@@ -52,9 +52,9 @@ type diagnosis struct {
 	// contexts holds the latest that missed, oldest first.
 	contexts bounded.Table[asking, []*fingerprint]
 
-	mu       sync.Mutex
-	causes   map[cause]int64
-	culprits map[tenantPlace]*culprit
+	mu         sync.Mutex
+	causes     map[cause]int64
+	variations map[tenantPlace]*variation
 	// tasks holds the latest sentence that made a prompt a task.
 	tasks map[cause]string
 	// A miss that is compared stands for those that were skipped before it.
@@ -65,11 +65,11 @@ type diagnosis struct {
 func newDiagnosis(c *cache.Cache, keepsText bool) *diagnosis {
 	return &diagnosis{
 		cache: c, keepsText: keepsText, contexts: bounded.NewWeighted[asking](contextsBytes, bytesOf),
-		causes: map[cause]int64{}, culprits: map[tenantPlace]*culprit{}, tasks: map[cause]string{},
+		causes: map[cause]int64{}, variations: map[tenantPlace]*variation{}, tasks: map[cause]string{},
 	}
 }
 
-// examine returns what parts a miss from an earlier one with the same question.
+// examine returns how a miss differs from an earlier one with the same question.
 func (d *diagnosis) examine(r *proxy.Report) (differs []string) {
 	weight := d.count(r)
 	if weight == 0 {
@@ -77,7 +77,8 @@ func (d *diagnosis) examine(r *proxy.Report) (differs []string) {
 	}
 	f := newFingerprint(d.cache, r.Query)
 	same, recent := d.remember(asking{r.Tenant, f.question}, f), d.remember(asking{tenant: r.Tenant}, f)
-	// Failing the same question, the first in a context shows what is new about it.
+	// The first question in a new context is compared with the tenant's latest
+	// misses, unless the same question has missed before.
 	earlier := same
 	if len(same) == 0 && r.Match.Reason == cache.EmptyPartition {
 		earlier = recent
@@ -90,19 +91,19 @@ func (d *diagnosis) examine(r *proxy.Report) (differs []string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	curable := len(same) > 0
-	var blamed []*culprit
+	var noted []*variation
 	for _, ch := range changes {
-		c := d.culprit(tenantPlace{r.Tenant, ch.place})
+		c := d.variation(tenantPlace{r.Tenant, ch.place})
 		maskable := c.note(ch)
 		curable = curable && (maskable || ch.kind == kindUser && otherUsers(f, same, ch.aspect) >= commonAfter)
 		if c.misses += weight; d.mayQuote(r) {
 			c.addExample(ch.text, r.Query.Template(), changes)
 		}
-		if blamed = append(blamed, c); len(same) > 0 {
+		if noted = append(noted, c); len(same) > 0 {
 			differs = append(differs, ch.String())
 		}
 	}
-	for _, c := range blamed {
+	for _, c := range noted {
 		if curable {
 			c.gain += weight
 		}
@@ -126,7 +127,7 @@ func (d *diagnosis) remember(key asking, f *fingerprint) (before []*fingerprint)
 }
 
 func otherUsers(f *fingerprint, earlier []*fingerprint, id aspect) int {
-	users := variety{f.aspects[id]}
+	users := hashSet{f.aspects[id]}
 	for _, e := range earlier {
 		users.add(e.aspects[id])
 	}
@@ -159,18 +160,19 @@ func (d *diagnosis) count(r *proxy.Report) (weight int64) {
 	return weight
 }
 
-// culprit makes room, if need be, by dropping the one that matters least.
-func (d *diagnosis) culprit(key tenantPlace) *culprit {
-	if d.culprits[key] != nil {
-		return d.culprits[key]
+// variation finds or adds a place's record. If there are too many, it drops the
+// one with the fewest misses.
+func (d *diagnosis) variation(key tenantPlace) *variation {
+	if d.variations[key] != nil {
+		return d.variations[key]
 	}
-	if len(d.culprits) == maxCulprits {
-		delete(d.culprits, slices.MinFunc(slices.Collect(maps.Keys(d.culprits)), func(a, b tenantPlace) int {
-			return cmp.Compare(d.culprits[a].misses, d.culprits[b].misses)
+	if len(d.variations) == maxVariations {
+		delete(d.variations, slices.MinFunc(slices.Collect(maps.Keys(d.variations)), func(a, b tenantPlace) int {
+			return cmp.Compare(d.variations[a].misses, d.variations[b].misses)
 		}))
 	}
-	d.culprits[key] = new(culprit)
-	return d.culprits[key]
+	d.variations[key] = new(variation)
+	return d.variations[key]
 }
 
 // forget drops every example, since it does not know whose they are.
@@ -182,7 +184,7 @@ func (d *diagnosis) forget(purged time.Time) {
 	}
 	d.contexts.Clear()
 	clear(d.tasks)
-	for _, c := range d.culprits {
+	for _, c := range d.variations {
 		c.examples = nil
 	}
 }
@@ -234,28 +236,28 @@ func (s *Server) diagnose(r *http.Request, _ none) (Diagnosis, error) {
 	return out, nil
 }
 
-// suspect is a place that keeps changing, over all tenants.
-type suspect struct {
+// changingPlace is a place that keeps changing, over all tenants.
+type changingPlace struct {
 	place
 	misses, gain int64
 	// worst is that of the tenant with the most misses.
-	worst *culprit
+	worst *variation
 }
 
 // changing returns the places that cost the most.
-func (d *diagnosis) changing() []suspect {
+func (d *diagnosis) changing() []changingPlace {
 	const shown = 10
-	byPlace := map[place]suspect{}
-	for key, c := range d.culprits {
+	byPlace := map[place]changingPlace{}
+	for key, c := range d.variations {
 		if s := byPlace[key.place]; c.keepsChanging(key.kind) {
 			if s.worst == nil || c.misses > s.worst.misses {
 				s.worst = c
 			}
-			byPlace[key.place] = suspect{key.place, s.misses + c.misses, s.gain + c.gain, s.worst}
+			byPlace[key.place] = changingPlace{key.place, s.misses + c.misses, s.gain + c.gain, s.worst}
 		}
 	}
-	suspects := slices.SortedFunc(maps.Values(byPlace), func(a, b suspect) int {
+	places := slices.SortedFunc(maps.Values(byPlace), func(a, b changingPlace) int {
 		return cmp.Or(cmp.Compare(b.misses, a.misses), cmp.Compare(a.kind, b.kind), cmp.Compare(a.piece, b.piece), cmp.Compare(a.name, b.name))
 	})
-	return suspects[:min(len(suspects), shown)]
+	return places[:min(len(places), shown)]
 }

@@ -48,8 +48,8 @@ type fingerprint struct {
 	partition cache.Key
 }
 
-// sketch hashes both ends of a large value, such as an image.
-func sketch(before uint64, b []byte) uint64 {
+// hashEnds hashes both ends of a large value, such as an image.
+func hashEnds(before uint64, b []byte) uint64 {
 	if len(b) > maxHashed {
 		before = xxh3.HashSeed(b[len(b)-maxHashed/2:], before+uint64(len(b)))
 		b = b[:maxHashed/2]
@@ -72,7 +72,7 @@ func newFingerprint(c *cache.Cache, q *cache.Query) *fingerprint {
 	req := q.Template()
 	note := func(kind, name string, value []byte) {
 		if key := (aspect{kind, name}); len(value) > 0 {
-			f.aspects[key] = sketch(f.aspects[key], value)
+			f.aspects[key] = hashEnds(f.aspects[key], value)
 		}
 	}
 	if q.Scope.Share == cache.ShareUser && req.Identity != "" {
@@ -103,12 +103,12 @@ func newFingerprint(c *cache.Cache, q *cache.Query) *fingerprint {
 	const usualLine = 48
 	f.prompt = make([]uint32, 0, min(len(req.Body)/usualLine, maxPieces))
 	for _, piece := range promptPieces(req) {
-		f.prompt = append(f.prompt, uint32(sketch(0, piece)))
+		f.prompt = append(f.prompt, uint32(hashEnds(0, piece)))
 	}
 	if q.Rewordable() {
 		f.question = xxh3.HashString(strings.TrimRight(words.Fold(c.Question(q)), "?!.。 "))
 	} else {
-		f.question = sketch(0, q.Request.QuestionKey())
+		f.question = hashEnds(0, q.Request.QuestionKey())
 	}
 	return f
 }

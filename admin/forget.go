@@ -96,7 +96,8 @@ func (s *Server) announce(ctx context.Context, sel cache.Selector) error {
 	if s.Config.RedisURL == "" {
 		return nil
 	}
-	// Words that are purged must not be stored again, so the others forget more than they must.
+	// The announcement is stored, so it leaves out the purged words. The other
+	// replicas then apply a wider selector.
 	p.Selector.Text = ""
 	name := sortable(time.Now()) + "-" + rand.Text()
 	s.purges.following.Lock()

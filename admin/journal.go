@@ -34,7 +34,7 @@ type record struct {
 	stored         bool
 	weighing       Weighing
 	findings       PromptFindings
-	// differs is what parts the request from an earlier one with the same question.
+	// differs is how the request differs from an earlier one with the same question.
 	differs []string
 }
 

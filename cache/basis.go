@@ -54,7 +54,7 @@ type refusal struct {
 
 // refuse checks an entry against the request's passages, and against its end
 // user. others are the entries around it. The reason is empty if it may be served.
-func (s *subject) refuse(e *Entry, others *audience) refusal {
+func (s *subject) refuse(e *Entry, others *otherAskers) refusal {
 	switch grounds := e.Basis.Passages; {
 	case s.passages == nil:
 	case grounds == nil:
@@ -73,7 +73,7 @@ func (s *subject) refuse(e *Entry, others *audience) refusal {
 // choose returns what decide finds among the neighbours. If that entry is
 // refused, it decides again, and all that are refused keep only their vote.
 func (s *subject) choose(nearby []Nearby, neighbours []match.Neighbour, floor float64, decide func() match.Decision) Match {
-	m, others := newMatch(decide(), nearby), newAudience(nearby, s.asker, floor)
+	m, others := newMatch(decide(), nearby), newOtherAskers(nearby, s.asker, floor)
 	var refused *Match
 	if m.Serve {
 		if r := s.refuse(m.Candidate, others); r.reason != "" {

@@ -34,7 +34,7 @@ func (q *Query) endBudget(d Decision) Decision {
 	return d
 }
 
-// write runs a call that stores something, off any budget.
+// write runs a call that stores something. A lookup's budget does not limit it.
 func (c *Cache) write(ctx context.Context, fn func(context.Context) error) error {
 	return c.writeBreaker.DoFor(ctx, writeRoundTrips*c.opts.StoreTimeout, fn)
 }

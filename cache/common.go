@@ -47,16 +47,16 @@ func oneForEachUser(nearby []Nearby, asker string) []Nearby {
 	})
 }
 
-// audience is the other named end users who asked nearly the same question.
-type audience struct {
+// otherAskers is the other named end users who asked nearly the same question.
+type otherAskers struct {
 	entries []*Entry
 	// around are all the nearby entries, whatever they asked.
 	around []Nearby
 	terms  map[*Entry]words.Terms
 }
 
-func newAudience(nearby []Nearby, asker string, floor float64) *audience {
-	a := &audience{around: nearby, terms: map[*Entry]words.Terms{}}
+func newOtherAskers(nearby []Nearby, asker string, floor float64) *otherAskers {
+	a := &otherAskers{around: nearby, terms: map[*Entry]words.Terms{}}
 	for _, n := range nearby {
 		e := n.Entry
 		if n.Similarity >= floor && e.User != "" && e.Basis.Asker != asker && !e.ExactOnly &&
@@ -67,7 +67,7 @@ func newAudience(nearby []Nearby, asker string, floor float64) *audience {
 	return a
 }
 
-func (a *audience) termsOf(e *Entry) words.Terms {
+func (a *otherAskers) termsOf(e *Entry) words.Terms {
 	if a.terms[e] == nil {
 		a.terms[e] = words.TermsOf(e.Text)
 	}
@@ -77,7 +77,7 @@ func (a *audience) termsOf(e *Entry) words.Terms {
 // isCommon reports whether another end user's answer may be served to someone
 // who asks this question: enough of them were given it, and it holds nothing
 // that only its own asker was told. An operator's approval stands in for them.
-func (a *audience) isCommon(e *Entry, question string) bool {
+func (a *otherAskers) isCommon(e *Entry, question string) bool {
 	switch {
 	case e.Basis.Private:
 		return false
@@ -121,7 +121,7 @@ func (a *audience) isCommon(e *Entry, question string) bool {
 
 // hasOwnWord reports whether an answer ends a short clause with a word that no other
 // end user around was told. That is how a name in lower case stands.
-func (a *audience) hasOwnWord(e *Entry, asked words.Terms) bool {
+func (a *otherAskers) hasOwnWord(e *Entry, asked words.Terms) bool {
 	for term := range words.Addressees(e.Text) {
 		if !asked.Has(term) && !slices.ContainsFunc(a.around, func(n Nearby) bool { return n.Entry.User != e.User && a.termsOf(n.Entry).Has(term) }) {
 			return true

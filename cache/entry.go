@@ -62,7 +62,8 @@ type Entry struct {
 	// Their Expires and Discard are far in the future.
 	Pinned bool `json:"pinned,omitzero"`
 
-	// rowQuestion is that of the FAQ's row whose answer a wording was lent. It is not stored.
+	// rowQuestion is set on a learned wording, to the question of its row in the
+	// FAQ. It is not stored.
 	rowQuestion string
 }
 

@@ -159,7 +159,7 @@ func (x *indexer) embedAndPlace(ctx context.Context, e *Entry) error {
 	return x.upkeep(x.indexBreaker, func(ctx context.Context) error { return x.index.Add(ctx, point) })
 }
 
-// place indexes a point on a request's time.
+// place indexes a point while its request waits.
 func (x *indexer) place(ctx context.Context, point Point) {
 	err := x.write(ctx, func(ctx context.Context) error { return x.store.PutPoint(ctx, point) })
 	if err == nil {

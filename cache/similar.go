@@ -67,7 +67,7 @@ func (c *Cache) similar(ctx context.Context, q *Query, limits Limits) Match {
 }
 
 func (c *Cache) inPartition(ctx context.Context, q *Query, limits Limits) Match {
-	if m := c.sameWords(ctx, q, limits); m.Serve && q.subject.refuse(m.Candidate, &audience{}).reason == "" {
+	if m := c.sameWords(ctx, q, limits); m.Serve && q.subject.refuse(m.Candidate, &otherAskers{}).reason == "" {
 		q.subject.noteNearby(m.Nearby, nil)
 		return m
 	}
@@ -218,7 +218,7 @@ func (c *Cache) decide(ctx context.Context, q *Query, found []Neighbour, limits 
 	if level > 0 {
 		params = params.Stricter(level)
 	}
-	// Entries that are too old for this client still have their say, so that
+	// Entries that are too old for this client still vote, so that
 	// a limit never removes the neighbour that would have objected.
 	m := q.subject.choose(nearby, neighbours, params.Floor, func() match.Decision {
 		if q.subject.faq {

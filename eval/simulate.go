@@ -48,10 +48,10 @@ type turn struct {
 	known    *match.Known
 	reading  *verifier.Reading
 	vector   cache.Vector
-	// rivals are the earlier turns that the index would compare this one with,
+	// candidates are the earlier turns that the index would compare this one with,
 	// and nearest the first of them.
-	rivals  []*turn
-	nearest []neighbour
+	candidates []*turn
+	nearest    []neighbour
 }
 
 type partition struct {
@@ -80,7 +80,7 @@ func newSimulation(ctx context.Context, d *Dataset, embedder cache.Embedder, sta
 	if err != nil {
 		return nil, err
 	}
-	s.findRivals()
+	s.findCandidates()
 	return s, forEach(ctx, status, "finding neighbours", s.turns, func(_ context.Context, t *turn) error {
 		t.nearest = t.search(shortlist, func(*turn) bool { return true })
 		return nil
@@ -128,7 +128,7 @@ func (t *turn) analyse(ctx context.Context, embedder cache.Embedder) error {
 	return nil
 }
 
-func (s *simulation) findRivals() {
+func (s *simulation) findCandidates() {
 	type index struct {
 		partition  partition
 		model      string
@@ -138,23 +138,23 @@ func (s *simulation) findRivals() {
 	for _, t := range s.turns {
 		if t.question != nil {
 			own := index{t.partition, t.vector.Model, len(t.vector.Values)}
-			t.rivals = earlier[own]
-			earlier[own] = append(t.rivals, t)
+			t.candidates = earlier[own]
+			earlier[own] = append(t.candidates, t)
 		}
 	}
 }
 
-// search returns the n nearest rivals that are stored, nearest first.
+// search returns the n nearest candidates that are stored, nearest first.
 func (t *turn) search(n int, stored func(*turn) bool) []neighbour {
-	found := make([]neighbour, 0, min(n, len(t.rivals))+1)
-	for _, rival := range t.rivals {
-		if !stored(rival) {
+	found := make([]neighbour, 0, min(n, len(t.candidates))+1)
+	for _, other := range t.candidates {
+		if !stored(other) {
 			continue
 		}
-		similarity := float64(dot(t.vector.Values, rival.vector.Values))
+		similarity := float64(dot(t.vector.Values, other.vector.Values))
 		// Rivals come in order, so the earlier of two equals stays ahead.
 		if at := sort.Search(len(found), func(i int) bool { return found[i].similarity < similarity }); at < n {
-			found = slices.Insert(found, at, neighbour{rival, similarity})
+			found = slices.Insert(found, at, neighbour{other, similarity})
 			found = found[:min(len(found), n)]
 		}
 	}
@@ -183,10 +183,10 @@ func (t *turn) neighbours(stored []bool) []neighbour {
 			}
 		}
 	}
-	if len(t.nearest) == len(t.rivals) {
+	if len(t.nearest) == len(t.candidates) {
 		return found
 	}
-	return t.search(match.MaxNeighbours, func(rival *turn) bool { return stored[rival.index] })
+	return t.search(match.MaxNeighbours, func(other *turn) bool { return stored[other.index] })
 }
 
 // simulatedCache is the state of one run.
@@ -240,9 +240,9 @@ func (c simulatedCache) lookUp(t *turn, params match.Params, memo match.Memo) *t
 	if params == (match.Params{}) {
 		return nil
 	}
-	twin := c.byWords[wordsKey{t.partition, t.question.Words()}]
-	if twin != nil && !params.Plain && match.DecideByWords(t.question, twin.known).Serve {
-		return twin
+	sameWords := c.byWords[wordsKey{t.partition, t.question.Words()}]
+	if sameWords != nil && !params.Plain && match.DecideByWords(t.question, sameWords.known).Serve {
+		return sameWords
 	}
 	found := t.neighbours(c.stored)
 	if len(found) == 0 {

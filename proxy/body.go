@@ -27,9 +27,9 @@ const (
 
 // content is a request's body, and its share of MaxBuffered.
 type content struct {
-	source patientReader
+	source idleReader
 	bytes  []byte
-	// buffer lends bytes their room. It is nil until the body is read.
+	// buffer is the pooled memory behind bytes. It is nil until the body is read.
 	buffer   *buffer
 	reserved int64
 	// loans counts the readers that the transport has and is not known to be
@@ -139,17 +139,17 @@ func (p *Proxy) releaseBody(c *content) {
 	}
 }
 
-// patientReader reads a request's body for as long as it keeps moving.
-type patientReader struct {
-	w        http.ResponseWriter
-	body     io.Reader
-	patience time.Duration
+// idleReader reads a request's body, and fails once nothing has come for idleTimeout.
+type idleReader struct {
+	w           http.ResponseWriter
+	body        io.Reader
+	idleTimeout time.Duration
 }
 
-func (r patientReader) Read(p []byte) (int, error) {
+func (r idleReader) Read(p []byte) (int, error) {
 	// A writer without deadlines has no connection to wait for.
 	conn := http.NewResponseController(r.w)
-	_ = conn.SetReadDeadline(time.Now().Add(r.patience))
+	_ = conn.SetReadDeadline(time.Now().Add(r.idleTimeout))
 	n, err := r.body.Read(p)
 	if err == nil || err == io.EOF {
 		_ = conn.SetReadDeadline(time.Time{})

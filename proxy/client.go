@@ -68,8 +68,8 @@ type client struct {
 	http.ResponseWriter
 	ctx    context.Context
 	format llm.Format
-	// patience is how long a client may stop reading.
-	patience time.Duration
+	// idleTimeout is how long a client may stop reading.
+	idleTimeout time.Duration
 	// cors goes with each reply that the provider did not give.
 	cors http.Header
 
@@ -190,7 +190,7 @@ func (w *client) queue(b []byte) {
 // write gives up on a client that has stopped reading. A failure ends the
 // request's context, which is how the other steps learn of it.
 func (w *client) write(b []byte) {
-	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(w.patience))
+	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(w.idleTimeout))
 	if w.queued != nil {
 		_, _ = w.Write(w.queued)
 		copyBuffers{}.Put(w.queued[:cap(w.queued)])

@@ -84,8 +84,8 @@ var errUnknownKey = failure.New(http.StatusUnauthorized, "invalid_api_key", "Rep
 
 func (p *Proxy) ServeHTTP(rw http.ResponseWriter, in *http.Request) {
 	r, known := p.identify(in)
-	r.content.source = patientReader{rw, in.Body, p.IdleTimeout}
-	w := &client{ResponseWriter: rw, ctx: in.Context(), format: r.format, patience: p.IdleTimeout}
+	r.content.source = idleReader{rw, in.Body, p.IdleTimeout}
+	w := &client{ResponseWriter: rw, ctx: in.Context(), format: r.format, idleTimeout: p.IdleTimeout}
 	w.Header()[requestIDHeader] = []string{r.id}
 	w.cors, r.originKnown = p.grants.find(r, r.arrived)
 	report := newReport(r)

@@ -130,19 +130,19 @@ func (b *budget) victim(incoming map[tenantName]int64, now int64) *record {
 		return b.expiry[0]
 	}
 	var largest *tenant
-	greedy := false
+	writerOverShare := false
 	for t := range b.overShare {
 		if t.queue.first != nil && (largest == nil || t.bytes > largest.bytes) {
 			largest = t
 		}
 		if _, writing := incoming[t.name]; writing {
-			greedy = true
+			writerOverShare = true
 		}
 	}
 	switch {
 	case largest != nil:
 		return b.unused(&largest.queue)
-	case greedy:
+	case writerOverShare:
 		return nil
 	}
 	return b.unused(&b.queue)

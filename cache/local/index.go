@@ -23,7 +23,7 @@ type Index struct {
 
 	mu         sync.RWMutex
 	points     map[cache.Key]*point
-	partitions map[cache.Key]*shelf // the first of a list
+	partitions map[cache.Key]*group // the first of a list
 	peak       int                  // the most that points has held
 }
 
@@ -37,17 +37,18 @@ type space struct {
 
 func spaceOf(v cache.Vector) unique.Handle[space] { return unique.Make(space{v.Model, len(v.Values)}) }
 
-// shelf holds a partition's points of one space.
-type shelf struct {
+// group holds a partition's points of one space.
+type group struct {
 	partition cache.Key
 	space     unique.Handle[space]
-	points    []shelved
+	points    []member
 	signs     []signBlock // those of each point in turn
-	next      *shelf
+	next      *group
 }
 
-// shelved has a point's expiry at hand, which saves a search a trip to memory.
-type shelved struct {
+// member is a point in its group. It repeats the expiry, so that a search need
+// not follow the pointer to check it.
+type member struct {
 	*point
 	expires int64
 }
@@ -57,7 +58,7 @@ type point struct {
 	key    cache.Key
 	vector quantised
 	slot   int
-	shelf  *shelf
+	group  *group
 }
 
 // NewIndex returns an empty index, and says so to opts.OnEmpty.
@@ -65,7 +66,7 @@ func NewIndex(opts cache.IndexOptions) *Index {
 	if opts.Now == nil {
 		opts.Now = time.Now
 	}
-	x := &Index{now: opts.Now, points: map[cache.Key]*point{}, partitions: map[cache.Key]*shelf{}}
+	x := &Index{now: opts.Now, points: map[cache.Key]*point{}, partitions: map[cache.Key]*group{}}
 	if opts.OnEmpty != nil {
 		opts.OnEmpty()
 	}
@@ -87,29 +88,29 @@ func (x *Index) Add(ctx context.Context, points ...cache.Point) error {
 		}
 		p := &point{key: in.Key, vector: quantise(rotated)}
 		signs = appendSigns(signs[:0], rotated)
-		x.insert(shelved{p, codec.Nanos(in.Expires)}, signs, in.Partition, spaceOf(in.Vector))
+		x.insert(member{p, codec.Nanos(in.Expires)}, signs, in.Partition, spaceOf(in.Vector))
 	}
 	return nil
 }
 
-func (x *Index) insert(p shelved, signs []signBlock, partition cache.Key, space unique.Handle[space]) {
+func (x *Index) insert(p member, signs []signBlock, partition cache.Key, space unique.Handle[space]) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if old := x.points[p.key]; old != nil {
 		x.remove(old)
 	}
-	s := x.shelf(partition, space)
+	s := x.group(partition, space)
 	if s == nil {
-		s = &shelf{partition: partition, space: space, next: x.partitions[partition]}
+		s = &group{partition: partition, space: space, next: x.partitions[partition]}
 		x.partitions[partition] = s
 	}
-	p.shelf, p.slot = s, len(s.points)
+	p.group, p.slot = s, len(s.points)
 	s.points, s.signs = append(s.points, p), append(s.signs, signs...)
 	x.points[p.key] = p.point
 	x.peak = max(x.peak, len(x.points))
 }
 
-func (x *Index) shelf(partition cache.Key, space unique.Handle[space]) *shelf {
+func (x *Index) group(partition cache.Key, space unique.Handle[space]) *group {
 	s := x.partitions[partition]
 	for s != nil && s.space != space {
 		s = s.next
@@ -117,14 +118,14 @@ func (x *Index) shelf(partition cache.Key, space unique.Handle[space]) *shelf {
 	return s
 }
 
-// remove moves the shelf's last point into the place of p.
+// remove moves the group's last point into the place of p.
 func (x *Index) remove(p *point) {
 	delete(x.points, p.key)
-	s, width := p.shelf, len(p.vector.values)/blockSize
+	s, width := p.group, len(p.vector.values)/blockSize
 	last := len(s.points) - 1
 	s.points[last].slot = p.slot
 	s.points[p.slot] = s.points[last]
-	s.points[last] = shelved{}
+	s.points[last] = member{}
 	copy(s.signs[p.slot*width:], s.signs[last*width:])
 	s.points, s.signs = s.points[:last], s.signs[:last*width]
 	if last == 0 {
@@ -134,7 +135,7 @@ func (x *Index) remove(p *point) {
 	}
 }
 
-func (x *Index) unlink(s *shelf) {
+func (x *Index) unlink(s *group) {
 	switch before := x.partitions[s.partition]; {
 	case before != s:
 		for before.next != s {
@@ -177,7 +178,7 @@ func (x *Index) Sweep(ctx context.Context) error {
 	visited := 0
 	for key, p := range x.points {
 		// Another sweep may have replaced the map that this loop reads.
-		if x.points[key] == p && p.shelf.points[p.slot].expires <= now {
+		if x.points[key] == p && p.group.points[p.slot].expires <= now {
 			x.remove(p)
 		}
 		if visited++; visited%stride == 0 {

@@ -51,7 +51,7 @@ func rotate(buffer, values []float32) ([]float32, error) {
 }
 
 // hadamard takes the transform's seven steps as one and three pairs, which
-// halves its trips to memory.
+// halves its reads and writes of the block.
 func hadamard(block *[blockSize]float32) {
 	const half = blockSize / 2
 	var other [blockSize]float32

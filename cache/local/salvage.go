@@ -23,7 +23,7 @@ const (
 // salvage copies the approved entries that are intact and wanted from the file
 // that was set aside into a new one, and returns their keys.
 func (s *Store) salvage(wanted func(*record) bool) (map[cache.Key]bool, error) {
-	old, err := openWreck(s.path(damagedFile))
+	old, err := openPageReader(s.path(damagedFile))
 	if err != nil {
 		return nil, err
 	}
@@ -55,20 +55,20 @@ func (s *Store) salvage(wanted func(*record) bool) (map[cache.Key]bool, error) {
 	return saved, errors.Join(err, db.close())
 }
 
-// wreck reads a damaged database page by page. SQLite would find no row below
+// pageReader reads a damaged database page by page. SQLite would find no row below
 // a broken page of its tree, and none at all without the header.
-type wreck struct {
+type pageReader struct {
 	file   *os.File
 	pages  uint32
 	logged map[uint32][]byte // the pages that the log has newer
 }
 
-func openWreck(path string) (*wreck, error) {
+func openPageReader(path string) (*pageReader, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
 	}
-	w := &wreck{pages: uint32(info.Size() / pageSize), logged: map[uint32][]byte{}}
+	w := &pageReader{pages: uint32(info.Size() / pageSize), logged: map[uint32][]byte{}}
 	log, _ := os.ReadFile(path + "-wal") // there may be none
 	pending := map[uint32][]byte{}
 	for at := logHeaderSize; at+frameHeaderSize+pageSize <= len(log); at += frameHeaderSize + pageSize {
@@ -88,7 +88,7 @@ func openWreck(path string) (*wreck, error) {
 }
 
 // page returns zeros for what cannot be read.
-func (w *wreck) page(number uint32) []byte {
+func (w *pageReader) page(number uint32) []byte {
 	page := w.logged[number]
 	if page == nil {
 		page = make([]byte, pageSize)
@@ -98,7 +98,7 @@ func (w *wreck) page(number uint32) []byte {
 }
 
 // cells yields the start of each row of every table.
-func (w *wreck) cells(yield func(*bytes.Buffer) bool) {
+func (w *pageReader) cells(yield func(*bytes.Buffer) bool) {
 	for n := range w.pages {
 		page := w.page(n + 1)
 		count := min(int(binary.BigEndian.Uint16(page[3:])), (pageSize-leafHeaderSize)/2)
@@ -112,7 +112,7 @@ func (w *wreck) cells(yield func(*bytes.Buffer) bool) {
 
 // approvedRow returns a nil entry unless the cell starts an approved one that
 // passes its checksum. The entry has only the fields of its head.
-func (w *wreck) approvedRow(cell *bytes.Buffer) (id int64, e *cache.Entry, head, payload []byte) {
+func (w *pageReader) approvedRow(cell *bytes.Buffer) (id int64, e *cache.Entry, head, payload []byte) {
 	size, id := varint(cell), varint(cell)
 	inTree := minInTree + (size-minInTree)%overflowSize
 	if inTree > maxInTree {

@@ -19,7 +19,7 @@ const (
 // Search implements cache.Index.
 func (x *Index) Search(ctx context.Context, partition cache.Key, vector cache.Vector, limit int) ([]cache.Neighbour, error) {
 	x.mu.RLock()
-	s, end := x.shelf(partition, spaceOf(vector)), 0
+	s, end := x.group(partition, spaceOf(vector)), 0
 	if s != nil {
 		end = len(s.points)
 	}
@@ -71,7 +71,7 @@ type candidate struct {
 	distance int
 }
 
-func (l *shortlist) scan(points []shelved, signs []signBlock) {
+func (l *shortlist) scan(points []member, signs []signBlock) {
 	var distances [256]int32
 	for start := 0; start < len(points); start += len(distances) {
 		batch := points[start:min(start+len(distances), len(points))]

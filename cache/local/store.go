@@ -48,7 +48,8 @@ type Store struct {
 	epoch          atomic.Uint64
 	entries, bytes atomic.Int64
 
-	// The writer is whoever has put a token in turn.
+	// turn is the writer's lock, as a channel so that a wait can be cancelled. It
+	// guards the fields down to needsReopen.
 	turn        chan struct{}
 	budget      *budget
 	lastID      int64

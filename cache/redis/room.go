@@ -11,22 +11,22 @@ import (
 // The size cap holds for all buckets together, and no step can see them all at
 // once. So a replica adds up their sizes and evicts until a reserve under the
 // cap is free. It may then write a small allowance from that reserve without
-// looking again. A write that exceeds the allowance looks before and after.
+// measuring again. A write that exceeds the allowance measures before and after.
 const (
 	reserveFraction = 100 // of the cap
 	maxReserve      = 64 << 20
-	// A replica may write two allowances between two looks, so the reserve covers
-	// half this many replicas.
+	// A replica may write two allowances between two measurements, so the reserve
+	// covers half this many replicas.
 	allowancesInReserve = 16
 )
 
-// room is what a replica knows from its last look.
+// room is what a replica knows from its last measurement.
 type room struct {
 	allowance atomic.Int64
 	// full says that writes evict. What is pinned then never comes out of the
 	// allowance, since it could not be evicted to restore its tenant's share.
 	full atomic.Bool
-	// low asks for a new allowance, and evicting is a lock.
+	// A send on low asks for a new allowance. evicting lets one eviction run at a time.
 	low, evicting chan struct{}
 }
 
@@ -105,7 +105,8 @@ func (s *Store) makeRoom(ctx context.Context, n *need) error {
 	return err
 }
 
-// offerAllowance spares a replica's first write the look, where there is room.
+// offerAllowance grants an allowance at the start, if there is room, so that a
+// replica's first write need not measure.
 func (s *Store) offerAllowance(ctx context.Context) {
 	if s.room.allowance.Load() > 0 {
 		return
@@ -130,7 +131,7 @@ func (s *Store) fits(ctx context.Context, bytes int64) (bool, error) {
 }
 
 // confirmRoom follows the write, for others may have counted on the same room.
-// Its only error is cache.ErrTooLarge: after any other, the next write looks.
+// Its only error is cache.ErrTooLarge: after any other, the next write measures.
 func (s *Store) confirmRoom(ctx context.Context, n *need) error {
 	for tenant := range n.growth {
 		n.growth[tenant] = 0

@@ -38,7 +38,7 @@ func Without(messages []llm.Message, question string) []llm.Message {
 	for end < len(messages)-1 && isPleasantry(messages[end], messages[:max(first, 0)]) {
 		end++
 	}
-	if end <= first || first < 0 || end == len(messages)-1 && leansOnThem(question) {
+	if end <= first || first < 0 || end == len(messages)-1 && needsEarlierTurns(question) {
 		return messages
 	}
 	isForeign := func(m llm.Message) bool { return list.In(m.Text()).Has(foreign) }
@@ -48,9 +48,9 @@ func Without(messages []llm.Message, question string) []llm.Message {
 	return slices.Concat(messages[:first], messages[end:])
 }
 
-// leansOnThem reports whether a question is about the earlier turns, or is so
+// needsEarlierTurns reports whether a question is about the earlier turns, or is so
 // short that it may be a reply to them: "yes", "and you?".
-func leansOnThem(question string) bool {
+func needsEarlierTurns(question string) bool {
 	tokens := list.Tag(question)
 	return words.KindsOf(tokens).Has(recall) || len(words.TermsOf(question)) == 0 ||
 		!slices.ContainsFunc(tokens, func(t words.Token) bool { return t.Shape != words.Mark && t.Kinds == 0 })

@@ -28,15 +28,15 @@ func divide(text string, lines []span, closed bool) Region {
 		}
 	}
 	if !closed {
-		blocks = withoutStrays(blocks, asker)
+		blocks = withoutTemplateEnds(blocks, asker)
 		// A list with a passage on each line may be followed by "Be brief."
-		if rest := withoutStrays(blocks, asker|imperative); len(rest) == 1 && strings.Contains(rest[0].text, "\n") {
+		if rest := withoutTemplateEnds(blocks, asker|imperative); len(rest) == 1 && strings.Contains(rest[0].text, "\n") {
 			blocks = rest
 		}
 	}
 	if len(blocks) == 1 {
 		if blocks = linesOf(text, blocks[0].start, blocks[0].end()); !closed {
-			blocks = withoutStrays(blocks, asker)
+			blocks = withoutTemplateEnds(blocks, asker)
 		}
 	}
 	if len(blocks) == 0 {
@@ -44,7 +44,7 @@ func divide(text string, lines []span, closed bool) Region {
 	}
 	region := Region{blocks[0].start, blocks[len(blocks)-1].end(), assemble(text, blocks, closed)}
 	if !closed {
-		doubtEnds(region.Passages)
+		markDoubtfulEnds(region.Passages)
 	}
 	return region
 }
@@ -86,9 +86,10 @@ func paragraphs(text string, lines []span) []span {
 	return blocks
 }
 
-// doubtEnds marks the passages at both ends that are far shorter than most, or
-// ask or order something. They may be a scrap of a document, or a line of the template.
-func doubtEnds(passages []Passage) {
+// markDoubtfulEnds marks the passages at both ends that are far shorter than
+// most, or ask or order something. They may be a scrap of a document, or a line
+// of the template.
+func markDoubtfulEnds(passages []Passage) {
 	total := 0
 	for _, p := range passages {
 		total += len(p.Body)
@@ -105,8 +106,8 @@ func doubtEnds(passages []Passage) {
 	}
 }
 
-// withoutStrays drops the blocks at both ends that read like the template.
-func withoutStrays(blocks []span, openings words.Kinds) []span {
+// withoutTemplateEnds drops the blocks at both ends that read like the template.
+func withoutTemplateEnds(blocks []span, openings words.Kinds) []span {
 	isStray := func(b span) bool {
 		return isOrder(b.text) || len(b.text) < shortBytes && !isNumbered(b.text) && (isRecord(b.text) || opensWith(b.text, openings))
 	}
