@@ -239,7 +239,8 @@ func (c *Cache) decide(ctx context.Context, q *Query, found []Neighbour, limits 
 // equalOnly reports whether an entry may serve no rewording. Its answer can show
 // a task that the messages before its question set without saying so.
 func (c *Cache) equalOnly(q *Query, e *Entry) bool {
-	return e.ExactOnly || !q.subject.faq && len(q.Request.Messages) > 1 && q.Scope.Match != MatchSemantic && c.knownOf(e).IsResult()
+	mayHaveEarlier := q.Request == nil || len(q.Request.Messages) > 1 // Beside makes a query without a request
+	return e.ExactOnly || !q.subject.faq && mayHaveEarlier && q.Scope.Match != MatchSemantic && c.knownOf(e).IsResult()
 }
 
 // eligible checks the partition again, so that isolation never rests on the
