@@ -63,6 +63,7 @@ prices:
 
 # Rebuilds the verifiers' weights and the vote's constants; see train/README.md.
 train: $(TRAIN_PYTHON)
+	CGO_ENABLED=0 go run ./train/languages
 	'$(TRAIN_PYTHON)' train/verifier.py english --cache '$(TRAIN_CACHE)'
 	'$(TRAIN_PYTHON)' train/verifier.py multilingual --cache '$(TRAIN_CACHE)'
 	'$(TRAIN_PYTHON)' train/examples.py --data '$(DATA)' --cache '$(TRAIN_CACHE)'

@@ -176,6 +176,7 @@ func TestIsEnglish(t *testing.T) {
 		"kartu saya hilang", "cara reset password", "Top up saya pending", "gmn cara refund", "返品したい", "iPhoneのリセット方法", "환불 방법", "怎么退货",
 		"Как дела?", "¿Dónde está mi pedido?", "Wo ist mein Paket?", "Où est ma commande ?", "Onde está o meu pedido?",
 		"Hoe kan ik mijn wachtwoord wijzigen?", "Şifremi nasıl değiştiririm?", "Làm sao để đổi mật khẩu?", "ลืมรหัสผ่าน",
+		"Me gustaría cancelar mi pedido.", "quero trocar a senha", "paketku nyasar mulu", "voglio disdire l'abbonamento",
 	} {
 		assert.False(t, match.IsEnglish(text), text)
 	}

@@ -1,51 +1,33 @@
 package match
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"sync"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/reprise-proxy/reprise/cache/match/language"
 )
 
 const (
 	english = "en"
 	// otherLatin is a language in Latin script that has no list.
 	otherLatin = "Latin"
-
-	// Languages borrow each other's nouns and verbs, but seldom their grammar.
-	weakSign, strongSign = 1, 3
 	// sampleBytes is how much of a text tells its language.
 	sampleBytes = 600
 )
 
-// sign says how strongly a word speaks for a language.
-type sign struct {
-	language string
-	strength int
-}
-
-type languageSigns struct {
-	// names are in the order in which they win a tie.
-	names  []string
-	byWord map[string][]sign
-}
-
-var signs = sync.OnceValue(func() languageSigns {
-	all := languageSigns{byWord: map[string][]sign{}}
-	for line := range listLines(languagesFile) {
-		if !slices.Contains(all.names, line.language) {
-			all.names = append(all.names, line.language)
-		}
-		strength := weakSign
-		if line.kind == "grammar" {
-			strength = strongSign
-		}
+// grammar holds, for each word without content, the languages that have it.
+var grammar = sync.OnceValue(func() map[string][]string {
+	byWord := map[string][]string{}
+	for line := range listLines(grammarFile) {
 		for _, word := range line.items {
-			all.byWord[word] = append(all.byWord[word], sign{line.language, strength})
+			byWord[word] = append(byWord[word], line.language)
 		}
 	}
-	return all
+	return byWord
 })
 
 // IsEnglish reports whether text suits the English embedder. Text that shows
@@ -53,9 +35,7 @@ var signs = sync.OnceValue(func() languageSigns {
 func IsEnglish(text string) bool { return languageOf(scan(head(text, sampleBytes), false)) == english }
 
 // isGrammar reports whether a word is part of a language's grammar.
-func isGrammar(word, language string) bool {
-	return slices.Contains(signs().byWord[word], sign{language, strongSign})
-}
+func isGrammar(word, language string) bool { return slices.Contains(grammar()[word], language) }
 
 // languageOf tells a text's language by its script or, failing that, its words.
 // A language in a script of its own goes by that script's name.
@@ -95,23 +75,47 @@ func languageOf(atoms []atom) string {
 	return otherLatin
 }
 
+// PlainWords returns the words by which a text in Latin script is given its language.
+func PlainWords(text string) []string { return plainWords(scan(text, false)) }
+
+// plainWords leaves out names, which any language may hold.
+func plainWords(atoms []atom) (words []string) {
+	for i, a := range atoms {
+		if a.shape == letters && (opensSentence(atoms, i) || !isCapitalised(a.raw)) {
+			words = append(words, a.text)
+		}
+	}
+	return words
+}
+
+// languageByWords asks the learned model. That names one of its own languages for
+// any text, so it is overruled by the grammar of one that it lacks, by accents that
+// it cannot place, and in a long text by the lack of that language's grammar.
 func languageByWords(atoms []atom) string {
-	totals, accented := map[string]int{}, 0
-	for _, a := range atoms {
-		if a.shape != letters {
-			continue
+	const longText = 12
+	words := plainWords(atoms)
+	learned := language.Of(words)
+	counts, accented := map[string]int{}, 0
+	for _, word := range words {
+		for _, name := range grammar()[word] {
+			counts[name]++
 		}
-		listed := signs().byWord[a.text]
-		for _, s := range listed {
-			totals[s.language] += s.strength
-		}
-		if listed == nil && a.raw == a.text && len(a.text) > 2 && len(a.text) != utf8.RuneCountInString(a.text) {
+		if grammar()[word] == nil && len(word) > 2 && len(word) != utf8.RuneCountInString(word) {
 			accented++
 		}
 	}
-	best := slices.MaxFunc(signs().names, func(a, b string) int { return totals[a] - totals[b] })
+	unproven := len(words) >= longText && counts[learned] == 0
+	if unproven {
+		learned = english
+	}
+	best := learned
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		if counts[name] > counts[best] && (unproven || !slices.Contains(language.Names[:], name)) {
+			best = name
+		}
+	}
 	// English borrows the odd café; an accent on many words is another language.
-	if accented*strongSign > totals[best] && (accented > 1 || len(atoms) <= 3) && (best == english || totals[best] < strongSign) {
+	if best == learned && accented > 1 && (counts[best] == 0 || best == english && accented > counts[best]) {
 		return otherLatin
 	}
 	return best

@@ -11,8 +11,8 @@ import (
 var (
 	//go:embed words/phrases.txt
 	phrasesFile string
-	//go:embed words/languages.txt
-	languagesFile string
+	//go:embed words/grammar.txt
+	grammarFile string
 )
 
 // listLine is a line of a word file: "kind language: item, item".
