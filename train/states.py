@@ -52,6 +52,8 @@ class Embedder:
         for text in sorted(set(texts) - {text for (text,) in self.db.execute("select text from states")}):
             ids = self.tokenizer.encode(text).ids
             by_length.setdefault(len(ids), []).append((text, ids))
+        # Twice as fast on some processors, and still finer than the 8 bits that Go computes in.
+        torch.set_float32_matmul_precision("medium")
         for rows in by_length.values():
             for start in range(0, len(rows), BATCH):
                 batch, tokens = zip(*rows[start : start + BATCH], strict=True)
@@ -66,6 +68,7 @@ class Embedder:
                         "insert or ignore into states values (?, ?)",
                         zip(batch, map(bytes, states.half().numpy()), strict=True),
                     )
+        torch.set_float32_matmul_precision("highest")
 
     def states(self, text: str) -> torch.Tensor:
         """A prepared text's states, as tokens × LAYERS × WIDTH."""

@@ -62,8 +62,15 @@ def pairs_of(family: Family) -> list[Pair]:
     )
 
 
+def learns_from(name: str, row: sets.Row) -> bool:
+    """The multilingual verifier never judges English, so it takes a third of those rows."""
+    if name == "english":
+        return bool(row["lang"] == "en")
+    return row["lang"] != "en" or sets.first_byte(row["text"]) % 3 == 0
+
+
 def written_families(name: str, part: sets.Part) -> list[Family]:
-    rows = [row for row in sets.own("families", part) if name != "english" or row["lang"] == "en"]
+    rows = [row for row in sets.own("families", part) if learns_from(name, row)]
     return [Family(row["lang"], [row["text"], *row["same"]], row["different"]) for row in rows]
 
 

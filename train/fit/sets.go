@@ -174,7 +174,8 @@ var generatedTwists = sync.OnceValue(func() map[string]string {
 })
 
 // withTwists makes traffic of the rows. It also asks each topic's twists, whose
-// group has a "#", of caches that hold a few questions of that topic alone.
+// group has a "#", of the cache that the traffic leaves, and of caches that hold
+// a few questions of that topic alone.
 func withTwists(name string, rows []turn) set {
 	topics, twists := map[string][]turn{}, map[string][]turn{}
 	for _, t := range rows {
@@ -187,19 +188,26 @@ func withTwists(name string, rows []turn) set {
 	s := shuffled(name, slices.DeleteFunc(rows, func(t turn) bool { return strings.Contains(t.Group, "#") }))
 	random := rand.New(rand.NewPCG(2, 1))
 	for _, topic := range slices.Sorted(maps.Keys(topics)) {
+		for order := range orders {
+			s.series[order] = slices.Concat(s.series[order], generatedTwistsOf(topics[topic]), twists[topic])
+		}
 		for _, size := range []int{3, 5, 9} {
 			turns := slices.Clone(topics[topic])
 			random.Shuffle(len(turns), func(i, j int) { turns[i], turns[j] = turns[j], turns[i] })
 			turns = turns[:min(size, len(turns))]
-			for _, t := range turns {
-				if text := generatedTwists()[t.Text]; text != "" {
-					turns = append(turns, turn{Text: text, role: edited})
-				}
-			}
-			s.series = append(s.series, append(turns, twists[topic]...))
+			s.series = append(s.series, slices.Concat(turns, generatedTwistsOf(turns), twists[topic]))
 		}
 	}
 	return s
+}
+
+func generatedTwistsOf(turns []turn) (twists []turn) {
+	for _, t := range turns {
+		if text := generatedTwists()[t.Text]; text != "" {
+			twists = append(twists, turn{Text: text, role: edited})
+		}
+	}
+	return twists
 }
 
 // shuffled makes traffic of distinct questions, in several orders.
