@@ -61,7 +61,7 @@ prices:
 	curl --fail --silent --show-error --location '$(PRICES_TABLE)' | go run ./llm/models/refresh >llm/models/models.json.new
 	mv llm/models/models.json.new llm/models/models.json
 
-# Rebuilds the verifiers' weights and the vote's constants; see train/README.md.
+# Rebuilds all that matching has learned; see train/README.md.
 train: $(TRAIN_PYTHON)
 	CGO_ENABLED=0 go run ./train/languages
 	'$(TRAIN_PYTHON)' train/verifier.py english --cache '$(TRAIN_CACHE)'
