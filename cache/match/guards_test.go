@@ -162,6 +162,9 @@ func TestWithoutAVerifierOnlyHarmlessEditsAreServed(t *testing.T) {
 	d := unverified("How do I lock the shed?", "How can I unlock the shed?")
 	assert.Equal(t, match.ChangedWord, d.Reason)
 	assert.Equal(t, []string{"unlock", "lock"}, d.Unmatched)
+	// Each of these edits is harmless in a few training questions.
+	assert.False(t, unverified("Can I have insurance?", "Do I have insurance?").Serve)
+	assert.False(t, unverified("Do dogs eat worms?", "Do dogs have worms?").Serve)
 }
 
 func TestIsEnglish(t *testing.T) {

@@ -183,7 +183,7 @@ func (pl *panel) ballot(c int) Ballot {
 			rivals += (1 - agrees) * sigmoid(m.verified.Topic) / (sigmoid(own.Topic) + 0.05)
 			nearRivals += (1 - agrees) * math.Exp((m.verified.Cosine-own.Cosine)*10)
 			b.contested = b.contested || agrees < agreeing && m.verified.Same > own.Same-1 && own.Same > 0
-			b.outvoted = b.outvoted || m.VoteOnly && len(m.Known.answer.words) == 0 && m.verified.Same >= own.Same
+			b.outvoted = b.outvoted || m.VoteOnly && len(m.Known.answer.words) == 0 && bounded(m.verified.Same) >= bounded(own.Same)
 		}
 		// A yes or a no answers the question as it was put, whoever else was told the same.
 		if !pl.consensus || candidate.Known.answer.verdict != "" {

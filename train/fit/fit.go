@@ -14,7 +14,7 @@ const rounds = 3
 
 // maxWrong is the risk that the default cut allows on the fitting data. It is
 // below the product's targets, since other data fares worse.
-var maxWrong = [roles]float64{traffic: 0.012, cold: 0.0045, agreeing: 0.01, twist: 0.025, edited: 0.06}
+var maxWrong = [roles]float64{traffic: 0.012, cold: 0.003, agreeing: 0.01, twist: 0.025, edited: 0.06}
 
 var models = []string{embed.English, embed.Multilingual, embed.Multilingual + match.Indonesian}
 
@@ -69,8 +69,13 @@ func each(w *match.Weights) (all [size]*float64) {
 func regress(outcomes []outcome, prior *match.Weights, ridge float64) *match.Weights {
 	const sweeps = 60
 	// Traffic is replayed in several orders, and is right far more often than not.
+	// Twists are asked several times too, and some generated ones are harmless.
 	importance := func(o outcome) float64 {
 		switch {
+		case o.role == edited:
+			return 0.1
+		case o.role == twist:
+			return 0.5
 		case o.role != traffic:
 			return 1
 		case o.right:
