@@ -56,6 +56,10 @@ func TestAProviderGetsEachClientsOwnBytesHoweverItReplies(t *testing.T) {
 		case 0: // refuses, and reads on
 			_ = reply.EnableFullDuplex()
 			w.Header().Set("Content-Length", "0")
+			if r.ProtoMajor == 1 {
+				// The deadline below may end the connection, which must not fail the next request.
+				w.Header().Set("Connection", "close")
+			}
 			w.WriteHeader(http.StatusForbidden)
 			_ = reply.Flush()
 			_ = reply.SetReadDeadline(time.Now().Add(20 * time.Millisecond)) // a refused client stops sending
