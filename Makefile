@@ -25,8 +25,9 @@ build:
 run: build
 	bin/reprise $(ARGS)
 
+# The slowest package starts first, so that the others run beside it.
 test:
-	go test $(TESTFLAGS) ./...
+	go test $(TESTFLAGS) ./proxy ./...
 
 # A failing input is saved under testdata/fuzz, where `make test` finds it.
 fuzz:
