@@ -33,7 +33,7 @@ const (
 	// doubted is the verifier's log-odds below which a neighbour cannot be served.
 	doubted = -1
 	// loneCut is the subjectScore that a row needs without other wordings.
-	loneCut = 8.5
+	loneCut = 8.1
 )
 
 // Pair is a question and its answer.

@@ -14,11 +14,7 @@ const rounds = 3
 
 // maxWrong is the risk that the default cut allows on the fitting data. It is
 // below the product's targets, since other data fares worse.
-var maxWrong = [roles]float64{traffic: 0.012, cold: 0.003, agreeing: 0.01, twist: 0.025, edited: 0.06}
-
-// busyMargin is taken off the log-odds of an English answer with allies. The fitting
-// data has few topics, and a busy cache has many more that are easy to confuse.
-const busyMargin = 0.4
+var maxWrong = [roles]float64{traffic: 0.012, cold: 0.0045, agreeing: 0.01, twist: 0.025, edited: 0.06}
 
 var models = []string{embed.English, embed.Multilingual, embed.Multilingual + match.Indonesian}
 
@@ -43,7 +39,6 @@ func fit(r *replayer, sets []set) map[string]*match.Weights {
 			weights[model] = placeCut(own, regress(own, shared, tightRidge))
 		}
 	}
-	weights[embed.English].Allied[0] -= busyMargin
 	return weights
 }
 
