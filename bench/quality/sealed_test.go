@@ -1,0 +1,72 @@
+package main
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"unicode"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/reprise-proxy/reprise/bench/internal/rig"
+)
+
+type sealedRow struct {
+	Text      string `json:"text"`
+	Same      string `json:"same"`
+	Different string `json:"different"`
+	A         string `json:"a"`
+	B         string `json:"b"`
+	Probe     string `json:"probe"`
+}
+
+type trainingRow struct {
+	Text      string   `json:"text"`
+	A         string   `json:"a"`
+	B         string   `json:"b"`
+	Same      []string `json:"same"`
+	Different []string `json:"different"`
+	Questions []string `json:"questions"`
+}
+
+func rowsIn[T any](t *testing.T, pattern string) (rows []T) {
+	paths, err := filepath.Glob(pattern)
+	require.NoError(t, err)
+	require.NotEmpty(t, paths)
+	for _, path := range paths {
+		text, err := os.ReadFile(path)
+		require.NoError(t, err)
+		rows = append(rows, rig.Decode[T](t, bytes.NewReader(text))...)
+	}
+	return rows
+}
+
+func lettersAndDigits(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.In(r, unicode.L, unicode.N) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, text)
+}
+
+// One model wrote both, and it repeats its favourite examples. A failure shows no row.
+func TestNoSealedQuestionIsInTheTrainingData(t *testing.T) {
+	trained := map[string]bool{}
+	for _, r := range rowsIn[trainingRow](t, "../../train/data/*.jsonl") {
+		for _, text := range slices.Concat([]string{r.Text, r.A, r.B}, r.Same, r.Different, r.Questions) {
+			trained[lettersAndDigits(text)] = text != ""
+		}
+	}
+	shared := 0
+	for _, r := range rowsIn[sealedRow](t, "data/sealed/*.jsonl") {
+		if slices.ContainsFunc([]string{r.Text, r.Same, r.Different, r.A, r.B, r.Probe}, func(text string) bool { return trained[lettersAndDigits(text)] }) {
+			shared++
+		}
+	}
+	assert.Zero(t, shared, "sealed rows with a question that training has too")
+}
