@@ -22,7 +22,8 @@ def twists(data: Path) -> Iterator[sets.Row]:
         ("ja", sets.OWN.parent.parent / "bench/quality/data/support-ja.jsonl"),
     ]
     rows = [{"lang": lang, **row} for lang, path in sources for row in sets.rows(path)]
-    for row in [row for row in rows if not sets.is_sealed_topic(row["group"])] + sets.own("scenarios", "tuning"):
+    rows = [row for row in rows if not sets.is_sealed_topic(row["group"])] + sets.own("scenarios", "tuning")
+    for row in rows + [row for path in sorted(sets.OWN.glob("traffic-*.jsonl")) for row in sets.rows(path)]:
         text, rng = row["text"], random.Random(row["text"])
         if len(text.encode()) <= LONGEST_BYTES and "#" not in row["group"] and rng.random() < SHARE:
             yield {"text": text, "edited": edits.twist(text, row["lang"], rng), "same": False}

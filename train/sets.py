@@ -28,9 +28,13 @@ def part_of(row: Row) -> Part:
     businesses outside the training part are left for the vote.
     """
     if "group" in row:
-        return "training" if first_byte(row["group"].split("/")[0]) % 3 == 0 else "tuning"
+        return "training" if first_byte(business_of(row)) % 3 == 0 else "tuning"
     byte = first_byte(row["text"])
     return "training" if byte < 208 else "tuning" if byte < 240 else "sealed"
+
+
+def business_of(row: Row) -> str:
+    return str(row["group"]).split("/")[0]
 
 
 def first_byte(topic: str) -> int:
@@ -54,4 +58,15 @@ def own(prefix: str, part: Part) -> list[Row]:
         for path in sorted(OWN.glob(prefix + "*.jsonl"))
         for row in rows(path)
         if part_of(row) == part and not HELD_OUT.search(json.dumps(row, ensure_ascii=False))
+    ]
+
+
+def topic_questions() -> list[Row]:
+    """A row for each question of the topics files. They are all for training."""
+    return [
+        {"lang": topic["lang"], "group": topic["group"], "text": text}
+        for path in sorted(OWN.glob("topics-*.jsonl"))
+        for topic in rows(path)
+        for text in topic["questions"]
+        if not HELD_OUT.search(text)
     ]

@@ -22,10 +22,13 @@ from model import Question, Scores, Verifier, Word, word_marks, words_of
 from states import LAYERS, MODELS, WIDTH, Embedder
 
 # The multilingual verifier learns from English too, and so has more in each epoch.
-EPOCHS = {"english": 16, "multilingual": 9}
+EPOCHS = {"english": 12, "multilingual": 10}
 RATE, DECAY = 3e-3, 0.05
 FAMILIES_IN_BATCH, PAIRS_OF_FAMILY = 12, 9
 MOST_TOKENS = 40
+ALLIES, RIVALS = 6, 8  # how many of each a question on a topic is set beside
+# Each of the two scores learns from the other's pairs too, at these weights.
+LOOSE_IN_SAME, STRICT_IN_TOPIC = 0.1, 0.3
 # The log-odds of two questions without any gap.
 NO_GAP = 5.0
 
@@ -48,6 +51,7 @@ class Pair:
     a: str
     b: str
     same: bool
+    # It is labelled by its questions' topics, not by what each asks.
     loose: bool = False
     # How badly it was judged when it was last drawn. Mistakes are drawn more often.
     error: float = 0.5
@@ -58,15 +62,15 @@ def pairs_of(family: Family) -> list[Pair]:
     return (
         [Pair(a, b, True) for a, b in combinations(family.same, 2)]
         + [Pair(a, b, True, loose=True) for a, b in product(family.same, family.loose)]
-        + [Pair(a, b, False) for a, b in product(family.same, family.different)]
+        + [Pair(a, b, False, loose=bool(family.loose)) for a, b in product(family.same, family.different)]
     )
 
 
 def learns_from(name: str, row: sets.Row) -> bool:
-    """The multilingual verifier never judges English, so it takes a third of those rows."""
+    """The multilingual verifier never judges English, so it takes a third of those families and businesses."""
     if name == "english":
         return bool(row["lang"] == "en")
-    return row["lang"] != "en" or sets.first_byte(row["text"]) % 3 == 0
+    return row["lang"] != "en" or sets.first_byte(sets.business_of(row) if "group" in row else row["text"]) % 3 == 0
 
 
 def written_families(name: str, part: sets.Part) -> list[Family]:
@@ -74,24 +78,21 @@ def written_families(name: str, part: sets.Part) -> list[Family]:
     return [Family(row["lang"], [row["text"], *row["same"]], row["different"]) for row in rows]
 
 
-def scenario_families(name: str, part: sets.Part, embedder: Embedder) -> Iterator[Family]:
-    """Sets each question of the scenarios beside the nearest ones with its answer, and with another."""
-    rows = [row for row in sets.own("scenarios", part) if name != "english" or row["lang"] == "en"]
-    embedder.prepare(row["text"] for row in rows)
-    vectors = [F.normalize(embedder.states(row["text"])[:, 2].sum(0), dim=0) for row in rows]
-    for row, vector in zip(rows, vectors, strict=True):
-        order = (torch.stack(vectors) @ vector).argsort(descending=True).tolist()
-        near = [
-            other
-            for i in order[:200]
-            if (other := rows[i]) is not row
-            and other["lang"] == row["lang"]
-            and other["group"].split("/")[0] == row["group"].split("/")[0]
-        ]
-        allies, rivals = (
-            [other["text"] for other in near if (other["group"] == row["group"]) == side] for side in (True, False)
-        )
-        yield Family(row["lang"], [row["text"]], rivals[:3], allies[:4])
+def topic_families(name: str, embedder: Embedder) -> Iterator[Family]:
+    """Sets each question to a business beside the nearest ones with its answer, and with another."""
+    businesses: dict[str, list[sets.Row]] = {}
+    for row in sets.own("scenarios", "training") + sets.topic_questions():
+        if learns_from(name, row):
+            businesses.setdefault(sets.business_of(row), []).append(row)
+    for rows in businesses.values():
+        embedder.prepare(row["text"] for row in rows)
+        vectors = F.normalize(torch.stack([embedder.states(row["text"])[:, 2].sum(0) for row in rows]))
+        for row, order in zip(rows, (vectors @ vectors.T).argsort(descending=True).tolist(), strict=True):
+            near = [rows[i] for i in order if rows[i] is not row]
+            allies, rivals = (
+                [other["text"] for other in near if (other["group"] == row["group"]) == side] for side in (True, False)
+            )
+            yield Family(row["lang"], [row["text"]], rivals[:RIVALS], allies[:ALLIES])
 
 
 class Trainer:
@@ -133,10 +134,15 @@ class Trainer:
         scores = self.score(pairs)
         same, loose = torch.tensor([(pair.same, pair.loose) for pair in pairs]).float().T
         by_gaps = NO_GAP - scores.gaps[0].sum(1) - scores.gaps[1].sum(1)
-        for pair, error in zip(pairs, (scores.topic.sigmoid() - same).abs().tolist(), strict=True):
+        judged = torch.where(loose > 0, scores.topic, scores.same).sigmoid()
+        for pair, error in zip(pairs, (judged - same).abs().tolist(), strict=True):
             pair.error = error
         entropy = F.binary_cross_entropy_with_logits
-        return entropy(scores.same, same, 1 - loose) + entropy(scores.topic, same) / 2 + entropy(by_gaps, same) / 2
+        return (
+            entropy(scores.same, same, torch.where(loose > 0, LOOSE_IN_SAME, 1))
+            + entropy(scores.topic, same, torch.where(loose > 0, 1, STRICT_IN_TOPIC))
+            + entropy(by_gaps, same) / 2
+        )
 
     def train(self, families: list[Family], epochs: int) -> None:
         groups = [
@@ -150,6 +156,7 @@ class Trainer:
             optimiser, RATE, total_steps=epochs * len(starts), pct_start=0.1, final_div_factor=0.3
         )
         average = AveragedModel(self.model, multi_avg_fn=get_ema_multi_avg_fn(1 - 1 / len(starts)))
+        torch.set_float32_matmul_precision("medium")  # faster, and fine enough for gradients
         for _ in range(epochs):
             groups.sort(key=lambda group: group[0] + 4 * random.random())
             for start in random.sample(starts, len(starts)):
@@ -159,6 +166,7 @@ class Trainer:
                 optimiser.step()
                 schedule.step()
                 average.update_parameters(self.model)
+        torch.set_float32_matmul_precision("highest")
         # The file holds half precision, so the report and the reference pairs do too.
         self.model.load_state_dict({name: weights.half() for name, weights in average.module.state_dict().items()})
         self.model.eval()
@@ -235,7 +243,7 @@ def training_families(name: str, embedder: Embedder) -> list[Family]:
         ],
     )
     filled = [family for family in edits.from_templates() if name != "english" or family.lang == "en"]
-    return written + filled + list(scenario_families(name, "training", embedder))
+    return written + filled + list(topic_families(name, embedder))
 
 
 def main() -> None:

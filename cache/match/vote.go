@@ -19,15 +19,20 @@ const (
 	termSame      // the verifier's log-odds that the candidate asks the same
 	termTopic     // its log-odds that the candidate gets the same answer
 	termCosine    // the candidate's similarity
-	termRivals    // the rivals, each weighted by the verifier against the candidate
-	termNearRival // the same, weighted by similarity
+	termRivals    // the rivals, each weighted by its similarity against the candidate's
 	termUncovered // the gaps of the question's words that no ally has
 	termNarrower  // the least that an ally asked beyond the question
+	// The more alike two wordings are, the likelier their difference is the point.
+	termWording // the share of words that the question and the candidate have in common
+	termEdit    // 1 if the question is the candidate with a word or two changed
 
 	// The terms from here on count only as far as the candidate has other allies.
-	termAllies  // how many allies there are
-	termVouched // the same, each weighted by the verifier
-	termEcho    // how many of the question's words the allies' answers hold
+	termAllies    // how many allies there are
+	termVouched   // the same, each weighted by the verifier
+	termMeanTopic // termTopic, as a mean over the allies
+	termEcho      // how many of the question's words the allies' answers hold
+	termShare     // the allies' share of all neighbours, each weighted by its similarity
+	termTypical   // how much nearer the question is to the allies than they are to each other
 
 	termUnanswered // the largest gap of a word that no ally has, nor any ally's answer
 	termPersonal   // what the candidate asked beyond the question, and its answer repeats
@@ -173,15 +178,17 @@ func (pl *panel) ballot(c int) Ballot {
 	candidate, own := pl.members[c], pl.members[c].verified
 	b := Ballot{Neighbour: candidate.index, model: pl.asked.WeightsName(), member: c, agreeing: 1, near: own.Cosine >= near}
 	allies := []member{candidate}
-	var rivals, nearRivals, agreement, vouched float64
+	var rivals, agreement, vouched float64
+	allied, all := 1.0, 1.0
 	for i, m := range pl.members {
 		if m.repeat || m.Known.question.words == candidate.Known.question.words {
 			continue
 		}
 		agrees := soften(pl.overlaps[c][i], pl.bar)
+		weight := math.Exp((m.Similarity - candidate.Similarity) * 10)
+		allied, all = allied+agrees*weight, all+weight
 		if m.verified != nil {
-			rivals += (1 - agrees) * sigmoid(m.verified.Topic) / (sigmoid(own.Topic) + 0.05)
-			nearRivals += (1 - agrees) * math.Exp((m.verified.Cosine-own.Cosine)*10)
+			rivals += (1 - agrees) * math.Exp((m.verified.Cosine-own.Cosine)*10)
 			b.contested = b.contested || agrees < agreeing && m.verified.Same > own.Same-1 && own.Same > 0
 			b.outvoted = b.outvoted || m.VoteOnly && len(m.Known.answer.words) == 0 && bounded(m.verified.Same) >= bounded(own.Same)
 		}
@@ -199,12 +206,30 @@ func (pl *panel) ballot(c int) Ballot {
 	b.Warmth = agreement / (agreement + 1)
 	b.Terms = [Terms]float64{
 		termOne: 1, termSame: bounded(own.Same), termTopic: bounded(own.Topic), termCosine: own.Cosine*10 - 8,
-		termRivals: math.Log1p(rivals), termNearRival: math.Log1p(nearRivals),
-		termAllies:  math.Log1p(agreement),
-		termVouched: math.Log1p(vouched), termNarrower: math.Inf(1),
+		termRivals: math.Log1p(rivals), termNarrower: math.Inf(1), termWording: pl.asked.vocabulary.cosine(candidate.Known.question.vocabulary) * 2,
+		termAllies: math.Log1p(agreement), termVouched: math.Log1p(vouched), termShare: allied / all * 4,
 	}
+	if pl.asked.isEditOf(candidate.Known.question) {
+		b.Terms[termEdit] = 1
+	}
+	b.weighGroup(allies)
 	pl.weighWords(&b, allies)
 	return b
+}
+
+// weighGroup sets the terms that compare the question with the verified allies as
+// a group. A question on a topic that the cache has not met lies outside the
+// group of the nearest one that it has, however well that group agrees.
+func (b *Ballot) weighGroup(allies []member) {
+	verified := slices.DeleteFunc(slices.Clone(allies), func(m member) bool { return m.verified == nil })
+	n := float64(len(verified))
+	for i, m := range verified {
+		b.Terms[termMeanTopic] += bounded(m.verified.Topic) / n
+		for _, other := range verified[:i] {
+			toQuestion, toEachOther := (m.verified.Cosine+other.verified.Cosine)/2, verifier.Cosine(m.Reading, other.Reading)
+			b.Terms[termTypical] += (toQuestion - toEachOther) * 10 / (n * (n - 1) / 2)
+		}
+	}
 }
 
 // surest is the most log-odds that a judgement of the verifier counts for, and

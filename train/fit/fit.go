@@ -12,9 +12,16 @@ import (
 // nothing, so what a cache holds depends on them.
 const rounds = 3
 
-// maxWrong is the risk that the default cut allows on the fitting data. It is
-// below the product's targets, since other data fares worse.
-var maxWrong = [roles]float64{traffic: 0.012, cold: 0.0045, agreeing: 0.01, twist: 0.025, edited: 0.06}
+// maxWrong is the risk that a model's default cut allows on the fitting data. It
+// follows the targets in bench/quality, and is below them for the families. An
+// absent topic has no limit: its questions only shape the weights.
+func maxWrong(model string) [roles]float64 {
+	limits := [roles]float64{traffic: 0.02, cold: 0.0045, agreeing: 0.01, twist: 1.0 / 30, edited: 0.06, absent: 1, alike: 0.005}
+	if model == embed.English {
+		limits[traffic] = 0.015
+	}
+	return limits
+}
 
 var models = []string{embed.English, embed.Multilingual, embed.Multilingual + match.Indonesian}
 
@@ -36,7 +43,7 @@ func fit(r *replayer, sets []set) map[string]*match.Weights {
 		shared := regress(all, new(match.Weights), looseRidge)
 		for _, model := range models {
 			own := slices.DeleteFunc(slices.Clone(all), func(o outcome) bool { return o.model != model })
-			weights[model] = placeCut(own, regress(own, shared, tightRidge))
+			weights[model] = placeCut(own, regress(own, shared, tightRidge), maxWrong(model))
 		}
 	}
 	return weights
@@ -68,20 +75,23 @@ func each(w *match.Weights) (all [size]*float64) {
 // weights drawn towards prior. It takes Newton steps, one weight at a time.
 func regress(outcomes []outcome, prior *match.Weights, ridge float64) *match.Weights {
 	const sweeps = 60
-	// Traffic is replayed in several orders, and is right far more often than not.
+	const wrongHit = 3.0 // against a right one
+	// Traffic is replayed in several orders.
 	// Twists are asked several times too, and some generated ones are harmless.
 	importance := func(o outcome) float64 {
 		switch {
 		case o.role == edited:
 			return 0.1
-		case o.role == twist:
+		case o.role == twist || o.role == absent:
 			return 0.5
-		case o.role != traffic:
-			return 1
-		case o.right:
+		case o.role == traffic && o.right:
 			return 1.0 / orders
+		case o.role == traffic:
+			return wrongHit / orders
+		case o.role == agreeing || o.right:
+			return 1
 		default:
-			return 3.0 / orders
+			return wrongHit
 		}
 	}
 	w := new(*prior)
@@ -125,9 +135,9 @@ func regress(outcomes []outcome, prior *match.Weights, ridge float64) *match.Wei
 }
 
 // placeCut shifts the two constant terms so that log-odds above 0 give the most
-// hits within maxWrong, and rounds the weights.
-func placeCut(outcomes []outcome, w *match.Weights) *match.Weights {
-	const step, steps = 0.15, 32
+// hits within the limits, and rounds the weights.
+func placeCut(outcomes []outcome, w *match.Weights, limits [roles]float64) *match.Weights {
+	const step, steps = 0.05, 80
 	var best match.Weights
 	mostHits, logOdds := math.Inf(-1), make([]float64, len(outcomes))
 	for i, o := range outcomes {
@@ -144,7 +154,7 @@ func placeCut(outcomes []outcome, w *match.Weights) *match.Weights {
 		}
 		hits := ratio(t[traffic].hits, t[traffic].asked) + ratio(t[cold].hits, t[cold].asked)
 		for r, c := range t {
-			hits -= 1000 * max(ratio(c.wrong, c.risked)-maxWrong[r], 0)
+			hits -= 1000 * max(ratio(c.wrong, c.risked)-limits[r], 0)
 		}
 		if hits > mostHits {
 			best, mostHits = *w, hits

@@ -73,7 +73,7 @@ func (d diskEncoder) Encode(ctx context.Context, text string) (encoding *embed.E
 // several rewordings and in no near miss. One that is harmless after many
 // different words is listed for any.
 func harmlessEdits() (edits []string) {
-	const fewest, fewestPlaces = 6, 5
+	const fewest, fewestPlaces = 9, 8
 	counts, harmful := map[string]map[string]int{}, map[string]bool{}
 	for _, e := range load[example](filepath.Join(*kept, "edits.jsonl")) {
 		found := match.Edits(match.NewQuestion(e.Text), match.NewQuestion(e.Edited))

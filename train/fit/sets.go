@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json/v2"
 	"fmt"
+	"iter"
 	"maps"
 	"math/rand/v2"
 	"os"
@@ -29,6 +30,8 @@ const (
 	agreeing             // the same, among neighbours with invented answers that agree
 	twist                // the same, for a scenario's twist
 	edited               // the same, for a generated twist, of which some are harmless
+	absent               // the same, for a topic that a busy cache has not met yet
+	alike                // the same, for a question that was written to look like a stored one
 	roles
 )
 
@@ -83,7 +86,7 @@ func families(part split.Part) []family {
 }
 
 func trainingSets() []set {
-	return slices.Concat(familySets(families(split.Tuning)), supportSets(), scenarioSets(), []set{lookalikeSet()})
+	return slices.Concat(familySets(families(split.Tuning)), supportSets(), scenarioSets(), []set{lookalikeSet(), writtenLookalikeSet()})
 }
 
 // familySets asks each family's questions of a cache that holds its first, of
@@ -121,19 +124,46 @@ func inventedAnswer(question, group string) string {
 	return answer
 }
 
-// scenarioSets replays the businesses that the verifiers were not trained on.
+// scenarioSets replays the businesses that the verifiers were not trained on: the
+// small ones together, and each busy one alone.
 func scenarioSets() []set {
-	rows := map[string][]turn{}
-	for _, t := range load[turn]("train/data/scenarios-*") {
-		if business, _, _ := strings.Cut(t.Group, "/"); split.Of(business) != split.Training {
-			rows[business] = append(rows[business], t)
+	sets := []set{{name: "scenarios"}}
+	for business, rows := range byBusiness("train/data/scenarios-*") {
+		if split.Of(business) != split.Training {
+			sets[0].series = append(sets[0].series, withTwists(business, rows).series...)
 		}
 	}
-	all := set{name: "scenarios"}
-	for _, business := range slices.Sorted(maps.Keys(rows)) {
-		all.series = append(all.series, withTwists(business, rows[business]).series...)
+	for business, rows := range byBusiness("train/data/traffic-*") {
+		sets = append(sets, withTwists(business, rows))
 	}
-	return []set{all}
+	return sets
+}
+
+// byBusiness yields the rows of each business, in the order of their names.
+func byBusiness(pattern string) iter.Seq2[string, []turn] {
+	rows := map[string][]turn{}
+	for _, t := range load[turn](pattern) {
+		business, _, _ := strings.Cut(t.Group, "/")
+		rows[business] = append(rows[business], t)
+	}
+	return func(yield func(string, []turn) bool) {
+		for _, business := range slices.Sorted(maps.Keys(rows)) {
+			if !yield(business, rows[business]) {
+				return
+			}
+		}
+	}
+}
+
+func writtenLookalikeSet() set {
+	s := set{name: "written look-alikes"}
+	for _, pair := range load[struct {
+		A string `json:"a"`
+		B string `json:"b"`
+	}]("train/data/look-alikes.jsonl") {
+		s.series = append(s.series, []turn{{pair.A, "first", inventedAnswer(pair.A, "first"), setup}, {Text: pair.B, role: alike}})
+	}
+	return s
 }
 
 func lookalikeSet() set {
@@ -175,7 +205,8 @@ var generatedTwists = sync.OnceValue(func() map[string]string {
 
 // withTwists makes traffic of the rows. It also asks each topic's twists, whose
 // group has a "#", of the cache that the traffic leaves, and of caches that hold
-// a few questions of that topic alone.
+// a few questions of that topic alone. It asks each topic's own questions of a
+// cache that holds only the other topics.
 func withTwists(name string, rows []turn) set {
 	topics, twists := map[string][]turn{}, map[string][]turn{}
 	for _, t := range rows {
@@ -186,8 +217,9 @@ func withTwists(name string, rows []turn) set {
 		}
 	}
 	s := shuffled(name, slices.DeleteFunc(rows, func(t turn) bool { return strings.Contains(t.Group, "#") }))
-	random := rand.New(rand.NewPCG(2, 1))
+	random, all := rand.New(rand.NewPCG(2, 1)), s.series[0]
 	for _, topic := range slices.Sorted(maps.Keys(topics)) {
+		s.series = append(s.series, askedOfTheRest(topic, all))
 		for order := range orders {
 			s.series[order] = slices.Concat(s.series[order], generatedTwistsOf(topics[topic]), twists[topic])
 		}
@@ -199,6 +231,19 @@ func withTwists(name string, rows []turn) set {
 		}
 	}
 	return s
+}
+
+// askedOfTheRest stores half of the other topics' questions, and then asks the topic's.
+func askedOfTheRest(topic string, all []turn) []turn {
+	var stored, asked []turn
+	for i, t := range all {
+		if t.Group == topic {
+			asked = append(asked, turn{Text: t.Text, role: absent})
+		} else if i%2 == 0 {
+			stored = append(stored, turn{t.Text, t.Group, t.Answer, setup})
+		}
+	}
+	return append(stored, asked...)
 }
 
 func generatedTwistsOf(turns []turn) (twists []turn) {

@@ -73,11 +73,13 @@ func learn(weights []scores, rows []int, right int) {
 	}
 }
 
-// examples returns the texts of the training part of the families.
+// examples returns the texts of the training part of the families, and of the topics.
 func examples() (all []example) {
-	paths, err := filepath.Glob("train/data/families-*")
+	families, err := filepath.Glob("train/data/families-*")
 	check(err)
-	for _, path := range paths {
+	topics, err := filepath.Glob("train/data/topics-*")
+	check(err)
+	for _, path := range append(families, topics...) {
 		file, err := os.ReadFile(path)
 		check(err)
 		for line := range bytes.Lines(file) {
@@ -86,10 +88,11 @@ func examples() (all []example) {
 				Text      string   `json:"text"`
 				Same      []string `json:"same"`
 				Different []string `json:"different"`
+				Questions []string `json:"questions"`
 			}
 			check(json.Unmarshal(line, &f))
-			if i := slices.Index(language.Names[:], f.Lang); i >= 0 && split.OfTraining(f.Text) == split.Training {
-				for _, text := range slices.Concat(f.Same, f.Different, []string{f.Text}) {
+			if i := slices.Index(language.Names[:], f.Lang); i >= 0 && (f.Questions != nil || split.OfTraining(f.Text) == split.Training) {
+				for _, text := range slices.Concat(f.Questions, f.Same, f.Different, []string{f.Text}) {
 					all = append(all, example{i, match.PlainWords(text)})
 				}
 			}
