@@ -54,17 +54,38 @@ func lettersAndDigits(text string) string {
 	}, text)
 }
 
-// One model wrote both, and it repeats its favourite examples. A failure shows no row.
-func TestNoSealedQuestionIsInTheTrainingData(t *testing.T) {
-	trained := map[string]bool{}
-	for _, r := range rowsIn[trainingRow](t, "../../train/data/*.jsonl") {
-		for _, text := range slices.Concat([]string{r.Text, r.A, r.B}, r.Same, r.Different, r.Questions) {
-			trained[lettersAndDigits(text)] = text != ""
+func (r trainingRow) questions() []string {
+	return slices.Concat([]string{r.Text, r.A, r.B}, r.Same, r.Different, r.Questions)
+}
+
+// questionsIn returns whether the training files of some kinds have a question.
+func questionsIn(t *testing.T, kinds ...string) (has func(string) bool) {
+	all := map[string]bool{}
+	for _, kind := range kinds {
+		for _, r := range rowsIn[trainingRow](t, "../../train/data/"+kind+"*.jsonl") {
+			for _, text := range r.questions() {
+				all[lettersAndDigits(text)] = true
+			}
 		}
 	}
+	return func(text string) bool { return text != "" && all[lettersAndDigits(text)] }
+}
+
+func TestTheVerifierIsNotTrainedOnTheTrafficOrTheLookalikes(t *testing.T) {
+	trained := questionsIn(t, "families", "scenarios", "topics")
+	for _, kind := range []string{"traffic", "look-alikes"} {
+		for _, r := range rowsIn[trainingRow](t, "../../train/data/"+kind+"*.jsonl") {
+			assert.False(t, slices.ContainsFunc(r.questions(), trained), r)
+		}
+	}
+}
+
+// One model wrote both, and it repeats its favourite examples. A failure shows no row.
+func TestNoSealedQuestionIsInTheTrainingData(t *testing.T) {
+	trained := questionsIn(t, "")
 	shared := 0
 	for _, r := range rowsIn[sealedRow](t, "data/sealed/*.jsonl") {
-		if slices.ContainsFunc([]string{r.Text, r.Same, r.Different, r.A, r.B, r.Probe}, func(text string) bool { return trained[lettersAndDigits(text)] }) {
+		if slices.ContainsFunc([]string{r.Text, r.Same, r.Different, r.A, r.B, r.Probe}, trained) {
 			shared++
 		}
 	}

@@ -165,6 +165,8 @@ func TestWithoutAVerifierOnlyHarmlessEditsAreServed(t *testing.T) {
 	// Each of these edits is harmless in a few training questions.
 	assert.False(t, unverified("Can I have insurance?", "Do I have insurance?").Serve)
 	assert.False(t, unverified("Do dogs eat worms?", "Do dogs have worms?").Serve)
+	assert.False(t, unverified("What is income?", "What counts as income?").Serve)
+	assert.False(t, unverified("Switch the screen", "Turn the screen").Serve)
 }
 
 func TestIsEnglish(t *testing.T) {

@@ -24,7 +24,7 @@ const (
 	termNarrower  // the least that an ally asked beyond the question
 	// The more alike two wordings are, the likelier their difference is the point.
 	termWording // the share of words that the question and the candidate have in common
-	termEdit    // 1 if the question is the candidate with a word or two changed
+	termEdit    // 1 if the question is the candidate with a word or two changed, moved or added
 
 	// The terms from here on count only as far as the candidate has other allies.
 	termAllies    // how many allies there are
@@ -126,6 +126,9 @@ const near = 0.75
 type member struct {
 	Neighbour
 	index int
+	// cosine is its similarity on the verifier's scale, whichever embedder proposed
+	// it. One without a Reading takes the lowest of those before it.
+	cosine float64
 	// verified is nil for one that is too far to be verified.
 	verified *verifier.Result
 	// repeat marks the same question as an earlier member's, which counts once.
@@ -145,13 +148,19 @@ type panel struct {
 func (m Memo) newPanel(q *Question, neighbours []Neighbour, consensus bool) *panel {
 	pl := &panel{asked: q, consensus: consensus}
 	var entries []*Known
+	lowest := 1.0
 	for i, n := range neighbours {
 		if n.Known.question.language != q.language || math.IsNaN(n.Similarity) {
 			continue
 		}
-		next := member{Neighbour: n, index: i}
+		next := member{Neighbour: n, index: i, cosine: lowest}
 		next.repeat = slices.ContainsFunc(entries, func(k *Known) bool { return k.question.words == n.Known.question.words })
-		if i < MaxVerified && verifier.Comparable(q.reading, n.Reading) && verifier.Cosine(q.reading, n.Reading) >= nearEnough {
+		read := i < MaxVerified && verifier.Comparable(q.reading, n.Reading)
+		if read {
+			next.cosine = verifier.Cosine(q.reading, n.Reading)
+			lowest = min(lowest, next.cosine)
+		}
+		if read && next.cosine >= nearEnough {
 			next.verified = new(*m.compare(q.reading, n.Reading))
 			// Edits that are known to be harmless settle a doubt, but not a refusal.
 			if v := next.verified; v.Same > refused && harmfulWords(q, n.Known.question) == nil {
@@ -185,10 +194,10 @@ func (pl *panel) ballot(c int) Ballot {
 			continue
 		}
 		agrees := soften(pl.overlaps[c][i], pl.bar)
-		weight := math.Exp((m.Similarity - candidate.Similarity) * 10)
+		weight := math.Exp((m.cosine - candidate.cosine) * 10)
 		allied, all = allied+agrees*weight, all+weight
 		if m.verified != nil {
-			rivals += (1 - agrees) * math.Exp((m.verified.Cosine-own.Cosine)*10)
+			rivals += (1 - agrees) * weight
 			b.contested = b.contested || agrees < agreeing && m.verified.Same > own.Same-1 && own.Same > 0
 			b.outvoted = b.outvoted || m.VoteOnly && len(m.Known.answer.words) == 0 && bounded(m.verified.Same) >= bounded(own.Same)
 		}

@@ -53,6 +53,18 @@ func TestARivalLowersTheSupport(t *testing.T) {
 	assert.Less(t, ask(t, asked, stored+"\nHow do I cancel my order today? => Ring the depot before noon.").Support, ask(t, asked, stored).Support)
 }
 
+func TestTheSupportDoesNotDependOnARemoteEmbeddersScale(t *testing.T) {
+	q, neighbours := neighboursOf(t, rewording, busyLibrary+`
+		How do I return a library book? => Drop it in the slot beside the main door, at any hour.
+		I lost a book that I borrowed => A replacement costs the cover price, payable at the front desk.`)
+	want := match.Decide(q, neighbours, defaults).Support
+	require.Positive(t, want)
+	for i := range neighbours {
+		neighbours[i].Similarity = 0.75 + neighbours[i].Similarity/4
+	}
+	assert.Equal(t, want, match.Decide(q, neighbours, defaults).Support)
+}
+
 func TestOneQuestionStoredManyTimesCountsOnce(t *testing.T) {
 	first := strings.SplitN(library, "\n", 3)[1]
 	d := ask(t, "How do I renew a library book for longer?", strings.Repeat(first+"\n", 8))

@@ -93,7 +93,9 @@ func examples() (all []example) {
 			check(json.Unmarshal(line, &f))
 			if i := slices.Index(language.Names[:], f.Lang); i >= 0 && (f.Questions != nil || split.OfTraining(f.Text) == split.Training) {
 				for _, text := range slices.Concat(f.Questions, f.Same, f.Different, []string{f.Text}) {
-					all = append(all, example{i, match.PlainWords(text)})
+					if text != "" {
+						all = append(all, example{i, match.PlainWords(text)})
+					}
 				}
 			}
 		}
