@@ -26,8 +26,8 @@ EPOCHS = {"english": 12, "multilingual": 10}
 RATE, DECAY = 3e-3, 0.05
 FAMILIES_IN_BATCH, PAIRS_OF_FAMILY = 12, 9
 MOST_TOKENS = 40
-ALLIES, RIVALS = 6, 8  # how many of each a question on a topic is set beside
-# Each of the two scores learns from the other's pairs too, at these weights.
+ALLIES, RIVALS = 6, 8  # how many questions of its own topic, and of others, a question is paired with
+# The weight of loose pairs in the loss of Scores.same, and of the other pairs in that of Scores.topic.
 LOOSE_IN_SAME, STRICT_IN_TOPIC = 0.1, 0.3
 # The log-odds of two questions without any gap.
 NO_GAP = 5.0
@@ -79,7 +79,7 @@ def written_families(name: str, part: sets.Part) -> list[Family]:
 
 
 def topic_families(name: str, embedder: Embedder) -> Iterator[Family]:
-    """Sets each question to a business beside the nearest ones with its answer, and with another."""
+    """Makes a family of each question: its business's nearest questions on the same topic, and on others."""
     businesses: dict[str, list[sets.Row]] = {}
     for row in sets.own("scenarios", "training") + sets.topic_questions():
         if learns_from(name, row):

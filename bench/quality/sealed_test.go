@@ -58,7 +58,7 @@ func (r trainingRow) questions() []string {
 	return slices.Concat([]string{r.Text, r.A, r.B}, r.Same, r.Different, r.Questions)
 }
 
-// questionsIn returns whether the training files of some kinds have a question.
+// questionsIn returns a test of whether a question is in the training files whose names start with one of kinds.
 func questionsIn(t *testing.T, kinds ...string) (has func(string) bool) {
 	all := map[string]bool{}
 	for _, kind := range kinds {
@@ -80,7 +80,7 @@ func TestTheVerifierIsNotTrainedOnTheTrafficOrTheLookalikes(t *testing.T) {
 	}
 }
 
-// One model wrote both, and it repeats its favourite examples. A failure shows no row.
+// One model wrote the sealed and the training rows, and it repeats itself. A failure shows no sealed row.
 func TestNoSealedQuestionIsInTheTrainingData(t *testing.T) {
 	trained := questionsIn(t, "")
 	shared := 0

@@ -33,8 +33,8 @@ const (
 	// doubted is the verifier's log-odds below which a neighbour cannot be served.
 	doubted = -1
 	// loneCut is the subjectScore that a row needs without other wordings. It is the
-	// lowest at which 2% of hits were wrong, on 40 random FAQs each from that set
-	// and from the English traffic in train/data.
+	// lowest at which at most 2% of hits were wrong, over 40 random FAQs from the
+	// support set and 40 from each English traffic file in train/data.
 	loneCut = 9
 )
 

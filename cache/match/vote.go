@@ -141,6 +141,8 @@ type panel struct {
 	members  []member
 	overlaps [MaxNeighbours][MaxNeighbours]float64
 	bar      float64
+	// cosines are the similarities between verified members, by their index, the later one first.
+	cosines [MaxVerified][MaxVerified]float64
 	// consensus is false if agreement with the candidate only keeps a neighbour from being a rival.
 	consensus bool
 }
@@ -162,6 +164,11 @@ func (m Memo) newPanel(q *Question, neighbours []Neighbour, consensus bool) *pan
 		}
 		if read && next.cosine >= nearEnough {
 			next.verified = new(*m.compare(q.reading, n.Reading))
+			for _, other := range pl.members {
+				if other.verified != nil {
+					pl.cosines[i][other.index] = verifier.Cosine(n.Reading, other.Reading)
+				}
+			}
 			// Edits that are known to be harmless settle a doubt, but not a refusal.
 			if v := next.verified; v.Same > refused && harmfulWords(q, n.Known.question) == nil {
 				v.Same, v.Topic = max(v.Same, surest), max(v.Topic, surest)
@@ -221,7 +228,7 @@ func (pl *panel) ballot(c int) Ballot {
 	if pl.asked.isEditOf(candidate.Known.question) {
 		b.Terms[termEdit] = 1
 	}
-	b.weighGroup(allies)
+	pl.weighGroup(&b, allies)
 	pl.weighWords(&b, allies)
 	return b
 }
@@ -229,13 +236,13 @@ func (pl *panel) ballot(c int) Ballot {
 // weighGroup sets the terms that compare the question with the verified allies as
 // a group. A question on a topic that the cache has not met lies outside the
 // group of the nearest one that it has, however well that group agrees.
-func (b *Ballot) weighGroup(allies []member) {
+func (pl *panel) weighGroup(b *Ballot, allies []member) {
 	verified := slices.DeleteFunc(slices.Clone(allies), func(m member) bool { return m.verified == nil })
 	n := float64(len(verified))
 	for i, m := range verified {
 		b.Terms[termMeanTopic] += bounded(m.verified.Topic) / n
 		for _, other := range verified[:i] {
-			toQuestion, toEachOther := (m.verified.Cosine+other.verified.Cosine)/2, verifier.Cosine(m.Reading, other.Reading)
+			toQuestion, toEachOther := (m.cosine+other.cosine)/2, pl.cosines[max(m.index, other.index)][min(m.index, other.index)]
 			b.Terms[termTypical] += (toQuestion - toEachOther) * 10 / (n * (n - 1) / 2)
 		}
 	}

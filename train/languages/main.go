@@ -91,11 +91,13 @@ func examples() (all []example) {
 				Questions []string `json:"questions"`
 			}
 			check(json.Unmarshal(line, &f))
-			if i := slices.Index(language.Names[:], f.Lang); i >= 0 && (f.Questions != nil || split.OfTraining(f.Text) == split.Training) {
-				for _, text := range slices.Concat(f.Questions, f.Same, f.Different, []string{f.Text}) {
-					if text != "" {
-						all = append(all, example{i, match.PlainWords(text)})
-					}
+			texts := f.Questions
+			if f.Text != "" && split.OfTraining(f.Text) == split.Training {
+				texts = slices.Concat(f.Same, f.Different, []string{f.Text})
+			}
+			if i := slices.Index(language.Names[:], f.Lang); i >= 0 {
+				for _, text := range texts {
+					all = append(all, example{i, match.PlainWords(text)})
 				}
 			}
 		}
