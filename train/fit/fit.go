@@ -12,16 +12,10 @@ import (
 // nothing, so what a cache holds depends on them.
 const rounds = 3
 
-// maxWrong is the risk that a model's default cut allows on the fitting data. It
-// follows the targets in bench/quality, and is below them for the families. An
-// absent topic has no limit: its questions only shape the weights.
-func maxWrong(model string) [roles]float64 {
-	limits := [roles]float64{traffic: 0.02, cold: 0.0045, agreeing: 0.01, twist: 1.0 / 30, edited: 0.06, absent: 1, alike: 0.005}
-	if model == embed.English {
-		limits[traffic] = 0.015
-	}
-	return limits
-}
+// maxWrong is the risk that the default cut allows on the fitting data. It is at
+// or below the product's targets, since other data fares worse. An absent topic
+// has no limit: its questions only shape the weights.
+var maxWrong = [roles]float64{traffic: 0.012, cold: 0.0045, agreeing: 0.01, twist: 0.025, edited: 0.06, absent: 1, alike: 0.005}
 
 var models = []string{embed.English, embed.Multilingual, embed.Multilingual + match.Indonesian}
 
@@ -43,7 +37,7 @@ func fit(r *replayer, sets []set) map[string]*match.Weights {
 		shared := regress(all, new(match.Weights), looseRidge)
 		for _, model := range models {
 			own := slices.DeleteFunc(slices.Clone(all), func(o outcome) bool { return o.model != model })
-			weights[model] = placeCut(own, regress(own, shared, tightRidge), maxWrong(model))
+			weights[model] = placeCut(own, regress(own, shared, tightRidge))
 		}
 	}
 	return weights
@@ -135,8 +129,8 @@ func regress(outcomes []outcome, prior *match.Weights, ridge float64) *match.Wei
 }
 
 // placeCut shifts the two constant terms so that log-odds above 0 give the most
-// hits within the limits, and rounds the weights.
-func placeCut(outcomes []outcome, w *match.Weights, limits [roles]float64) *match.Weights {
+// hits within maxWrong, and rounds the weights.
+func placeCut(outcomes []outcome, w *match.Weights) *match.Weights {
 	const step, steps = 0.05, 80
 	var best match.Weights
 	mostHits, logOdds := math.Inf(-1), make([]float64, len(outcomes))
@@ -154,7 +148,7 @@ func placeCut(outcomes []outcome, w *match.Weights, limits [roles]float64) *matc
 		}
 		hits := ratio(t[traffic].hits, t[traffic].asked) + ratio(t[cold].hits, t[cold].asked)
 		for r, c := range t {
-			hits -= 1000 * max(ratio(c.wrong, c.risked)-limits[r], 0)
+			hits -= 1000 * max(ratio(c.wrong, c.risked)-maxWrong[r], 0)
 		}
 		if hits > mostHits {
 			best, mostHits = *w, hits
