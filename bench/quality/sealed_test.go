@@ -31,6 +31,7 @@ type trainingRow struct {
 	Same      []string `json:"same"`
 	Different []string `json:"different"`
 	Questions []string `json:"questions"`
+	Twists    []string `json:"twists"`
 }
 
 func rowsIn[T any](t *testing.T, pattern string) (rows []T) {
@@ -55,7 +56,7 @@ func lettersAndDigits(text string) string {
 }
 
 func (r trainingRow) questions() []string {
-	return slices.Concat([]string{r.Text, r.A, r.B}, r.Same, r.Different, r.Questions)
+	return slices.Concat([]string{r.Text, r.A, r.B}, r.Same, r.Different, r.Questions, r.Twists)
 }
 
 // questionsIn returns a test of whether a question is in the training files whose names start with one of kinds.
