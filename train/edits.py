@@ -4,7 +4,7 @@ import random
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -22,11 +22,9 @@ class Family:
     lang: str
     same: list[str]
     different: list[str]
-    # Wordings that stray too far to be served on their own word, but had the same answer.
-    loose: list[str] = field(default_factory=list)
 
     def texts(self) -> list[str]:
-        return self.same + self.different + self.loose
+        return self.same + self.different
 
 
 def lines(path: Path) -> Iterator[tuple[str, str, str]]:

@@ -25,7 +25,7 @@ def twists(data: Path) -> Iterator[sets.Row]:
     rows = [row for row in rows if not sets.is_sealed_topic(row["group"])] + sets.own("scenarios", "tuning")
     for row in rows + [row for path in sorted(sets.OWN.glob("traffic-*.jsonl")) for row in sets.rows(path)]:
         text, rng = row["text"], random.Random(row["text"])
-        if len(text.encode()) <= LONGEST_BYTES and "#" not in row["group"] and rng.random() < SHARE:
+        if len(text.encode()) <= LONGEST_BYTES and not sets.is_twist(row) and rng.random() < SHARE:
             yield {"text": text, "edited": edits.twist(text, row["lang"], rng), "same": False}
 
 

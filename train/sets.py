@@ -37,6 +37,10 @@ def business_of(row: Row) -> str:
     return str(row["group"]).split("/")[0]
 
 
+def is_twist(row: Row) -> bool:
+    return "#" in row["group"]
+
+
 def first_byte(topic: str) -> int:
     return hashlib.sha256(topic.encode()).digest()[0]
 
@@ -62,11 +66,12 @@ def own(prefix: str, part: Part) -> list[Row]:
 
 
 def topic_questions() -> list[Row]:
-    """A row for each question of the topics files. They are all for training."""
+    """A row for each question and twist of the topics files. They are all for training."""
     return [
-        {"lang": topic["lang"], "group": topic["group"], "text": text}
+        {"lang": topic["lang"], "group": topic["group"] + mark, "text": text}
         for path in sorted(OWN.glob("topics-*.jsonl"))
         for topic in rows(path)
-        for text in topic["questions"]
+        for mark, texts in (("", topic["questions"]), ("#", topic["twists"]))
+        for text in texts
         if not HELD_OUT.search(text)
     ]

@@ -26,7 +26,8 @@ EPOCHS = {"english": 12, "multilingual": 10}
 RATE, DECAY = 3e-3, 0.05
 FAMILIES_IN_BATCH, PAIRS_OF_FAMILY = 12, 9
 MOST_TOKENS = 40
-ALLIES, RIVALS = 6, 8  # how many questions of its own topic, and of others, a question is paired with
+# How many questions a question is paired with: of its own topic, of others, and if it is a twist.
+ALLIES, RIVALS, RIVALS_OF_TWIST = 6, 8, 4
 # The weight of loose pairs in the loss of Scores.same, and of the other pairs in that of Scores.topic.
 LOOSE_IN_SAME, STRICT_IN_TOPIC = 0.1, 0.3
 # The log-odds of two questions without any gap.
@@ -59,11 +60,8 @@ class Pair:
 
 
 def pairs_of(family: Family) -> list[Pair]:
-    return (
-        [Pair(a, b, True) for a, b in combinations(family.same, 2)]
-        + [Pair(a, b, True, loose=True) for a, b in product(family.same, family.loose)]
-        + [Pair(a, b, False, loose=bool(family.loose)) for a, b in product(family.same, family.different)]
-    )
+    rewordings = [Pair(a, b, True) for a, b in combinations(family.same, 2)]
+    return rewordings + [Pair(a, b, False) for a, b in product(family.same, family.different)]
 
 
 def learns_from(name: str, row: sets.Row) -> bool:
@@ -78,8 +76,8 @@ def written_families(name: str, part: sets.Part) -> list[Family]:
     return [Family(row["lang"], [row["text"], *row["same"]], row["different"]) for row in rows]
 
 
-def topic_families(name: str, embedder: Embedder) -> Iterator[Family]:
-    """Makes a family of each question: its business's nearest questions on the same topic, and on others."""
+def topic_families(name: str, embedder: Embedder) -> Iterator[list[Pair]]:
+    """Pairs each question and twist with its business's nearest questions on the same topic, and on others."""
     businesses: dict[str, list[sets.Row]] = {}
     for row in sets.own("scenarios", "training") + sets.topic_questions():
         if learns_from(name, row):
@@ -88,18 +86,17 @@ def topic_families(name: str, embedder: Embedder) -> Iterator[Family]:
         embedder.prepare(row["text"] for row in rows)
         vectors = F.normalize(torch.stack([embedder.states(row["text"])[:, 2].sum(0) for row in rows]))
         for row, order in zip(rows, (vectors @ vectors.T).argsort(descending=True).tolist(), strict=True):
-            near = [rows[i] for i in order if rows[i] is not row]
-            allies, rivals = (
-                [other["text"] for other in near if (other["group"] == row["group"]) == side] for side in (True, False)
-            )
-            yield Family(row["lang"], [row["text"]], rivals[:RIVALS], allies[:ALLIES])
+            near = [rows[i] for i in order if rows[i] is not row and not sets.is_twist(rows[i])]
+            allies, rivals = ([o for o in near if (o["group"] == row["group"]) == side] for side in (True, False))
+            chosen = allies[:ALLIES] + rivals[: RIVALS_OF_TWIST if sets.is_twist(row) else RIVALS]
+            yield [Pair(row["text"], o["text"], o["group"] == row["group"], loose=True) for o in chosen]
 
 
 class Trainer:
-    def __init__(self, embedder: Embedder, families: list[Family]) -> None:
+    def __init__(self, embedder: Embedder, families: list[list[Pair]]) -> None:
         self.embedder, self.model = embedder, Verifier()
         self.questions: dict[str, tuple[Question, list[Word]]] = {}
-        texts = sorted({text for family in families for text in family.texts()})
+        texts = sorted({text for pairs in families for pair in pairs for text in (pair.a, pair.b)})
         embedder.prepare(texts)
         self.model.fit_axes(torch.cat([embedder.states(text)[1:-1] for text in random.sample(texts, 4000)]))
 
@@ -144,13 +141,11 @@ class Trainer:
             + entropy(by_gaps, same) / 2
         )
 
-    def train(self, families: list[Family], epochs: int) -> None:
-        groups = [
-            (length, pairs)
-            for family in families
-            if (pairs := pairs_of(family)) and (length := self.length(pairs)) <= MOST_TOKENS
-        ]
-        starts = range(0, len(groups), FAMILIES_IN_BATCH)
+    def train(self, families: list[list[Pair]], epochs: int) -> None:
+        sized = [(length, pairs) for pairs in families if pairs and (length := self.length(pairs)) <= MOST_TOKENS]
+        strict, loose = ([family for family in sized if family[1][0].loose == kind] for kind in (False, True))
+        # Topics are learned sooner, so each epoch takes half of them.
+        starts = range(0, len(strict) + len(loose) // 2, FAMILIES_IN_BATCH)
         optimiser = torch.optim.AdamW(self.model.parameters(), RATE, weight_decay=DECAY, fused=True)
         schedule = torch.optim.lr_scheduler.OneCycleLR(
             optimiser, RATE, total_steps=epochs * len(starts), pct_start=0.1, final_div_factor=0.3
@@ -158,9 +153,10 @@ class Trainer:
         average = AveragedModel(self.model, multi_avg_fn=get_ema_multi_avg_fn(1 - 1 / len(starts)))
         torch.set_float32_matmul_precision("medium")  # faster, and fine enough for gradients
         for _ in range(epochs):
-            groups.sort(key=lambda group: group[0] + 4 * random.random())
+            epoch = strict + random.sample(loose, len(loose) // 2)
+            epoch.sort(key=lambda family: family[0] + 4 * random.random())
             for start in random.sample(starts, len(starts)):
-                batch = [pair for _, pairs in groups[start : start + FAMILIES_IN_BATCH] for pair in draw(pairs)]
+                batch = [pair for _, pairs in epoch[start : start + FAMILIES_IN_BATCH] for pair in draw(pairs)]
                 optimiser.zero_grad()
                 torch.autograd.backward(self.loss(batch))
                 optimiser.step()
@@ -233,7 +229,7 @@ def draw(pairs: list[Pair]) -> list[Pair]:
     return sorted(pairs, key=lambda pair: random.expovariate((0.3 + pair.error) * (1 + pair.same)))[:PAIRS_OF_FAMILY]
 
 
-def training_families(name: str, embedder: Embedder) -> list[Family]:
+def training_families(name: str, embedder: Embedder) -> list[list[Pair]]:
     written = written_families(name, "training")
     edits.extend(
         written,
@@ -243,7 +239,7 @@ def training_families(name: str, embedder: Embedder) -> list[Family]:
         ],
     )
     filled = [family for family in edits.from_templates() if name != "english" or family.lang == "en"]
-    return written + filled + list(topic_families(name, embedder))
+    return [pairs_of(family) for family in written + filled] + list(topic_families(name, embedder))
 
 
 def main() -> None:

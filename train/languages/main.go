@@ -73,13 +73,15 @@ func learn(weights []scores, rows []int, right int) {
 	}
 }
 
-// examples returns the texts of the training part of the families, and of the topics.
+// examples returns the texts of the training part of the families, of the topics and of the traffic.
 func examples() (all []example) {
-	families, err := filepath.Glob("train/data/families-*")
-	check(err)
-	topics, err := filepath.Glob("train/data/topics-*")
-	check(err)
-	for _, path := range append(families, topics...) {
+	var paths []string
+	for _, kind := range []string{"families", "topics", "traffic"} {
+		found, err := filepath.Glob("train/data/" + kind + "-*")
+		check(err)
+		paths = append(paths, found...)
+	}
+	for _, path := range paths {
 		file, err := os.ReadFile(path)
 		check(err)
 		for line := range bytes.Lines(file) {
