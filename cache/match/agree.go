@@ -75,10 +75,10 @@ func (k *Known) fillsSlot(other *Known) bool {
 	return slices.ContainsFunc(k.echoed, func(key uint32) bool { return !other.answer.words.has(key) && !other.question.keys.has(key) })
 }
 
-// overlaps returns how far each two of the entries' answers overlap, and the bar
-// at which they agree. A model that repeats itself closely among them sets it
-// high; mere copies do not.
-func overlaps(entries []*Known) (table [MaxNeighbours][MaxNeighbours]float64, bar float64) {
+// agreements returns how far each two of the entries' answers agree, from 0 to 1.
+// A model that repeats itself closely among them raises the overlap that this
+// takes; mere copies do not.
+func agreements(entries []*Known) (table [MaxNeighbours][MaxNeighbours]float64) {
 	const copied, shareOfBest = 0.95, 0.72
 	var sum, n float64
 	for i, k := range entries {
@@ -98,5 +98,13 @@ func overlaps(entries []*Known) (table [MaxNeighbours][MaxNeighbours]float64, ba
 			sum, n = sum+best, n+1
 		}
 	}
-	return table, max(lowestBar, shareOfBest*sum/max(n, 1))
+	bar := max(lowestBar, shareOfBest*sum/max(n, 1))
+	for i := range entries {
+		for j := range i {
+			table[i][j] = soften(table[i][j], bar)
+			table[j][i] = table[i][j]
+		}
+		table[i][i] = 1
+	}
+	return table
 }

@@ -20,6 +20,7 @@ var guards = []struct {
 		return len(q.units) == len(k.question.units) && !slices.EqualFunc(q.units, k.question.units, sameUnit)
 	}},
 	{Swapped, func(q *Question, k *Known) bool { return !slices.Equal(q.literals, k.question.literals) }},
+	{Swapped, func(q *Question, k *Known) bool { return q.direction.opposes(k.question.direction) }},
 	{Name, func(q *Question, k *Known) bool {
 		return q.namesPlainWordOf(k.question) || k.question.namesPlainWordOf(q)
 	}},

@@ -73,7 +73,13 @@ func TestEachGuardRefusesOnEveryPath(t *testing.T) {
 			What does 👍 convey? | What does 👎 convey?`,
 		match.Swapped: `
 			Compute (2+3)*4 | Compute 2+(3*4)
-			What is 8 / 2? | What is 2 / 8?`,
+			What is 8 / 2? | What is 2 / 8?
+			How do I copy photos from my phone to my laptop? | send pictures onto the phone from a laptop
+			How do I get files off the old tablet? | How do I get files onto the old tablet?
+			Cara pindah foto dari hp ke laptop | gimana kirim foto ke hp dari laptop
+			東京から大阪への行き方 | 東京へ大阪から行くには
+			Zug von Bonn nach Köln | Wie komme ich von Köln nach Bonn?
+			从北京到上海的火车 | 从上海到北京的火车`,
 		match.Name: `
 			How big is Turkey? | how big is a turkey
 			Where does China come from? | Where does china come from?

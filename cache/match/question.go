@@ -25,6 +25,7 @@ type Question struct {
 	units []string
 	// vocabulary stands for all of its words, and keys for those that carry content.
 	vocabulary, keys set
+	direction        direction
 	// cased says that the writer used both capitals and small letters, so that
 	// the case of a word tells something.
 	cased bool
@@ -60,6 +61,7 @@ func NewQuestion(text string) *Question {
 		}
 	}
 	q.words, q.vocabulary, q.keys = spellOut(q.atoms), newSet(q.vocabulary), newSet(keysOf(q.atoms, q.language))
+	q.direction = directionOf(q.atoms, q.language)
 	return q
 }
 

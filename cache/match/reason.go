@@ -40,7 +40,7 @@ var explanations = map[Reason]string{
 	ExactOnly:     "The question's exact form matters, or it has no words to compare.",
 	OtherLanguage: "The stored question is in another language.",
 	Literal:       "A number, symbol, identifier or quotation differs.",
-	Swapped:       "The same numbers, symbols or identifiers stand in another order.",
+	Swapped:       "The same numbers, symbols or identifiers stand in another order, or the direction is reversed.",
 	Name:          "A word is a name in one question, and a plain word in the other.",
 	Polarity:      "The stored answer is a yes or a no, and its question was put in other words.",
 	Personal:      "The stored answer repeats a name that only its own question had.",

@@ -21,7 +21,7 @@ const busyLibrary = library + `
 	I need more time with a book => Under Loans in the catalogue, press Renew beside the title, which adds 21 days.
 	Renewing a borrowed book => Open the catalogue, sign in, and press Renew beside the title in Loans for an extra 21 days.`
 
-const rewording = "I borrowed a library book and want to extend the loan"
+const rewording = "My library loan ends soon and I want more time with the book"
 
 func TestAgreeingNeighboursServeWhatOneAloneWouldNot(t *testing.T) {
 	d := ask(t, rewording, busyLibrary)
@@ -51,6 +51,15 @@ func TestAToolCallForTheSameQuestionOutvotesAnAnswer(t *testing.T) {
 func TestARivalLowersTheSupport(t *testing.T) {
 	const asked, stored = "How can I cancel my order?", "How do I cancel my order? => Open Orders and press the button beside it."
 	assert.Less(t, ask(t, asked, stored+"\nHow do I cancel my order today? => Ring the depot before noon.").Support, ask(t, asked, stored).Support)
+}
+
+func TestAWordThatOnlyRivalsUseLowersTheSupport(t *testing.T) {
+	const rivals = `
+		How do I return a library book? => Drop it in the slot beside the main door, at any hour.
+		I lost a book that I borrowed => A replacement costs the cover price, payable at the front desk.`
+	// Only the rivals' answers change, so the verifier sees the same questions.
+	using := strings.NewReplacer("at any hour", "soon, before its time ends", "payable", "soon payable, when the time ends,").Replace(rivals)
+	assert.Less(t, ask(t, rewording, busyLibrary+using).Support, ask(t, rewording, busyLibrary+rivals).Support)
 }
 
 func TestTheSupportDoesNotDependOnARemoteEmbeddersScale(t *testing.T) {
@@ -204,6 +213,16 @@ func TestConsensusKeepsDirection(t *testing.T) {
 		Steps to send money to checking from savings => Choose the source and amount under Transfers and confirm with a fingerprint.
 		Getting funds out of savings and into checking => Go to Transfers, pick the source and amount, and confirm with a fingerprint.`,
 		"How can I shift money from my checking to my savings?", "send funds into savings from checking")
+
+	// The last entry names no direction, so no guard rules it out.
+	const photos = `
+		How do I move photos from my phone to my laptop? => Plug in the cable, unlock the handset, open Gallery Sync and press Import all.
+		I want to copy pictures from the phone onto a laptop => Connect the cable, unlock the handset and press Import all in Gallery Sync.
+		Steps to send photos to my laptop from my phone => With the cable plugged in and the handset unlocked, press Import all in Gallery Sync.
+		Getting my phone's pictures on my laptop => Unlock the handset, plug in the cable, then open Gallery Sync and press Import all.`
+	assert.True(t, ask(t, "How can I copy photos from my phone to my laptop?", photos).Serve)
+	misses(t, photos, "How can I copy photos from my laptop to my phone?", "send pictures onto the phone from a laptop",
+		"I need to transfer images from a laptop to a phone")
 }
 
 func TestConsensusKeepsANameFromTheCommonNoun(t *testing.T) {

@@ -34,12 +34,14 @@ func listLines(file string) iter.Seq[listLine] {
 }
 
 // cue is a set of the kinds of phrase that words/phrases.txt describes.
-type cue uint8
+type cue uint16
 
 const (
 	courtesy cue = 1 << iota
 	please
 	mention
+	source
+	goal
 	verdict
 	refusal
 	lack
@@ -55,8 +57,8 @@ type phrase struct {
 // phrases holds the set phrases by their first atom.
 var phrases = sync.OnceValue(func() map[string][]phrase {
 	kinds := map[string]cue{
-		"courtesy": courtesy, "please": please, "mention": mention, "verdict": verdict,
-		"refusal": refusal, "lack": lack, "not": negation, "boilerplate": boilerplate,
+		"courtesy": courtesy, "please": please, "mention": mention, "from": source, "to": goal,
+		"verdict": verdict, "refusal": refusal, "lack": lack, "not": negation, "boilerplate": boilerplate,
 	}
 	byFirst := map[string][]phrase{}
 	for line := range listLines(phrasesFile) {

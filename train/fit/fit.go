@@ -15,7 +15,7 @@ const rounds = 3
 // maxWrong is the risk that the default cut allows on the fitting data. It is at
 // or below the product's targets, since other data fares worse. An absent topic
 // has no limit: its questions only shape the weights.
-var maxWrong = [roles]float64{traffic: 0.012, cold: 0.0045, agreeing: 0.01, twist: 0.025, edited: 0.06, absent: 1, alike: 0.005}
+var maxWrong = [roles]float64{traffic: 0.012, cold: 0.0045, agreeing: 0.01, twist: 0.025, early: 0.025, edited: 0.06, absent: 1, alike: 0.005}
 
 var models = []string{embed.English, embed.Multilingual, embed.Multilingual + match.Indonesian}
 
@@ -76,7 +76,7 @@ func regress(outcomes []outcome, prior *match.Weights, ridge float64) *match.Wei
 		switch {
 		case o.role == edited:
 			return 0.1
-		case o.role == twist || o.role == absent:
+		case o.role == twist || o.role == early || o.role == absent:
 			return 0.5
 		case o.role == traffic && o.right:
 			return 1.0 / orders

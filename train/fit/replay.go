@@ -121,7 +121,7 @@ func (t *tally) count(o *outcome, served bool) {
 }
 
 func (t tally) String() (text string) {
-	for r, name := range []string{traffic: "traffic", cold: "cold", agreeing: "agreeing", twist: "twists", edited: "edits", absent: "absent", alike: "alike"} {
+	for r, name := range []string{traffic: "traffic", cold: "cold", agreeing: "agreeing", twist: "twists", early: "early twists", edited: "edits", absent: "absent", alike: "alike"} {
 		if c := t[r]; c.asked+c.risked > 0 {
 			text += fmt.Sprintf("%s: %.1f%% hits, %.1f%% wrong (%d of %d)   ", name, 100*ratio(c.hits, c.asked), 100*ratio(c.wrong, c.risked), c.wrong, c.risked)
 		}

@@ -28,7 +28,8 @@ const (
 	traffic              // it is stored on a miss; wrong hits count per hit
 	cold                 // it is never stored; wrong hits count per question that must miss
 	agreeing             // the same, among neighbours with invented answers that agree
-	twist                // the same, for a scenario's twist
+	twist                // the same, for a written twist in a busy cache
+	early                // the same, for such a twist in a cache with a few entries
 	edited               // the same, for a generated twist, of which some are harmless
 	absent               // the same, for a topic that a busy cache has not met yet
 	alike                // the same, for a question that was written to look like a stored one
@@ -208,10 +209,11 @@ var generatedTwists = sync.OnceValue(func() map[string]string {
 // a few questions of that topic alone. It asks each topic's own questions of a
 // cache that holds only the other topics.
 func withTwists(name string, rows []turn) set {
-	topics, twists := map[string][]turn{}, map[string][]turn{}
+	topics, twists, earlyTwists := map[string][]turn{}, map[string][]turn{}, map[string][]turn{}
 	for _, t := range rows {
 		if topic, _, isTwist := strings.Cut(t.Group, "#"); isTwist {
 			twists[topic] = append(twists[topic], turn{Text: t.Text, role: twist})
+			earlyTwists[topic] = append(earlyTwists[topic], turn{Text: t.Text, role: early})
 		} else {
 			topics[topic] = append(topics[topic], t)
 		}
@@ -227,7 +229,7 @@ func withTwists(name string, rows []turn) set {
 			turns := slices.Clone(topics[topic])
 			random.Shuffle(len(turns), func(i, j int) { turns[i], turns[j] = turns[j], turns[i] })
 			turns = turns[:min(size, len(turns))]
-			s.series = append(s.series, slices.Concat(turns, generatedTwistsOf(turns), twists[topic]))
+			s.series = append(s.series, slices.Concat(turns, generatedTwistsOf(turns), earlyTwists[topic]))
 		}
 	}
 	return s
