@@ -118,6 +118,9 @@ func (pl *panel) refuseNearest(nearest Neighbour) Decision {
 	var verified *verifier.Result
 	if len(pl.members) > 0 && pl.members[0].index == 0 {
 		verified, d.Unmatched = pl.members[0].verified, pl.unmatched(0)
+		if d.Reason == "" && pl.reversed(0) {
+			d.Reason = Swapped
+		}
 	}
 	switch {
 	case d.Reason != "" && !d.Reason.isAboutAnswer():

@@ -7,18 +7,29 @@ import "slices"
 type direction struct{ sources, goals set }
 
 func directionOf(atoms []atom, language string) direction {
+	isFiller := func(a atom) bool { return a.text == "a" || isGrammar(a.text, language) }
+	inNoun := func(i int) bool {
+		return i >= 0 && i < len(atoms) && atoms[i].shape != stop && atoms[i].shape != hiragana &&
+			!isFiller(atoms[i]) && cuesIn(atoms[i:i+1])&(source|goal) == 0
+	}
 	ends := map[cue][]uint32{}
 	for i, a := range atoms {
 		for kind, n := range phrasesAt(atoms[i:]) {
 			// A particle follows its noun, and a preposition comes before it.
-			rest := atoms[i+n:]
+			start, end := i, i
 			if a.shape == hiragana {
-				rest = atoms[max(i-1, 0):i]
+				for inNoun(start - 1) {
+					start--
+				}
+			} else {
+				for start = i + n; start < len(atoms) && isFiller(atoms[start]); {
+					start++
+				}
+				for end = start; inNoun(end); {
+					end++
+				}
 			}
-			at := slices.IndexFunc(rest, func(a atom) bool { return a.text != "a" && !isGrammar(a.text, language) })
-			if at >= 0 && rest[at].shape != stop && rest[at].shape != hiragana {
-				ends[kind] = append(ends[kind], keyOf(rest[at].text))
-			}
+			ends[kind] = append(ends[kind], keysOf(atoms[start:end], language)...)
 		}
 	}
 	return direction{newSet(ends[source]), newSet(ends[goal])}

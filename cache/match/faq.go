@@ -130,7 +130,8 @@ type tally struct {
 	// bestRival is the similarity of the nearest question that the answer does not fit.
 	bestRival float64
 	// twisted says that the question is within one word of a row with this answer,
-	// and that the verifier finds it to ask something else.
+	// and that the verifier finds it to ask something else; or that it reverses the
+	// direction of one of the answer's wordings.
 	twisted bool
 }
 
@@ -160,7 +161,8 @@ func count(q *Question, members []member, claims []Claim, answer string) tally {
 			continue
 		}
 		t.wordings++
-		t.twisted = t.twisted || c.Written && m.verified.Same < 0 && q.isWordAwayFrom(m.Known.question)
+		t.twisted = t.twisted || c.Written && m.verified.Same < 0 && q.isWordAwayFrom(m.Known.question) ||
+			q.direction.opposes(m.Known.question.direction)
 	}
 	t.share /= all
 	return t

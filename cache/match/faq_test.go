@@ -1,11 +1,13 @@
 package match_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
 	"github.com/reprise-proxy/reprise/cache/match"
+	"github.com/reprise-proxy/reprise/cache/match/verifier"
 )
 
 func TestLikeStepsToAnotherEndDoNotFitARow(t *testing.T) {
@@ -32,4 +34,16 @@ func TestQuestionsContrastInANumberOrAWordThatMatters(t *testing.T) {
 	assert.True(t, contrast("Where is order 17?", "Where is order 18?"))
 	assert.False(t, contrast("How much is the delivery fee?", "What is the delivery fee?"))
 	assert.False(t, contrast("How much is the delivery fee?", "How much is the shipping fee?"))
+}
+
+func TestAnApprovedAnswerIsNotServedForTheOppositeDirection(t *testing.T) {
+	const answer = "Plug in the cable, open Gallery Sync and press Import all."
+	served := func(asked string) bool {
+		q, rows := neighboursOf(t, asked, "How do I move photos from my phone to my laptop? => "+answer+
+			"\nGetting my phone's pictures on my laptop => "+answer+"\nPhone and laptop photo transfer => "+answer)
+		claims := slices.Repeat([]match.Claim{{Answer: answer, Weight: 1, Written: true}}, len(rows))
+		return match.DecideFAQ(q, rows, claims, defaults, func(text string) *verifier.Reading { return read(t, text) }).Serve
+	}
+	assert.True(t, served("I need to transfer images from a phone to a laptop"))
+	assert.False(t, served("I need to transfer images from a laptop to a phone"))
 }

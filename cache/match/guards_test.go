@@ -78,6 +78,8 @@ func TestEachGuardRefusesOnEveryPath(t *testing.T) {
 			How do I get files off the old tablet? | How do I get files onto the old tablet?
 			Cara pindah foto dari hp ke laptop | gimana kirim foto ke hp dari laptop
 			東京から大阪への行き方 | 東京へ大阪から行くには
+			月額プランから年額プランに変更したい | 月額プランに年額プランから切り替えたいです
+			Move files from my work laptop to my work phone | Move files from my work phone to my work laptop
 			Zug von Bonn nach Köln | Wie komme ich von Köln nach Bonn?
 			从北京到上海的火车 | 从上海到北京的火车`,
 		match.Name: `

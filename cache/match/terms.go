@@ -30,7 +30,6 @@ const (
 	termDisputed   // how many rivals there are, each weighted by the verifier
 	termUnknown    // how many of the question's words no neighbour has, nor any neighbour's answer
 	termUnanswered // the largest gap of a word that no ally has, nor any ally's answer
-	termPersonal   // what the candidate asked beyond the question, and its answer repeats
 
 	// Terms is how many terms the vote has, and LoneTerms how many count without allies.
 	Terms
@@ -44,7 +43,6 @@ func Against(term int) bool {
 }
 
 func (pl *panel) ballot(c int) Ballot {
-	const agreeing = 0.5
 	candidate, own := pl.members[c], pl.members[c].verified
 	b := Ballot{Neighbour: candidate.index, model: pl.asked.WeightsName(), member: c, agreeing: 1, near: own.Cosine >= near}
 	allies := []member{candidate}
@@ -140,7 +138,6 @@ func (pl *panel) weighWords(b *Ballot, allies []member) {
 	const leastForEdit, mostUnanswered, rareTokens = 1.5, 0.35, 3
 	const veryNear = 0.88
 	rare := false
-	raise := func(term int, value float64) { b.Terms[term] = max(b.Terms[term], value) }
 	asked, candidate := pl.asked, allies[0]
 	uncovered := slices.Clone(candidate.verified.Gaps[0])
 	for _, m := range allies {
@@ -149,9 +146,8 @@ func (pl *panel) weighWords(b *Ballot, allies []member) {
 			continue
 		}
 		// An edit that the verifier doubts is the point of the question, and no
-		// number of allies outweighs it. Nor does any outweigh the opposite direction.
-		if v.Same < leastForEdit && asked.isEditOf(m.Known.question) || v.Same < 2*refused && v.Cosine > veryNear ||
-			asked.direction.opposes(m.Known.question.direction) {
+		// number of allies outweighs it.
+		if v.Same < leastForEdit && asked.isEditOf(m.Known.question) || v.Same < 2*refused && v.Cosine > veryNear {
 			b.Warmth, b.agreeing, b.near = 0, 1, true
 		}
 		b.Terms[termNarrower] = min(b.Terms[termNarrower], math.Log1p(total(v.Gaps[1])))
@@ -163,7 +159,7 @@ func (pl *panel) weighWords(b *Ballot, allies []member) {
 	for _, w := range byWord(asked.reading, uncovered) {
 		key := keyOf(w.word)
 		if !slices.ContainsFunc(allies, func(m member) bool { return m.Known.answer.words.has(key) || m.Known.question.vocabulary.has(key) }) {
-			raise(termUnanswered, math.Log1p(w.gap))
+			b.Terms[termUnanswered] = max(b.Terms[termUnanswered], math.Log1p(w.gap))
 			// An English word of many tokens is too rare for the verifier to tell what it adds.
 			rare = rare || asked.language == english && w.tokens >= rareTokens
 		}
@@ -171,12 +167,5 @@ func (pl *panel) weighWords(b *Ballot, allies []member) {
 	// A word that matters, and that no ally knows, may make a special case.
 	if rare || b.Terms[termUnanswered] > mostUnanswered {
 		b.Warmth, b.agreeing, b.near = 0, 1, true
-	}
-	for _, w := range byWord(candidate.Reading, candidate.verified.Gaps[1]) {
-		key := keyOf(w.word)
-		unprompted := func(m member) bool { return m.Known.answer.words.has(key) && !m.Known.echoed.has(key) }
-		if candidate.Known.echoed.has(key) && !asked.keys.has(key) && !slices.ContainsFunc(allies, unprompted) {
-			raise(termPersonal, math.Log1p(w.gap))
-		}
 	}
 }

@@ -142,9 +142,23 @@ func (m Memo) newPanel(q *Question, neighbours []Neighbour, consensus bool) *pan
 	return pl
 }
 
+// agreeing is the agreement from which two members were given the same answer.
+const agreeing = 0.5
+
+// reversed reports whether a member's answer was also given for the opposite
+// direction. Its own question may name none, and so pass the guards.
+func (pl *panel) reversed(c int) bool {
+	for i, m := range pl.members {
+		if pl.agreements[c][i] >= agreeing && pl.asked.direction.opposes(m.Known.question.direction) {
+			return true
+		}
+	}
+	return false
+}
+
 func (pl *panel) ballots() (ballots []Ballot) {
 	for c, m := range pl.members {
-		if m.verified != nil && objection(pl.asked, m.Neighbour) == "" {
+		if m.verified != nil && objection(pl.asked, m.Neighbour) == "" && !pl.reversed(c) {
 			ballots = append(ballots, pl.ballot(c))
 		}
 	}

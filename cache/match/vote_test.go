@@ -223,6 +223,10 @@ func TestConsensusKeepsDirection(t *testing.T) {
 	assert.True(t, ask(t, "How can I copy photos from my phone to my laptop?", photos).Serve)
 	misses(t, photos, "How can I copy photos from my laptop to my phone?", "send pictures onto the phone from a laptop",
 		"I need to transfer images from a laptop to a phone")
+	misses(t, `
+		How do I switch from monthly to annual billing? => Open Billing, press Change period and confirm; the unused days are credited.
+		I want yearly billing instead of monthly => In Billing, press Change period and confirm. Unused days are credited.`,
+		"How can I change from annual to monthly billing?")
 }
 
 func TestConsensusKeepsANameFromTheCommonNoun(t *testing.T) {

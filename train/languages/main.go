@@ -73,7 +73,7 @@ func learn(weights []scores, rows []int, right int) {
 	}
 }
 
-// examples returns the texts of the training part of the families, of the topics and of the traffic.
+// examples returns the texts of the training part of the families and of the traffic, and the topics' questions.
 func examples() (all []example) {
 	var paths []string
 	for _, kind := range []string{"families", "topics", "traffic"} {
