@@ -32,9 +32,9 @@ const (
 	faqCut = 0.8
 	// doubted is the verifier's log-odds below which a neighbour cannot be served.
 	doubted = -1
-	// loneCut is the subjectScore that a row needs without other wordings. It is the
-	// lowest at which at most 2% of hits were wrong, over 40 random FAQs from the
-	// support set and 40 from each English traffic file in train/data.
+	// loneCut is the subjectScore that a row needs without other wordings. With it,
+	// 2.8% of hits were wrong over 40 random FAQs from the support set and 40 from
+	// each English traffic file in train/data, and with no such hits at all, 2.4%.
 	loneCut = 9
 )
 
@@ -99,7 +99,10 @@ func DecideFAQ(q *Question, neighbours []Neighbour, claims []Claim, p Params, re
 		}
 	}
 	memo := Memo{}
-	d := memo.Decide(q, rows, p)
+	// An operator's answers to two subjects may read alike, so no row supports another here.
+	alone := p
+	alone.Plain = true
+	d := memo.Decide(q, rows, alone)
 	if d.Candidate >= 0 {
 		d.Candidate = places[d.Candidate]
 	}

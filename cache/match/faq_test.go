@@ -1,6 +1,7 @@
 package match_test
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
@@ -46,4 +47,14 @@ func TestAnApprovedAnswerIsNotServedForTheOppositeDirection(t *testing.T) {
 	}
 	assert.True(t, served("I need to transfer images from a phone to a laptop"))
 	assert.False(t, served("I need to transfer images from a laptop to a phone"))
+}
+
+func TestApprovedAnswersThatReadAlikeDoNotSupportEachOther(t *testing.T) {
+	q, rows := neighboursOf(t, rewording, busyLibrary)
+	assert.True(t, match.Decide(q, rows, defaults).Serve)
+	var claims []match.Claim
+	for i := range rows {
+		claims = append(claims, match.Claim{Answer: fmt.Sprint("answer ", i), Weight: 1, Written: true})
+	}
+	assert.False(t, match.DecideFAQ(q, rows, claims, defaults, func(string) *verifier.Reading { return nil }).Serve)
 }
