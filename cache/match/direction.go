@@ -7,32 +7,43 @@ import "slices"
 type direction struct{ sources, goals set }
 
 func directionOf(atoms []atom, language string) direction {
+	var sources, goals []uint32
+	for i := range atoms {
+		for kind, n := range phrasesAt(atoms[i:]) {
+			switch kind {
+			case source:
+				sources = append(sources, keysOf(markedNoun(atoms, i, i+n, language), language)...)
+			case goal:
+				goals = append(goals, keysOf(markedNoun(atoms, i, i+n, language), language)...)
+			}
+		}
+	}
+	return direction{newSet(sources), newSet(goals)}
+}
+
+// markedNoun returns the words that the "from" or "to" in atoms[start:end] belongs
+// to: those before a Japanese particle, or after a preposition and its "the" or "my".
+func markedNoun(atoms []atom, start, end int, language string) []atom {
 	isFiller := func(a atom) bool { return a.text == "a" || isGrammar(a.text, language) }
 	inNoun := func(i int) bool {
 		return i >= 0 && i < len(atoms) && atoms[i].shape != stop && atoms[i].shape != hiragana &&
 			!isFiller(atoms[i]) && cuesIn(atoms[i:i+1])&(source|goal) == 0
 	}
-	ends := map[cue][]uint32{}
-	for i, a := range atoms {
-		for kind, n := range phrasesAt(atoms[i:]) {
-			// A particle follows its noun, and a preposition comes before it.
-			start, end := i, i
-			if a.shape == hiragana {
-				for inNoun(start - 1) {
-					start--
-				}
-			} else {
-				for start = i + n; start < len(atoms) && isFiller(atoms[start]); {
-					start++
-				}
-				for end = start; inNoun(end); {
-					end++
-				}
-			}
-			ends[kind] = append(ends[kind], keysOf(atoms[start:end], language)...)
+	if atoms[start].shape == hiragana {
+		first := start
+		for inNoun(first - 1) {
+			first--
 		}
+		return atoms[first:start]
 	}
-	return direction{newSet(ends[source]), newSet(ends[goal])}
+	for end < len(atoms) && isFiller(atoms[end]) {
+		end++
+	}
+	last := end
+	for inNoun(last) {
+		last++
+	}
+	return atoms[end:last]
 }
 
 // opposes reports whether a word is only a source in one, and only a goal in the other.

@@ -32,9 +32,9 @@ const (
 	faqCut = 0.8
 	// doubted is the verifier's log-odds below which a neighbour cannot be served.
 	doubted = -1
-	// loneCut is the subjectScore that a row needs without other wordings. With it,
-	// 2.8% of hits were wrong over 40 random FAQs from the support set and 40 from
-	// each English traffic file in train/data, and with no such hits at all, 2.4%.
+	// loneCut is the subjectScore that a row needs without other wordings. On random
+	// FAQs from the English support and traffic sets, a higher one lost many hits
+	// and hardly lowered the share of wrong ones.
 	loneCut = 9
 )
 

@@ -91,14 +91,16 @@ func (pl *panel) ballot(c int) Ballot {
 // in their own questions or in their answers.
 func (pl *panel) weighUse(b *Ballot) {
 	const prior = 0.3
-	var unknown float64
+	agrees := pl.agreements[b.member][:len(pl.members)]
+	var allies, rivals, unknown float64
+	for _, a := range agrees {
+		allies, rivals = allies+a, rivals+1-a
+	}
 	for _, key := range pl.asked.keys {
-		var allies, rivals, usingAllies, usingRivals float64
+		var usingAllies, usingRivals float64
 		for i, m := range pl.members {
-			agrees := pl.agreements[b.member][i]
-			allies, rivals = allies+agrees, rivals+1-agrees
 			if m.Known.question.keys.has(key) || m.Known.answer.words.has(key) {
-				usingAllies, usingRivals = usingAllies+agrees, usingRivals+1-agrees
+				usingAllies, usingRivals = usingAllies+agrees[i], usingRivals+1-agrees[i]
 			}
 		}
 		if usingAllies+usingRivals == 0 {
