@@ -14,7 +14,7 @@ const rounds = 3
 
 // maxWrong is the risk that the default cut allows on each model's fitting data.
 // An absent topic has no limit: its questions only shape the weights.
-var maxWrong = [roles]float64{traffic: 0.012, cold: 0.0045, agreeing: 0.01, twist: 0.025, early: 0.025, edited: 0.06, absent: 1, alike: 0.005}
+var maxWrong = [roles]float64{traffic: 0.012, cold: 0.0045, agreeing: 0.01, twist: 0.025, early: 0.025, hard: 0.025, edited: 0.06, absent: 1, alike: 0.005}
 
 var models = []string{embed.English, embed.Multilingual, embed.Multilingual + match.Indonesian}
 

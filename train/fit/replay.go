@@ -118,10 +118,12 @@ func (t *tally) count(o *outcome, served bool) {
 	add(&c.asked, o.Group != "")
 	add(&c.wrong, served && !o.right)
 	add(&c.risked, o.role == traffic && served || o.Group == "")
+	add(&t[hard].wrong, o.hard && served)
+	add(&t[hard].risked, o.hard)
 }
 
 func (t tally) String() (text string) {
-	for r, name := range []string{traffic: "traffic", cold: "cold", agreeing: "agreeing", twist: "twists", early: "early twists", edited: "edits", absent: "absent", alike: "alike"} {
+	for r, name := range []string{traffic: "traffic", cold: "cold", agreeing: "agreeing", twist: "twists", early: "early twists", edited: "edits", absent: "absent", alike: "alike", hard: "hard twists"} {
 		if c := t[r]; c.asked+c.risked > 0 {
 			text += fmt.Sprintf("%s: %.1f%% hits, %.1f%% wrong (%d of %d)   ", name, 100*ratio(c.hits, c.asked), 100*ratio(c.wrong, c.risked), c.wrong, c.risked)
 		}

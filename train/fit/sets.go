@@ -33,6 +33,7 @@ const (
 	edited               // the same, for a generated twist, of which some are harmless
 	absent               // the same, for a topic that a busy cache has not met yet
 	alike                // the same, for a question that was written to look like a stored one
+	hard                 // not a question's own role: a hard twist is counted here too
 	roles
 )
 
@@ -43,6 +44,8 @@ type turn struct {
 	Group  string `json:"group"`
 	Answer string `json:"answer"`
 	role   role
+	// hard marks a scenario's twist. Those of the traffic are easier and far more, and would hide its risk.
+	hard bool
 }
 
 // set is a number of series of questions, each put to a cold cache.
@@ -95,7 +98,9 @@ func trainingSets() []set {
 func familySets(all []family) []set {
 	sets := []set{{name: "families, cold"}, {name: "families, with a rival"}, {name: "families, agreeing"}}
 	for _, f := range all {
-		stored := func(text, group string) turn { return turn{text, group, inventedAnswer(text, group), setup} }
+		stored := func(text, group string) turn {
+			return turn{Text: text, Group: group, Answer: inventedAnswer(text, group)}
+		}
 		asked := func(r role, same []string, different ...string) (turns []turn) {
 			for _, text := range same {
 				turns = append(turns, turn{Text: text, Group: "same", role: r})
@@ -134,6 +139,11 @@ func scenarioSets() []set {
 			sets[0].series = append(sets[0].series, withTwists(business, rows).series...)
 		}
 	}
+	for _, turns := range sets[0].series {
+		for i, t := range turns {
+			turns[i].hard = t.role == twist || t.role == early
+		}
+	}
 	for business, rows := range byBusiness("train/data/traffic-*") {
 		sets = append(sets, withTwists(business, rows))
 	}
@@ -162,7 +172,7 @@ func writtenLookalikeSet() set {
 		A string `json:"a"`
 		B string `json:"b"`
 	}]("train/data/look-alikes.jsonl") {
-		s.series = append(s.series, []turn{{pair.A, "first", inventedAnswer(pair.A, "first"), setup}, {Text: pair.B, role: alike}})
+		s.series = append(s.series, []turn{{Text: pair.A, Group: "first", Answer: inventedAnswer(pair.A, "first")}, {Text: pair.B, role: alike}})
 	}
 	return s
 }
@@ -173,7 +183,7 @@ func lookalikeSet() set {
 	for _, family := range lookalike.Generate(seed, size) {
 		var turns []turn
 		for _, q := range family.Questions {
-			turns = append(turns, turn{Text: q.Text, role: agreeing}, turn{q.Text, q.Text, q.Answer, setup})
+			turns = append(turns, turn{Text: q.Text, role: agreeing}, turn{Text: q.Text, Group: q.Text, Answer: q.Answer})
 		}
 		s.series = append(s.series, turns)
 	}
@@ -242,7 +252,7 @@ func askedOfTheRest(topic string, all []turn) []turn {
 		if t.Group == topic {
 			asked = append(asked, turn{Text: t.Text, role: absent})
 		} else if i%2 == 0 {
-			stored = append(stored, turn{t.Text, t.Group, t.Answer, setup})
+			stored = append(stored, turn{Text: t.Text, Group: t.Group, Answer: t.Answer})
 		}
 	}
 	return append(stored, asked...)
